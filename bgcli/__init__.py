@@ -1,0 +1,25 @@
+"""Find what moves in a video."""
+
+from importlib import import_module
+from typing import Any
+
+from bgcli.errors import BgcliError, UsageError
+
+# Imported on first use, so that the command line starts quickly.
+_HOMES = {
+    "CleanUp": "bgcli.models.cleanup",
+    "create": "bgcli.models",
+    "frames": "bgcli.video",
+    "lbp": "bgcli.features",
+    "load": "bgcli.models",
+    "matte": "bgcli.matting",
+    "run": "bgcli.pipeline",
+}
+
+__all__ = ["BgcliError", "UsageError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'bgcli' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

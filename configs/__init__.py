@@ -1,0 +1,1 @@
+"""TOML presets, usable by name with --config."""

@@ -1,0 +1,1 @@
+"""The per-pixel mathematics, written once for every device. See docs/kernels.md."""
