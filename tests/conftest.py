@@ -1,6 +1,13 @@
+import functools
+import shutil
 from pathlib import Path
 
 import pytest
+
+from bgcli import BgcliError
+from bgcli.devices import get_device
+from bgcli.devices.cpu import CpuDevice
+from tests.proofs.host_card import HostCard
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -11,3 +18,27 @@ def data():
     if not DATA.is_dir():
         pytest.skip("the evaluation data is not beside the checkout")
     return DATA
+
+
+@functools.cache
+def open_device(kind):
+    if kind == "cpu":
+        return CpuDevice(3)
+    if kind == "narrow-cpu":
+        return CpuDevice(1, wide_vectors=False)
+    if kind == "host-card":
+        if not shutil.which("g++"):
+            pytest.skip("running CUDA text on the host needs g++")
+        return HostCard()
+    try:
+        return get_device("cuda")
+    except BgcliError as error:
+        pytest.skip(f"needs a card: {error}")
+
+
+@pytest.fixture(
+    params=["cpu", "narrow-cpu", "host-card", pytest.param("cuda", marks=pytest.mark.gpu)]
+)
+def device(request):
+    """Each way in which a kernel can run."""
+    return open_device(request.param)

@@ -1,0 +1,111 @@
+"""Reads a kernel's annotations, and checks and flattens the arguments of a launch."""
+
+import functools
+import inspect
+import operator
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+
+from bgcli.devices.program import I32, Buffer, KernelError, Program, Value
+from bgcli.kernels.vocabulary import TILE, Kernel
+
+_BUILT_IN = {int: "int32", float: "float32", bool: "bool"}
+_ARRAY_KINDS = ("array", "pixels", "tiles")
+
+
+class Parameter(NamedTuple):
+    name: str
+    kind: str
+    """An array kind, "constant", "group" for a named tuple, or a scalar's dtype."""
+    group: Any = None
+    members: tuple["Parameter", ...] = ()
+
+
+def _parameter(name: str, annotation: Any) -> Parameter:
+    if annotation in _BUILT_IN:
+        return Parameter(name, _BUILT_IN[annotation])
+    if isinstance(annotation, type) and issubclass(annotation, tuple):
+        members = tuple(_parameter(*item) for item in annotation.__annotations__.items())
+        return Parameter(name, "group", annotation, members)
+    if len(get_args(annotation)) != 2:
+        raise KernelError(f"parameter {name} needs one of the annotations in docs/kernels.md")
+    return Parameter(name, get_args(annotation)[1])
+
+
+@functools.cache
+def parameters_of(kernel: Kernel) -> tuple[Parameter, ...]:
+    declared = list(inspect.signature(kernel.function).parameters.values())[kernel.axes :]
+    return tuple(_parameter(each.name, each.annotation) for each in declared)
+
+
+def flatten(
+    kernel: Kernel, positional: Sequence[Any], named: dict[str, Any], array_type: type
+) -> tuple[tuple[Any, ...], list[Any]]:
+    """Split arguments into what is fixed at compile time and what is passed at each launch."""
+    parameters = parameters_of(kernel)
+    rest = parameters[len(positional) :]
+    if len(positional) + len(named) != len(parameters) or any(p.name not in named for p in rest):
+        expected = ", ".join(parameter.name for parameter in parameters)
+        raise KernelError(f"{kernel.function.__name__} takes {expected}")
+    fixed: list[Any] = []
+    passed: list[Any] = []
+
+    def add(parameter: Parameter, argument: Any) -> None:
+        kind = parameter.kind
+        if kind in _ARRAY_KINDS:
+            if not isinstance(argument, array_type) or not argument.flags.c_contiguous:  # type: ignore[attr-defined]
+                raise KernelError(
+                    f"{kernel.function.__name__}: {parameter.name} must be a contiguous array "
+                    f"on the device, got {type(argument).__name__}"
+                )
+            add_array(kind, argument)
+        elif kind == "group":
+            for member in parameter.members:
+                add(member, getattr(argument, member.name))
+        elif kind == "constant":
+            fixed.append(argument.item() if isinstance(argument, np.generic) else argument)
+        else:
+            passed.append(operator.index(argument) if "int" in kind else argument)
+
+    def add_array(kind: str, array: Any) -> None:
+        shape = array.shape
+        if kind == "tiles":
+            if shape[-1] != TILE:
+                raise KernelError(f"{kernel.function.__name__}: make Tiles with device.tiles")
+            free, known = (shape[0] * TILE,), shape[1:-1]
+        else:
+            free, known = (shape[:-1], shape[-1:]) if kind == "pixels" else (shape, ())
+        fixed.append((array.dtype.char, len(free), known))
+        passed.append(array)
+        passed.extend(free)
+
+    for parameter, argument in zip(parameters, positional, strict=False):
+        add(parameter, argument)
+    for parameter in rest:
+        add(parameter, named[parameter.name])
+    return tuple(fixed), passed
+
+
+def stand_ins(kernel: Kernel, fixed: tuple[Any, ...], program: Program) -> list[Any]:
+    """Declare the program's arguments, and return what the tracer binds to the parameters."""
+    remaining: Iterator[Any] = iter(fixed)
+
+    def stand_in(parameter: Parameter) -> Any:
+        if parameter.kind == "group":
+            return parameter.group(*map(stand_in, parameter.members))
+        if parameter.kind == "constant":
+            return next(remaining)
+        if parameter.kind in _ARRAY_KINDS:
+            dtype, free, known = next(remaining)
+            extents = [Value("argument", I32) for _ in range(free)]
+            tiled = parameter.kind == "tiles"
+            buffer = Buffer(parameter.name, np.dtype(dtype), (*extents, *known), tiled)
+            program.arguments += [buffer, *extents]
+            return buffer
+        scalar = Value("argument", np.dtype(parameter.kind))
+        program.arguments.append(scalar)
+        return scalar
+
+    return [stand_in(parameter) for parameter in parameters_of(kernel)]

@@ -1,0 +1,82 @@
+"""Parameters are declared once; --set, configs, checks and the reference all come from that."""
+
+import difflib
+import math
+import numbers
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
+
+from bgcli.errors import UsageError
+
+_TRUTH = {
+    **dict.fromkeys(["true", "yes", "on", "1"], True),
+    **dict.fromkeys(["false", "no", "off", "0"], False),
+}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A setting whose type is that of its default. Its bounds are inclusive."""
+
+    name: str
+    default: bool | int | float | str
+    help: str
+    low: float = -math.inf
+    high: float = math.inf
+    choices: tuple[str, ...] = ()
+
+    @property
+    def allowed(self) -> str:
+        if isinstance(self.default, bool):
+            return "true or false"
+        if self.choices:
+            return f"{', '.join(self.choices[:-1])} or {self.choices[-1]}"
+        kind = "a whole number" if isinstance(self.default, int) else "a number"
+        if self.high == math.inf:
+            return f"{kind} from {self.low:.10g} up"
+        return f"{kind} from {self.low:.10g} to {self.high:.10g}"
+
+    def check(self, given: object) -> Any:
+        """The value of `given`, which may be text."""
+        value = self._convert(given)
+        if value is None:
+            raise UsageError(f"{self.name} must be {self.allowed}, got {given!r}")
+        return value
+
+    def _convert(self, given: object) -> Any:
+        text = str(given).strip().lower()
+        if isinstance(self.default, bool):
+            return _TRUTH.get(text)
+        if self.choices:
+            return text if text in self.choices else None
+        if isinstance(given, bool) or not isinstance(given, numbers.Real | str):
+            return None
+        try:
+            number = float(given)
+        except (ValueError, OverflowError):
+            return None
+        if not (math.isfinite(number) and self.low <= number <= self.high):
+            return None
+        if isinstance(self.default, int):
+            return int(number) if number.is_integer() else None
+        return number
+
+
+def resolve(declared: Sequence[Parameter], given: Mapping[str, object], owner: str) -> Any:
+    """Every parameter's value as an attribute: the given one, checked, or the default."""
+    by_name = {parameter.name: parameter for parameter in declared}
+    spelt = {name.strip().lower().replace("-", "_"): value for name, value in given.items()}
+    if unknown := [name for name in spelt if name not in by_name]:
+        names = ", ".join(map(repr, unknown))
+        raise UsageError(f"{owner} has no parameter {names}; {suggest(unknown[0], by_name)}")
+    values = {parameter.name: parameter.default for parameter in declared}
+    values |= {name: by_name[name].check(value) for name, value in spelt.items()}
+    return SimpleNamespace(**values)
+
+
+def suggest(wrong: str, names: Collection[str]) -> str:
+    """The remedy for a name that is not among `names`."""
+    close = difflib.get_close_matches(wrong, names, n=1, cutoff=0.75)
+    return f"did you mean {close[0]}?" if close else f"choose from {', '.join(names)}"
