@@ -1,0 +1,1 @@
+"""The command line: options and printing, with no logic of its own."""

@@ -1,0 +1,45 @@
+"""Network addresses: which are allowed, and how to mention one without its password."""
+
+import re
+
+from bgcli.errors import UsageError
+
+# For each scheme, the protocols that ffmpeg may use on the way. None opens a local file.
+_PROTOCOLS = {
+    "rtsp": "rtp,udp,tcp",
+    "rtsps": "rtp,srtp,udp,tcp,tls",
+    "http": "http,https,tcp,tls,crypto,httpproxy",
+    "https": "http,https,tcp,tls,crypto,httpproxy",
+}
+_SCHEME = re.compile(r"([a-z][a-z0-9+]*)://", re.IGNORECASE)
+# Up to the last @, since people type passwords that hold @, / or a space unescaped.
+_LOGIN = re.compile(r"(://[^/:\s]*:).*@", re.DOTALL)
+_SECRET_FIELD = re.compile(
+    r"((?:pass|pwd|pas\b|token|key|auth|secret|sig|credential)[\w-]*=)[^&\s]*|([?&]p=)[^&\s]*",
+    re.IGNORECASE,
+)
+
+
+def is_address(source: object) -> bool:
+    return isinstance(source, str) and _SCHEME.match(source) is not None
+
+
+def redact(text: str) -> str:
+    """The text with the passwords and tokens of any address in it starred out."""
+    head, mark, tail = _LOGIN.sub(r"\1***@", text).partition("://")
+    return head + mark + _SECRET_FIELD.sub(r"\1\2***", tail)
+
+
+def address_arguments(address: str, timeout: float) -> list[str]:
+    """ffmpeg's input arguments for an address that the user named."""
+    scheme, _, rest = address.partition("://")
+    scheme = scheme.lower()
+    if scheme not in _PROTOCOLS:
+        raise UsageError(
+            f"cannot read {redact(address)}: use an rtsp, rtsps, http or https address, "
+            "or pipe the stream to standard input and name it -"
+        )
+    arguments = ["-protocol_whitelist", _PROTOCOLS[scheme], "-timeout", str(int(timeout * 1e6))]
+    if scheme == "rtsp":
+        arguments += ["-rtsp_flags", "prefer_tcp"]  # UDP loses packets whenever we are busy
+    return [*arguments, "-i", f"{scheme}://{rest}"]
