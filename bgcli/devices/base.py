@@ -58,6 +58,10 @@ class Device(ABC):
         """A contiguous array on this device; the same one if it is that already."""
 
     @abstractmethod
+    def copy_in(self, target: DeviceArray, source: NDArray[Any]) -> None:
+        """Fill an array on this device from a host array of the same shape and type."""
+
+    @abstractmethod
     def download(self, array: DeviceArray) -> NDArray[Any]:
         """The array on the host; on the CPU that is the array itself, not a copy."""
 
@@ -105,3 +109,9 @@ class Scratch:
 def untile(tiles: NDArray[Any], pixels: int) -> NDArray[Any]:
     """A tiled host array as `[pixel, *fields]`."""
     return np.moveaxis(tiles, -1, 1).reshape(-1, *tiles.shape[1:-1])[:pixels]
+
+
+def tile(array: NDArray[Any]) -> NDArray[Any]:
+    """A `[pixel, *fields]` host array as tiles."""
+    padded = np.pad(array, [(0, -len(array) % TILE)] + [(0, 0)] * (array.ndim - 1))
+    return np.moveaxis(padded.reshape(-1, TILE, *array.shape[1:]), 1, -1)

@@ -60,6 +60,9 @@ class CpuDevice(Device):
     def upload(self, array: Any) -> NDArray[Any]:
         return np.ascontiguousarray(array)
 
+    def copy_in(self, target: NDArray[Any], source: NDArray[Any]) -> None:
+        target[...] = source
+
     def download(self, array: NDArray[Any]) -> NDArray[Any]:
         return array
 

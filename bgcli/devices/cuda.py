@@ -60,6 +60,10 @@ class CudaDevice(Device):
         with self.current():
             return self.xp.ascontiguousarray(self.xp.asarray(array))
 
+    def copy_in(self, target: DeviceArray, source: NDArray[Any]) -> None:
+        with self.current():
+            target.set(np.ascontiguousarray(source))
+
     def download(self, array: DeviceArray) -> NDArray[Any]:
         result: NDArray[Any] = array.get()
         return result

@@ -1,0 +1,262 @@
+"""The contract that every subtractor keeps."""
+
+import math
+import numbers
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bgcli.devices import Device, DeviceArray, Scratch
+from bgcli.errors import BgcliError, UsageError
+from bgcli.kernels.stamps import STAMP_PERIOD, step_back
+from bgcli.models.cleanup import CleanUp, MaskFilters
+from bgcli.models.frame_checks import FrameShape, check_array
+from bgcli.models.state import Layout, State, bytes_needed
+from bgcli.parameters import Parameter, resolve
+from bgcli.storage import StoredModel, Target, save_model
+
+STORED_KIND = "background"
+SEED = Parameter("seed", 0, "seed of the random draws", 0, 2**32 - 1)
+BATCH = 8
+"""Frames that pass through a tile of state while it is in cache."""
+WORKING_BYTES_PER_PIXEL = 16 * BATCH
+# Below this, 1 - rate is 1 in float32 and nothing would be learnt.
+SLOWEST_RATE = 1e-7
+
+
+class Subtractor(ABC):
+    """A background model. Make one with `bgcli.create` or `bgcli.load`.
+
+    A subclass declares its parameters and state, and launches its kernels in `_segment`.
+    """
+
+    name: ClassVar[str]
+    summary: ClassVar[str]
+    declared: ClassVar[tuple[Parameter, ...]]
+    warm_up_text: ClassVar[str] = "none"
+    restarts_at_rate_one: ClassVar[bool] = False
+
+    def __init__(
+        self,
+        device: Device,
+        parameters: Mapping[str, object],
+        *,
+        seed: int = 0,
+        shadows: bool = True,
+        clean_up: CleanUp | None = None,
+    ) -> None:
+        if not isinstance(clean_up, CleanUp | None):
+            raise UsageError(f"clean_up must be a bgcli.CleanUp, got {type(clean_up).__name__}")
+        self.device = device
+        self.parameters = resolve(self.declared, parameters, self.name)
+        if not shadows and self.marks_shadows():
+            self.parameters.shadow_value = 0
+        self.seed: int = SEED.check(seed)
+        self.clean_up = clean_up or CleanUp()
+        self.frames_learnt = 0
+        self._shape: FrameShape | None = None
+        self._filters = MaskFilters(device)
+        self._scratch = Scratch(device)
+        self._check_parameters()
+
+    @classmethod
+    def marks_shadows(cls) -> bool:
+        return any(parameter.name == "shadow_value" for parameter in cls.declared)
+
+    def apply(self, frame: Any, learning_rate: float | None = None) -> Any:
+        """The mask of one (H, W, 3) BGR or (H, W) uint8 frame: 0, 127 shadow, 255 foreground.
+
+        A `learning_rate` of None is automatic, and 0 freezes the model.
+        """
+        check_array(frame, "frame", self.device)
+        self.prepare(frame.shape)
+        return self._apply(frame[None], learning_rate)[0]
+
+    def apply_batch(self, frames: Any, learning_rate: float | None = None) -> Any:
+        """The masks of (T, H, W, 3) or (T, H, W) frames: those of `apply`, but sooner.
+
+        A CuPy array gives a CuPy array.
+        """
+        if isinstance(frames, list | tuple) and len({np.shape(each) for each in frames}) == 1:
+            frames = np.stack(frames)
+        check_array(frames, "frames", self.device)
+        is_one_picture = frames.ndim == 3 and frames.shape[2] == 3 and min(frames.shape[:2]) >= 16
+        if frames.ndim not in (3, 4) or is_one_picture:
+            raise UsageError(
+                f"frames must be (T, H, W, 3) or (T, H, W), got shape {frames.shape}; "
+                "give one frame to apply"
+            )
+        self.prepare(frames.shape[1:], "each frame")
+        return self._apply(frames, learning_rate)
+
+    def background(self) -> NDArray[np.uint8]:
+        """The empty scene as the model knows it: a NumPy array shaped like a frame."""
+        if not self.frames_learnt:
+            raise UsageError("the model has seen no frame yet; apply one first")
+        height, width, channels = self.shape
+        image = self.device.empty((self.shape.pixels, channels), np.uint8)
+        self._draw_background(image)
+        result = self.device.download(image).reshape(height, width, channels)
+        return result if channels == 3 else result[..., 0]
+
+    def start_from(self, plate: Any) -> None:
+        """Forget everything, and take a picture of the empty scene as long known."""
+        check_array(plate, "plate", self.device)
+        self.prepare(plate.shape, "plate")
+        self.reset()
+        with self.device.current():
+            self._learn_plate(self.device.upload(plate).reshape(1, *self.shape))
+
+    def reset(self) -> None:
+        """Forget everything but the frames' size."""
+        if self.frames_learnt:
+            self.frames_learnt = 0
+            self._allocate()
+
+    def prepare(self, frame_shape: Sequence[int], argument: str = "frame") -> None:
+        """Settle the frames' size, or refuse one that differs or needs too much memory."""
+        shape = FrameShape.of(frame_shape, argument)
+        if self._shape is None:
+            self._check_memory(shape)
+            self._shape = shape
+            self._allocate()
+        elif shape != self._shape:
+            raise UsageError(
+                f"{argument} is {shape}, but the model is {self._shape}; use a model of that size"
+            )
+
+    def check_learning_rate(self, rate: float | None) -> None:
+        """Refuse a rate that cannot work for a whole video."""
+        if self._checked_rate(rate) == 1 and self.restarts_at_rate_one:
+            raise UsageError(
+                f"a learning rate of 1 restarts {self.name} at every frame; give a lower one"
+            )
+
+    def save(self, path: Target) -> None:
+        """Store the model, so that `bgcli.load` goes on exactly where it stopped."""
+        details = {
+            "method": self.name,
+            "parameters": vars(self.parameters),
+            "seed": self.seed,
+            "frames_learnt": self.frames_learnt,
+            "shape": self._shape,
+        }
+        save_model(path, STORED_KIND, details, self._state.to_host() if self._shape else {})
+
+    def restore(self, stored: StoredModel) -> None:
+        if stored.details["shape"] is not None:
+            shape = FrameShape.of(stored.details["shape"], "the stored frame")
+            for name, field in self._layout(shape).items():
+                stored.check(name, field.whole_shape(shape.pixels), field.dtype)
+            self.prepare(shape)
+            self._state.read(stored)
+            self.frames_learnt = max(int(stored.details["frames_learnt"]), 0)
+
+    def state_bytes(self, shape: FrameShape) -> int:
+        return bytes_needed(self._layout(shape), shape.pixels)
+
+    @property
+    def shape(self) -> FrameShape:
+        assert self._shape is not None
+        return self._shape
+
+    def _check_memory(self, shape: FrameShape) -> None:
+        needed = self.state_bytes(shape) + WORKING_BYTES_PER_PIXEL * shape.pixels
+        if needed > (free := self.device.free_memory()):
+            raise BgcliError(
+                f"{self.name} needs {needed / 2**30:.1f} GiB for {shape} frames, and "
+                f"{self.device.name} has {free / 2**30:.1f} GiB free; "
+                "use smaller frames (--scale), fewer samples or another method"
+            )
+
+    def _allocate(self) -> None:
+        vars(self).pop("_state", None)  # the old state must go before the new one comes
+        self._state = State(self.device, self._layout(self.shape), self.shape.pixels)
+
+    def _checked_rate(self, rate: object) -> float | None:
+        if rate is None or (isinstance(rate, numbers.Real) and rate == -1):  # -1 as in OpenCV
+            return None
+        if not isinstance(rate, numbers.Real) or not 0 <= float(rate) <= 1:
+            raise UsageError(f"learning_rate must be from 0 to 1, or left out, got {rate!r}")
+        if 0 < float(rate) < SLOWEST_RATE:
+            raise UsageError(f"learning_rate must be 0 or at least {SLOWEST_RATE:g}, got {rate!r}")
+        return float(rate)
+
+    def _apply(self, frames: Any, learning_rate: object) -> Any:
+        rate = self._checked_rate(learning_rate)
+
+        def work(batch: DeviceArray, masks: DeviceArray) -> None:
+            self._process(batch.reshape(len(batch), *self.shape), masks, rate)
+
+        size = 1 if rate == 1 and self.restarts_at_rate_one else BATCH
+        return self.device.map_batches(work, frames, self.shape[:2], np.uint8, size)
+
+    def _process(self, frames: DeviceArray, masks: DeviceArray, rate: float | None) -> None:
+        if rate == 1 and self.restarts_at_rate_one:
+            self.reset()
+        if rate == 0 and not self.frames_learnt:
+            self._learn_plate(frames[:1])
+        warming = 0 if rate == 0 else max(self._warm_up_frames() - self.frames_learnt, 0)
+        self._learn(frames, masks, rate)
+        if warming:
+            masks[:warming] = 0
+        self._finish(masks)
+        self._filters.clean(masks, self.clean_up)
+
+    def _learn(self, frames: DeviceArray, masks: DeviceArray, rate: float | None) -> None:
+        """Give `_segment` the frames as rows of pixels, in spans of the length that it allows."""
+        frames = frames.reshape(len(frames), -1, self.shape.channels)
+        masks = masks.reshape(len(masks), -1)
+        for span in self._spans(len(frames), rate):
+            self._segment(frames[span], masks[span], rate)
+            if rate != 0:
+                self.frames_learnt += span.stop - span.start
+
+    def _spans(self, count: int, rate: float | None) -> Iterator[slice]:
+        start = 0
+        while start < count:
+            stop = int(min(count, start + self._longest_span(rate)))
+            yield slice(start, stop)
+            start = stop
+
+    def _rehearse(self, frames: DeviceArray) -> None:
+        """Learn frames at the automatic rate, and drop their masks."""
+        self._learn(frames, self.device.empty(frames.shape[:3], np.uint8), None)
+
+    def _stamp_now(self, stamps: DeviceArray) -> int:
+        """The next frame's stamp. Call it once for each span that is learnt."""
+        periods, within = divmod(self.frames_learnt, STAMP_PERIOD)
+        if periods > 1 and within == 0:
+            self.device.launch(step_back, (self.shape.pixels,), stamps)
+        return within + STAMP_PERIOD * min(periods, 1)
+
+    def _check_parameters(self) -> None:  # noqa: B027
+        """Refuse values that cannot work together."""
+
+    def _warm_up_frames(self) -> int:
+        return 0
+
+    def _longest_span(self, rate: float | None) -> float:
+        """The most frames, from the next one on, that one `_segment` may get."""
+        return math.inf
+
+    def _finish(self, masks: DeviceArray) -> None:  # noqa: B027
+        """The method's own clean-up, on (T, H, W) masks."""
+
+    @abstractmethod
+    def _layout(self, shape: FrameShape) -> Layout: ...
+
+    @abstractmethod
+    def _segment(self, frames: DeviceArray, masks: DeviceArray, rate: float | None) -> None:
+        """Fill (T, pixels) masks from (T, pixels, channels) frames; learn unless `rate` is 0."""
+
+    @abstractmethod
+    def _learn_plate(self, plate: DeviceArray) -> None:
+        """Fill the empty state from a (1, H, W, channels) picture, and end the warm-up."""
+
+    @abstractmethod
+    def _draw_background(self, image: DeviceArray) -> None:
+        """Fill a (pixels, channels) image."""

@@ -1,0 +1,134 @@
+"""Pyramidal Lucas-Kanade tracking (Bouguet, 2000), and moving a model along with the scene."""
+
+from .colour import grey_level, load_colour
+from .vocabulary import (
+    Array,
+    Number,
+    Pixels,
+    Tiles,
+    any_lane,
+    clamp,
+    f32,
+    floor,
+    i32,
+    kernel,
+    loop,
+    rint,
+    sqrt,
+)
+
+REACH = 4
+MOST_STEPS = 10
+SMALL_STEP = 0.02
+LEAST_TEXTURE = 1.0
+"""Mean squared gradient in the weakest direction, in grey levels, below which noise decides."""
+
+
+@kernel(axes=2, lanes=32)
+def to_grey(y: int, x: int, image: Pixels, grey: Array) -> None:
+    grey[y, x] = f32(grey_level(load_colour(image, (y, x), i32)))
+
+
+def at(image: Array, y: Number, x: Number) -> Number:
+    return image[clamp(y, 0, image.shape[0] - 1), clamp(x, 0, image.shape[1] - 1)]
+
+
+@kernel(axes=2, lanes=16)
+def halve(y: int, x: int, image: Array, half: Array) -> None:
+    taps = (-1, 0.25), (0, 0.5), (1, 0.25)
+    half[y, x] = sum(
+        at(image, 2 * y + dy, 2 * x + dx) * (down * across)
+        for dy, down in taps
+        for dx, across in taps
+    )
+
+
+def slope(image: Array, y: Number, x: Number) -> Number:
+    """The gradient along x and along y."""
+    across = at(image, y, x + 1) - at(image, y, x - 1)
+    return across * 0.5, (at(image, y + 1, x) - at(image, y - 1, x)) * 0.5
+
+
+def mismatch(source: Array, target: Array, y: Number, x: Number, dy: Number, dx: Number) -> Number:
+    """The window's differences from the shifted target, weighted by its gradient."""
+    top, left = i32(floor(dy)), i32(floor(dx))
+    down, across = dy - floor(dy), dx - floor(dx)
+    pull_x, pull_y = 0.0, 0.0
+    for row in range(y - REACH, y + REACH + 1):
+        for column in range(x - REACH, x + REACH + 1):
+            upper, lower = (
+                at(target, row + top + n, column + left) * (1.0 - across)
+                + at(target, row + top + n, column + left + 1) * across
+                for n in range(2)
+            )
+            error = at(source, row, column) - (upper + (lower - upper) * down)
+            slope_x, slope_y = slope(source, row, column)
+            pull_x += error * slope_x
+            pull_y += error * slope_y
+    return pull_x, pull_y
+
+
+@kernel(axes=1, lanes=1)
+def track_points(
+    n: int, source: Array, target: Array, points: Pixels, tracks: Pixels, scale: float
+) -> None:
+    """Refine each point's shift on one level, whose size is `scale` of the frame's."""
+    x, y = i32(points[n, 0] * scale), i32(points[n, 1] * scale)
+    xx, xy, yy = 0.0, 0.0, 0.0
+    for row in range(y - REACH, y + REACH + 1):
+        for column in range(x - REACH, x + REACH + 1):
+            slope_x, slope_y = slope(source, row, column)
+            xx += slope_x * slope_x
+            xy += slope_x * slope_y
+            yy += slope_y * slope_y
+    weakest = (xx + yy - sqrt((xx - yy) ** 2 + 4.0 * xy * xy)) * 0.5
+    determinant = xx * yy - xy * xy
+    dx, dy = tracks[n, 0] * scale, tracks[n, 1] * scale
+    settled = False
+    if (weakest > LEAST_TEXTURE * (2 * REACH + 1) ** 2) & (determinant > 0):
+        for _ in loop(MOST_STEPS):
+            pull_x, pull_y = mismatch(source, target, y, x, dy, dx)
+            step_x = clamp((yy * pull_x - xy * pull_y) / determinant, -REACH, REACH)
+            step_y = clamp((xx * pull_y - xy * pull_x) / determinant, -REACH, REACH)
+            dx += step_x
+            dy += step_y
+            settled = max(abs(step_x), abs(step_y)) < SMALL_STEP
+            if settled:
+                break
+    if settled | (scale < 1):
+        tracks[n, 0], tracks[n, 1] = dx / scale, dy / scale
+    tracks[n, 2] = f32(settled)
+
+
+@kernel(axes=1, lanes=16)
+def find_origins(
+    pixel: int, homography: Array, before: Array, remainders: Array, origins: Array, width: int
+) -> None:
+    """Which pixel showed each one's point in the last frame, or -1 for a point that is new.
+
+    Samples move by whole pixels. Each carries what rounding left over, so that a slow pan adds up.
+    """
+    height = origins.shape[0] // width
+    x, y = f32(pixel % width), f32(pixel // width)
+    u, v, depth = (homography[n, 0] * x + homography[n, 1] * y + homography[n, 2] for n in range(3))
+    u = clamp(u / max(depth, 1e-3), -2.0, f32(width + 1))
+    v = clamp(v / max(depth, 1e-3), -2.0, f32(height + 1))
+    near = clamp(i32(rint(v)), 0, height - 1) * width + clamp(i32(rint(u)), 0, width - 1)
+    column, row = rint(u + before[0, near]), rint(v + before[1, near])
+    origin, left_x, left_y = -1, 0.0, 0.0
+    if (column >= 0) & (column < f32(width)) & (row >= 0) & (row < f32(height)):
+        origin = i32(row) * width + i32(column)
+        left_x = clamp(u + before[0, origin] - column, -1.0, 1.0)
+        left_y = clamp(v + before[1, origin] - row, -1.0, 1.0)
+    origins[pixel], remainders[0, pixel], remainders[1, pixel] = origin, left_x, left_y
+
+
+@kernel(axes=1, lanes=32)
+def move_samples(pixel: int, before: Tiles, after: Tiles, origins: Array) -> None:
+    origin = max(origins[pixel], 0)
+    if any_lane(origin != pixel):
+        for field in loop(before.shape[1]):
+            after[pixel, field] = before[origin, field]
+    else:
+        for field in loop(before.shape[1]):
+            after[pixel, field] = before[pixel, field]
