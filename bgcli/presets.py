@@ -3,12 +3,12 @@
 import os
 import tomllib
 from collections.abc import Iterable
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from bgcli import configs
 from bgcli.errors import UsageError
+from bgcli.parameters import suggest
 
 FORMAT = 1
 _PRESETS = Path(configs.__file__).parent
@@ -79,15 +79,11 @@ def _with_key_names(table: dict[str, Any], path: Path) -> dict[str, Any]:
 
 
 def check_keys(given: Iterable[str], known: Iterable[str], where: object) -> None:
-    """Refuse all unknown keys at once, each with the nearest known one."""
+    """Refuse all unknown keys at once."""
     known = sorted(known)
-    complaints = []
-    for key in given:
-        if key not in known:
-            near = get_close_matches(key, known, 1)
-            complaints.append(f"{key!r}" + (f" (did you mean {near[0]}?)" if near else ""))
-    if complaints:
-        raise UsageError(f"{where} has no setting {', '.join(complaints)}; use {', '.join(known)}")
+    if unknown := sorted(set(given).difference(known)):
+        names = ", ".join(map(repr, unknown))
+        raise UsageError(f"{where} has no setting {names}; {suggest(unknown[0], known)}")
 
 
 def parse_assignments(assignments: Iterable[str] | None) -> dict[str, str]:

@@ -5,7 +5,6 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from difflib import get_close_matches
 from importlib import import_module
 from typing import NoReturn
 
@@ -14,6 +13,7 @@ import typer
 from bgcli.cli.console import complain, show_messages
 from bgcli.errors import BgcliError, UsageError
 from bgcli.interrupts import Interrupted, raise_on_signals
+from bgcli.parameters import suggest
 
 # Each is a module of bgcli.cli with a Typer called `app`, imported only when it is used.
 COMMANDS = {
@@ -73,9 +73,7 @@ def _dispatch(arguments: list[str]) -> int:
         print(f"bgcli {version('bgcli')}")
         return 0
     if name not in COMMANDS:
-        near = get_close_matches(name, COMMANDS, 1)
-        hint = f"did you mean {near[0]}?" if near else f"start with one of {', '.join(COMMANDS)}"
-        raise UsageError(f"{name!r} is not a command; {hint}")
+        raise UsageError(f"{name!r} is not a command; {suggest(name, COMMANDS)}")
     command = typer.main.get_command(import_module(f"bgcli.cli.{name}").app)
     try:
         with command.make_context(

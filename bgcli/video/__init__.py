@@ -23,6 +23,7 @@ from bgcli.video.images import (
 from bgcli.video.outputs import Outputs
 from bgcli.video.reader import Batch, Pixels, Times, Video, VideoInfo
 from bgcli.video.records import RecordWriter, check_records_name
+from bgcli.video.sequences import is_pattern
 from bgcli.video.sources import Source, frames, is_stream, open_video
 from bgcli.video.times import format_time, parse_time
 from bgcli.video.writer import VideoWriter
@@ -46,6 +47,7 @@ __all__ = [
     "format_time",
     "frames",
     "is_image",
+    "is_pattern",
     "is_stream",
     "list_images",
     "open_video",

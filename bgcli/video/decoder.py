@@ -1,6 +1,7 @@
 """Raw frames and their exact times from one ffmpeg process."""
 
 import os
+import select
 import subprocess
 from collections.abc import Sequence
 from fractions import Fraction
@@ -10,6 +11,8 @@ from typing import cast
 from bgcli.video.ffmpeg import Ffmpeg
 from bgcli.video.probe import Header, Stream, parse_header
 from bgcli.video.reader import MAX_PIXELS, Pixels, Selection
+
+_MOMENT = 10  # milliseconds
 
 
 class Decoder:
@@ -67,6 +70,12 @@ class Decoder:
         stamp, self._next_stamp = self._next_stamp or self._stamps.readline(), b""
         number, ticks = map(int, stamp.split()[:2])
         return number, ticks * self.time_base.numerator / self.time_base.denominator
+
+    def has_more(self) -> bool:
+        """Whether the next frame is here, or about to be."""
+        poll = select.poll()
+        poll.register(self.ffmpeg.output, select.POLLIN)
+        return bool(poll.poll(_MOMENT))
 
     def close(self) -> None:
         self.ffmpeg.stop()

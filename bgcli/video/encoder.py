@@ -94,5 +94,5 @@ class Encoder:
         if self._ffmpeg:
             self._ffmpeg.kill()
 
-    def release(self) -> None:
+    def close(self) -> None:
         self._resources.close()

@@ -5,9 +5,11 @@ import errno
 import fcntl
 import os
 import re
+import select
 import signal
 import subprocess
 import threading
+import time
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -23,6 +25,7 @@ _LINE = re.compile(r"((?:\[[^\]]* @ [^\]]*\] )*)\[(panic|fatal|error|warning|inf
 _HARMLESS = re.compile("non monotonically increasing dts|unable to decode APP fields|SEI type ")
 _LONGEST_HEADER = 20_000  # lines
 _PIPE_BYTES = 1 << 20
+_GRACE = 2.0  # seconds
 _WRITE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EPIPE, errno.EACCES, errno.EIO)
 
 
@@ -150,6 +153,15 @@ class Ffmpeg:
         status = self.wait()
         number = 256 - status
         return os.strerror(number) if number in _WRITE_ERRORS else self.cause()
+
+    def ask_to_end(self) -> None:
+        """Give it a moment to close its files. What it still sends is thrown away."""
+        self.process.terminate()
+        deadline = time.monotonic() + _GRACE
+        with contextlib.suppress(OSError, ValueError):  # the reader may close the pipe first
+            while self.process.poll() is None and time.monotonic() < deadline:
+                if select.select([self.output], [], [], 0.05)[0]:
+                    os.read(self.output.fileno(), _PIPE_BYTES)
 
     def kill(self) -> None:
         """End the process, which wakes any thread that waits on its pipes."""

@@ -19,17 +19,19 @@ _FINE_TIME_BASE = Fraction(1, 360_000)
 
 
 class Files(Video):
-    def __init__(self, paths: Sequence[Path], selection: Selection, threads: int | None) -> None:
+    """Reads the pieces that `lay_out` made."""
+
+    def __init__(self, pieces: Sequence[Piece], selection: Selection, threads: int | None) -> None:
         super().__init__()
         self._selection, self._threads = selection, threads
-        self._pieces, self._counts = _lay_out(paths)
+        self._pieces = pieces
         self._index = -1
         self._decoder: Decoder | None = None
         self._interrupted = False
         self._last_time = -math.inf
         self._first_number: int | None = None
         try:
-            self._open(paths)
+            self._open([piece.path for piece in pieces])
         except BaseException:
             self.close()
             raise
@@ -94,7 +96,7 @@ class Files(Video):
         if self._sought:
             seek = ["-seek_timestamp", "1", "-noaccurate_seek", "-ss"]
             source = [*seek, f"{(self._local.start or 0) - 1:.6f}", *source]
-        self._number_shift = sum(self._counts[: self._index])
+        self._number_shift = piece.first_number
         skip = 0
         if self._first_number is not None:  # keep in step across the join
             skip = (self._first_number - self._number_shift) % self._selection.step
@@ -141,7 +143,7 @@ class Files(Video):
             return
         if status < 0:
             raise BgcliError(f"cannot read {piece.path}: {decoder.ffmpeg.cause()}; run it again")
-        if said.new_size:
+        if said.new_size and self.warns:
             log.warning(
                 "%s changes size to %s; all frames were scaled to its first size",
                 *(piece.path, said.new_size),
@@ -182,15 +184,15 @@ class Files(Video):
         self._decoder = None
 
 
-def _lay_out(paths: Sequence[Path]) -> tuple[list[Piece], list[int]]:
-    """Place each file where the one before it ends. Also the files' frame counts."""
+def lay_out(paths: Sequence[Path]) -> list[Piece]:
+    """Place each file where the one before it ends."""
     headers = [probe(path) for path in paths]
     if len(paths) == 1:
         header = headers[0]
         start = 0.0 if header.broadcast else header.start
         # Matroska's duration counts from zero, and the others' from their start.
         zero = 0.0 if header.format == "matroska" else start
-        return [Piece(paths[0], header, start, zero + (header.duration or math.inf))], [0]
+        return [Piece(paths[0], header, start, zero + (header.duration or math.inf))]
     sizes = ["{}x{}".format(*header.video.upright_size) for header in headers]
     for path, size in zip(paths, sizes, strict=True):
         if size != sizes[0]:
@@ -199,9 +201,9 @@ def _lay_out(paths: Sequence[Path]) -> tuple[list[Piece], list[int]]:
                 "share a size, and `bgcli batch` takes files that stand alone"
             )
     extents: list[Extent] = list(map(measure, paths, headers))
-    pieces, clock = [], extents[0].start
+    pieces, clock, number = [], extents[0].start, 0
     for path, header, extent in zip(paths, headers, extents, strict=True):
         shift = clock - extent.start
-        pieces.append(Piece(path, header, clock, extent.end + shift, shift))
-        clock = extent.end + shift
-    return pieces, [extent.frames for extent in extents]
+        pieces.append(Piece(path, header, clock, extent.end + shift, shift, number))
+        clock, number = extent.end + shift, number + extent.frames
+    return pieces

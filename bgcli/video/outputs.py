@@ -119,7 +119,7 @@ class Outputs:
         try:
             if target.exists() and not target.is_dir():
                 raise UsageError(f"{option} needs a folder, and {name} is a file")
-            held = target.iterdir() if target.exists() else ()
+            held = target.iterdir() if target.exists() and not self.may_replace(target) else ()
             if result := next((path.name for path in held if is_result(path.name)), None):
                 raise UsageError(
                     f"{name} already holds results, such as {result}; "
@@ -136,6 +136,14 @@ class Outputs:
         self._numbered.append((target, is_result, option))
         self._folders[stage.folder] = stage
         return stage.folder
+
+    def may_replace(self, folder: Path) -> bool:
+        """Whether the results in a folder are known to be an earlier attempt at this job."""
+        return False
+
+    def targets(self) -> list[Path]:
+        """The files and folders that are reserved, and not yet in place."""
+        return [stage.target for stage in (*self._files.values(), *self._folders.values())]
 
     def check_free(self, path: Path, option: str) -> None:
         """Refuse a name that is one of another option's numbered files."""
@@ -184,8 +192,15 @@ class Outputs:
     def commit(self) -> None:
         while self._writers:
             self._writers.pop(0).close()
-        for folder, stage in self._folders.items():
-            stage.target.mkdir(exist_ok=True)
+        self.put_in_place()
+
+    def put_in_place(self) -> None:
+        for target, is_result, _ in self._numbered:
+            target.mkdir(exist_ok=True)
+            for path in list(target.iterdir()) if self.may_replace(target) else ():
+                if is_result(path.name):
+                    path.unlink()
+        for folder in self._folders:
             for path in list(folder.iterdir()):
                 self.publish(path)
         for path in list(self._files):

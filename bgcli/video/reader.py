@@ -18,6 +18,7 @@ from bgcli.video.times import format_time
 
 if TYPE_CHECKING:
     from bgcli.video.probe import Header
+    from bgcli.video.spool import Spool
 
 Pixels = NDArray[np.uint8]
 Times = NDArray[np.float64]
@@ -88,6 +89,7 @@ class Piece:
     start: float
     end: float
     shift: float = 0.0  # added to the file's own times
+    first_number: int = 0  # of its first frame
 
 
 @dataclass(frozen=True)
@@ -136,6 +138,8 @@ class Video(ABC):
     """An open source. It can be read once; use it in a `with` block."""
 
     info: VideoInfo
+    spool: "Spool | None" = None  # a stream's recent past, if a copy was asked for
+    warns = True
 
     def __init__(self) -> None:
         self.frames_read = 0
@@ -163,7 +167,7 @@ class Video(ABC):
             coming = self._ahead.submit(self._read_batch, size)
             self.frames_read += len(batch)
             yield batch
-        for message in self.damage:
+        for message in self.damage if self.warns else ():
             log.warning("%s", message)
 
     def _batch_size(self, size: int | None) -> int:
@@ -191,9 +195,13 @@ class Video(ABC):
         """Whether to go on filling a batch; a live source would rather hand over what it has."""
         return True
 
-    def close(self) -> None:
+    def stop(self) -> None:
+        """Read no more. Unlike `close`, it keeps the spool."""
         self.interrupt()
         self._ahead.shutdown(cancel_futures=True)
+
+    def close(self) -> None:
+        Video.stop(self)
         self.release()
 
     def __enter__(self) -> Self:

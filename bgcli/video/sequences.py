@@ -7,7 +7,7 @@ from fractions import Fraction
 from pathlib import Path
 
 from bgcli.errors import BgcliError
-from bgcli.video.images import is_image, open_image, resize, to_pixels
+from bgcli.video.images import Name, is_image, open_image, resize, to_pixels
 from bgcli.video.reader import Pixels, Selection, Video, VideoInfo
 
 _FIELD = re.compile(r"%(0[0-9]{1,2})?d")
@@ -38,6 +38,10 @@ class Pattern:
         paths = self.folder.iterdir() if self.folder.is_dir() else ()
         numbered = ((self.number(path.name), path) for path in paths)
         return [path for _, path in sorted(pair for pair in numbered if pair[0] is not None)]
+
+
+def is_pattern(name: Name) -> bool:
+    return Pattern.parse(Path(name)) is not None
 
 
 class Images(Video):

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from bgcli.errors import BgcliError, UsageError
 from bgcli.video.addresses import is_address
-from bgcli.video.files import Files
+from bgcli.video.files import Files, lay_out
 from bgcli.video.images import Name, is_image, list_images
+from bgcli.video.live import Live
 from bgcli.video.reader import DEFAULT_RATE, Pixels, Selection, Video
 from bgcli.video.sequences import Images, Pattern
 from bgcli.video.times import parse_time
@@ -39,11 +40,17 @@ def open_video(
     step: int = 1,
     fps: float | None = None,
     threads: int | None = None,
+    drop: bool = False,
+    retry: float = 30.0,
+    keep_copy: bool = False,
 ) -> Video:
     """Open a video, an image, a folder of images, a pattern such as in%06d.jpg, or a stream.
 
     A list of videos is one recording. `start` and `end` are times of the source, `step` takes
     every nth frame, and `fps` gives images their times (25 a second by default).
+
+    A live source may `drop` frames when the reader falls behind, tries for `retry` seconds to
+    restore a lost connection, and with `keep_copy` has a `spool`.
     """
     names = source_names(source)
     selection = Selection(
@@ -69,8 +76,10 @@ def open_video(
     if fps is not None:
         raise UsageError("fps is for images, and a video has its own times; leave it out")
     if not any(map(is_stream, names)):
-        return Files([Path(name) for name in names], selection, threads)
-    raise UsageError("streams are not supported yet")
+        return Files(lay_out([Path(name) for name in names]), selection, threads)
+    if len(names) > 1:
+        raise UsageError("a stream cannot be one of several inputs; give it by itself")
+    return Live(names[0], selection, threads, drop=drop, retry=retry, keep_copy=keep_copy)
 
 
 def _images_of(path: Path) -> list[Path]:

@@ -62,14 +62,18 @@ class VideoWriter:
     def abort(self) -> None:
         self._sink.interrupt()
         self._thread.shutdown(cancel_futures=True)
-        self._sink.release()
+        self._sink.close()
+
+
+def numbered_output(name: Name) -> Pattern | None:
+    return Pattern.parse(Path(name, "%06d.png") if is_folder(name) else Path(name))
 
 
 class _ImageSink:
     def __init__(self, outputs: Outputs, name: Name, info: VideoInfo, option: str) -> None:
         self._name, self._option = name, option
         self._first = self._number = info.first_number
-        self._pattern = Pattern.parse(Path(name, "%06d.png") if is_folder(name) else Path(name))
+        self._pattern = numbered_output(name)
         if pattern := self._pattern:
             outputs.check_free(pattern.folder / pattern.name(self._first), option)
             self._path = outputs.folder(
@@ -107,5 +111,5 @@ class _ImageSink:
     def interrupt(self) -> None:
         """One batch of images is short enough to wait for."""
 
-    def release(self) -> None:
+    def close(self) -> None:
         self._threads.shutdown()

@@ -1,0 +1,52 @@
+"""What writers are given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bgcli.video import Batch, Pixels, Times
+
+
+@dataclass(frozen=True)
+class Event:
+    number: int
+    start: float
+    end: float
+    peak_time: float
+    peak_share: float
+
+
+@dataclass(frozen=True)
+class Objects:
+    """Those of one frame, in the pixels that the model sees."""
+
+    blobs: NDArray[np.float64]  # (N, 7): x, y, width, height, area, centre x, centre y
+    tracks: NDArray[np.int64]
+    labels: Sequence[str]  # empty without a classifier
+
+
+@dataclass
+class Findings:
+    """Only what some writer needs is filled in. Writers must change none of it."""
+
+    batch: Batch
+    masks: Pixels
+    shares: Times = field(default_factory=lambda: np.empty(0))
+    objects: Sequence[Objects] = ()
+    events: Sequence[Event] = ()  # that have just ended
+    settled: float = 0.0  # no later event starts before this time
+
+
+class Writer:
+    def write(self, found: Findings) -> None:
+        """Take the next batch."""
+
+    def finish(self, events: Sequence[Event]) -> None:
+        """There are no more frames; `events` were still open."""
+
+
+def moving_shares(masks: Pixels, area: int) -> Times:
+    """For each mask, the part of `area` pixels that is foreground. Shadows do not count."""
+    return np.array([np.count_nonzero(mask == 255) for mask in masks]) / area

@@ -1,0 +1,73 @@
+"""Masks, the cut-out foreground, and what the model has learnt."""
+
+from collections.abc import Callable, Sequence
+from typing import BinaryIO
+
+import numpy as np
+
+from bgcli.devices import Device
+from bgcli.kernels import painting
+from bgcli.kernels.vocabulary import Kernel
+from bgcli.video import Outputs, Pixels, VideoInfo, VideoWriter, can_hold, write_image
+from bgcli.writers.findings import Event, Findings, Writer
+
+
+def paint(cpu: Device, kernel: Kernel, frames: Pixels, masks: Pixels, channels: int) -> Pixels:
+    pictures = np.empty((*masks.shape, channels), np.uint8)
+    cpu.launch(kernel, masks.shape, frames.reshape(*masks.shape, -1), masks, pictures)
+    return pictures
+
+
+class Masks(Writer):
+    def __init__(self, outputs: Outputs, name: str, info: VideoInfo) -> None:
+        self._video = VideoWriter(outputs, name, info, "mask", option="--out")
+
+    def write(self, found: Findings) -> None:
+        self._video.write(found.masks, found.batch.times)
+
+
+class Cutout(Writer):
+    def __init__(self, outputs: Outputs, name: str, info: VideoInfo, cpu: Device) -> None:
+        clear = can_hold(name, "alpha") and name != "-"
+        self._cpu, self._channels = cpu, 4 if clear else 3
+        self._video = VideoWriter(
+            outputs, name, info, "alpha" if clear else "colour", option="--cutout"
+        )
+
+    def write(self, found: Findings) -> None:
+        frames, times = found.batch.frames, found.batch.times
+        self._video.write(
+            paint(self._cpu, painting.cut_out, frames, found.masks, self._channels), times
+        )
+
+
+class BackgroundImage(Writer):
+    def __init__(
+        self, outputs: Outputs, name: str, info: VideoInfo, background: Callable[[], Pixels]
+    ) -> None:
+        self._path, self._background = outputs.file(name, "--background"), background
+
+    def finish(self, events: Sequence[Event]) -> None:
+        write_image(self._path, self._background())
+
+
+class BackgroundVideo(Writer):
+    """It must be given one frame at a time, since a model holds only its latest background."""
+
+    def __init__(
+        self, outputs: Outputs, name: str, info: VideoInfo, background: Callable[[], Pixels]
+    ) -> None:
+        self._video = VideoWriter(outputs, name, info, "colour", option="--background")
+        self._background = background
+
+    def write(self, found: Findings) -> None:
+        self._video.write(self._background()[None], found.batch.times)
+
+
+class SavedModel(Writer):
+    def __init__(self, outputs: Outputs, name: str, save: Callable[[BinaryIO], None]) -> None:
+        self._path, self._save = outputs.file(name, "--save-model"), save
+
+    def finish(self, events: Sequence[Event]) -> None:
+        with self._path.open("wb") as file:
+            self._save(file)

@@ -1,0 +1,22 @@
+import numpy as np
+
+from bgcli.kernels import painting
+from tests.proofs.workloads import proves
+
+
+@proves(painting)
+def paint(device):
+    random = np.random.default_rng(0)
+    masks = device.upload(random.choice(np.uint8([0, 127, 255]), (2, 5, 71)))
+    results = []
+    for kernel, given, made in [
+        (painting.tint, 3, 3),
+        (painting.tint, 1, 3),
+        (painting.cut_out, 3, 4),
+        (painting.cut_out, 1, 3),
+    ]:
+        frames = device.upload(random.integers(0, 256, (*masks.shape, given), np.uint8))
+        pictures = device.empty((*masks.shape, made), np.uint8)
+        device.launch(kernel, masks.shape, frames, masks, pictures)
+        results.append(device.download(pictures))
+    return results
