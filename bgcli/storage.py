@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
@@ -83,7 +84,10 @@ class StoredModel:
     def array(self, name: str, shape: Sequence[int | None], dtype: DTypeLike) -> NDArray[Any]:
         self.check(name, shape, dtype)
         with self._archive.open(f"{name}.npy") as member:
-            return np.ascontiguousarray(np.lib.format.read_array(member, allow_pickle=False))
+            array = np.lib.format.read_array(member, allow_pickle=False)
+            if member.read(1):  # the checksum is compared only at the end
+                raise self.damaged(f"{name} is too long")
+        return np.ascontiguousarray(array)
 
 
 @contextlib.contextmanager
@@ -107,7 +111,7 @@ def open_model(path: Target, kinds: Sequence[str]) -> Iterator[StoredModel]:
         raise BgcliError(f"cannot read {path}: {error.strerror}; check the path") from error
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise _damaged(path, "it is cut short or has changed") from error
-    except (LookupError, TypeError, ValueError, RuntimeError) as error:
+    except (LookupError, TypeError, ValueError, RuntimeError, SyntaxError, TokenError) as error:
         raise _damaged(path, "a part is missing or unfit") from error
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .vocabulary import Number, Pixels, Registers, i32, to_byte
+from .vocabulary import Number, Pixels, Registers, Tiles, f32, i32, kernel, to_byte
 
 
 def load_colour(image: Pixels, place: Any, cast: Any) -> Registers:
@@ -38,3 +38,9 @@ def squared_length(vector: Registers) -> Number:
 def flushed(value: Number) -> Number:
     """Ends a decay toward zero before it, or its square, is denormal."""
     return value if value > 1e-12 else 0.0
+
+
+@kernel(axes=1, lanes=32)
+def draw_colours(pixel: int, colours: Tiles, image: Pixels) -> None:
+    """The image of a state whose first fields are a colour."""
+    store_colour(image, (pixel,), (f32(colours[pixel, c]) for c in range(image.shape[1])))

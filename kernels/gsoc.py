@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from .colour import difference, flushed, load_colour, squared_length, store_colour
 from .labels import label
+from .read_ahead import read_ahead
 from .stamps import oldest_slot
 from .vocabulary import (
     Array,
@@ -16,7 +17,6 @@ from .vocabulary import (
     Registers,
     Tiles,
     Unsigned,
-    clamp,
     f32,
     floor,
     i16,
@@ -24,6 +24,7 @@ from .vocabulary import (
     kernel,
     loop,
     random_bits,
+    saturating_add,
     u16,
     u32,
     unit_interval,
@@ -76,7 +77,7 @@ def fixed_colour(image: Pixels, place: Number) -> Registers:
 
 def coarse_square(step: Number) -> Number:
     """The square in whole grey levels, up to 128 of them: two vector instructions."""
-    doubled = i32(i16(clamp(2 * i32(step), -32768, 32767)))
+    doubled = i32(saturating_add(step, step))
     return u16((doubled * doubled) >> 16)
 
 
@@ -117,7 +118,7 @@ def receive(samples: Samples, pixel: Number, post: Exchange, stamp: Number, hits
             insert(samples, pixel, colour, stamp, hits)
 
 
-@kernel(axes=1, lanes=32)
+@kernel(axes=1, lanes=64)
 def gsoc(
     pixel: int,
     frames: Pixels,
@@ -135,6 +136,7 @@ def gsoc(
     mean_distance, blinking = levels[pixel, MEAN_DISTANCE], levels[pixel, BLINKING]
     was_foreground = levels[pixel, WAS_FOREGROUND] > 0
     for t in range(frames.shape[0]):
+        read_ahead(frames, t, pixel, samples if learning else samples[:1])
         colour = fixed_colour(frames, (t, pixel))
         winner, nearest = nearest_sample(samples, pixel, colour)
         offset = tuple(f32(step) for step in difference(colour, nearest))

@@ -16,14 +16,22 @@ def count_in_columns(
 
 @kernel(axes=3, lanes=32)
 def threshold_boxes(
-    t: int, y: int, x: int, masks: Array, counts: Array, first: int, size: int, needed: int
+    t: int,
+    y: int,
+    x: int,
+    masks: Array,
+    counts: Array,
+    target: Array,
+    first: int,
+    size: int,
+    needed: int,
 ) -> None:
-    """Foreground is where a box holds at least `needed` of it. Other shadows stay shadows."""
+    """Foreground is where a box holds at least `needed` of it. Elsewhere the shadows of `masks` stay."""
     total = u16(0)
     for offset in range(first, first + size):
         total += u16(counts[t, y, clamp(x + offset, 0, masks.shape[2] - 1)])
     rest = SHADOW if masks[t, y, x] == SHADOW else BACKGROUND
-    masks[t, y, x] = FOREGROUND if total >= u16(needed) else rest
+    target[t, y, x] = FOREGROUND if total >= u16(needed) else rest
 
 
 BINOMIAL = (1, 4, 6, 4, 1)

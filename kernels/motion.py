@@ -1,6 +1,6 @@
 """Pyramidal Lucas-Kanade tracking (Bouguet, 2000), and moving a model along with the scene."""
 
-from .colour import grey_level, load_colour
+from .colour import grey_level, load_colour, store_colour
 from .vocabulary import (
     Array,
     Number,
@@ -115,12 +115,14 @@ def find_origins(
     v = clamp(v / max(depth, 1e-3), -2.0, f32(height + 1))
     near = clamp(i32(rint(v)), 0, height - 1) * width + clamp(i32(rint(u)), 0, width - 1)
     column, row = rint(u + before[0, near]), rint(v + before[1, near])
-    origin, left_x, left_y = -1, 0.0, 0.0
-    if (column >= 0) & (column < f32(width)) & (row >= 0) & (row < f32(height)):
-        origin = i32(row) * width + i32(column)
-        left_x = clamp(u + before[0, origin] - column, -1.0, 1.0)
-        left_y = clamp(v + before[1, origin] - row, -1.0, 1.0)
-    origins[pixel], remainders[0, pixel], remainders[1, pixel] = origin, left_x, left_y
+    last_column, last_row = f32(width - 1), f32(height - 1)
+    origin = i32(clamp(row, 0.0, last_row)) * width + i32(clamp(column, 0.0, last_column))
+    # New pixels inherit a remainder too, so that they step together with their neighbours.
+    remainders[0, pixel] = clamp(u + before[0, origin] - column, -1.0, 1.0)
+    remainders[1, pixel] = clamp(v + before[1, origin] - row, -1.0, 1.0)
+    # A border pixel's samples may stand for a point outside the frame, so they never move inward.
+    is_known_across = (column == x) | (0 < column < last_column)
+    origins[pixel] = origin if is_known_across & ((row == y) | (0 < row < last_row)) else -1
 
 
 @kernel(axes=1, lanes=32)
@@ -132,3 +134,18 @@ def move_samples(pixel: int, before: Tiles, after: Tiles, origins: Array) -> Non
     else:
         for field in loop(before.shape[1]):
             after[pixel, field] = before[pixel, field]
+
+
+@kernel(axes=2, lanes=16)
+def align_frame(y: int, x: int, frame: Pixels, remainders: Array, aligned: Pixels) -> None:
+    """Show each pixel's samples the very point that they stand for, up to a pixel away."""
+    height, width, channels = frame.shape
+    shift_x, shift_y = (remainders[axis, y * width + x] for axis in range(2))
+    colour = [0.0 for _ in range(channels)]
+    for dy in -1, 0, 1:
+        for dx in -1, 0, 1:
+            weight = max(1.0 - abs(shift_y + dy), 0.0) * max(1.0 - abs(shift_x + dx), 0.0)
+            place = clamp(y + dy, 0, height - 1), clamp(x + dx, 0, width - 1)
+            for channel, value in enumerate(load_colour(frame, place, f32)):
+                colour[channel] += weight * value
+    store_colour(aligned, (y, x), colour)

@@ -107,8 +107,8 @@ class Scratch:
 
 
 def untile(tiles: NDArray[Any], pixels: int) -> NDArray[Any]:
-    """A tiled host array as `[pixel, *fields]`."""
-    return np.moveaxis(tiles, -1, 1).reshape(-1, *tiles.shape[1:-1])[:pixels]
+    """A copy of a tiled host array, as `[pixel, *fields]`."""
+    return np.moveaxis(tiles, -1, 1).copy().reshape(-1, *tiles.shape[1:-1])[:pixels]
 
 
 def tile(array: NDArray[Any]) -> NDArray[Any]:

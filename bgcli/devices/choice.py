@@ -1,7 +1,6 @@
 """Turns a device's name into a device, and says why CUDA cannot be used when it cannot."""
 
 import ctypes
-import functools
 import importlib.util
 import os
 import re
@@ -17,14 +16,14 @@ INSTALL_CUPY = "install bgcli with its cuda12 or cuda13 extra, to match the driv
 
 
 class CudaUnavailable(BgcliError):
-    """CUDA cannot be used; `part` names the first thing that is missing."""
+    """CUDA cannot be used."""
 
-    def __init__(self, part: str, cause: str, remedy: str) -> None:
+    def __init__(self, cause: str, remedy: str) -> None:
         super().__init__(f"cannot use CUDA: {cause}; {remedy}, or use --device cpu")
-        self.part, self.cause, self.remedy = part, cause, remedy
+        self.cause, self.remedy = cause, remedy
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.part, self.cause, self.remedy)
+        return type(self), (self.cause, self.remedy)
 
 
 def get_device(name: str | Device = "auto", threads: int | None = None) -> Device:
@@ -59,33 +58,34 @@ def card_count() -> int:
 
 def load_cupy() -> Any:
     """CuPy, once it is known to see a card."""
-    if importlib.util.find_spec("cupy") is None:
-        raise CudaUnavailable("CuPy", "CuPy is not installed", INSTALL_CUPY)
+    check_cupy()
     if os.environ.get("CUDA_VISIBLE_DEVICES") == "":
-        raise CudaUnavailable("card", "CUDA_VISIBLE_DEVICES is empty", "unset it or name a card")
-    if not _has_driver():
-        raise CudaUnavailable("driver", "no NVIDIA driver was found", "install one")
+        raise CudaUnavailable("CUDA_VISIBLE_DEVICES is empty", "unset it or name a card")
+    check_driver()
     try:
         import cupy
     except ImportError as error:
         cause = f"CuPy does not load ({_first_line(error)})"
-        raise CudaUnavailable("CuPy", cause, INSTALL_CUPY) from error
+        raise CudaUnavailable(cause, INSTALL_CUPY) from error
     try:
         cupy.cuda.runtime.getDeviceCount()
     except cupy.cuda.runtime.CUDARuntimeError as error:
         cause = f"the driver offers no card ({_first_line(error)})"
-        raise CudaUnavailable("card", cause, "check nvidia-smi and the driver's age") from error
+        raise CudaUnavailable(cause, "check nvidia-smi and the driver's age") from error
     return cupy
 
 
-@functools.cache
-def _has_driver() -> bool:
-    """Asked first, since importing CuPy only to learn this takes longer than a short run."""
+def check_cupy() -> None:
+    if importlib.util.find_spec("cupy") is None:
+        raise CudaUnavailable("CuPy is not installed", INSTALL_CUPY)
+
+
+def check_driver() -> None:
+    """Asked before CuPy is imported, which takes longer than a short run."""
     try:
-        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+        ctypes.CDLL("libcuda.so.1")
     except OSError:
-        return False
-    return True
+        raise CudaUnavailable("no NVIDIA driver was found", "install NVIDIA's driver") from None
 
 
 def _open_card(index: int) -> Device:
@@ -95,7 +95,7 @@ def _open_card(index: int) -> Device:
     count = cupy.cuda.runtime.getDeviceCount()
     if index >= count:
         cause = f"there is no card {index} among the {count} visible"
-        raise CudaUnavailable("card", cause, "count cards from 0")
+        raise CudaUnavailable(cause, "count cards from 0")
     device = CudaDevice(cupy, index)
     try:
         # A card too old or too new for the installed compiler fails here, not in mid-run.
@@ -104,7 +104,7 @@ def _open_card(index: int) -> Device:
         device.synchronize()
     except Exception as error:
         cause = f"card {index} cannot run a kernel ({_first_line(error)})"
-        raise CudaUnavailable("compiler", cause, INSTALL_CUPY) from error
+        raise CudaUnavailable(cause, INSTALL_CUPY) from error
     return device
 
 

@@ -1,16 +1,16 @@
-"""Compiles a kernel to machine code with Numba's code generator, or loads it from the cache."""
+"""Makes a kernel's machine code with Numba's code generator, and loads it."""
 
 import ctypes
 import functools
 import hashlib
 import logging
 import marshal
+import os
+import threading
 from typing import Any, NamedTuple
 
+import llvmlite
 import llvmlite.binding as llvm
-import numba
-from numba.core.codegen import JITCPUCodegen
-from numba.core.compiler_lock import global_compiler_lock
 
 from bgcli.devices import cache
 from bgcli.devices.program import Buffer, is_atomic, walk
@@ -20,6 +20,7 @@ logger = logging.getLogger("bgcli")
 
 # Eight bytes for each kind of argument.
 _WORDS = {"bool": "q", "int32": "i4x", "uint32": "I4x", "float32": "f4x", "float64": "d"}
+_loading = threading.Lock()
 
 
 class Compiled(NamedTuple):
@@ -29,13 +30,40 @@ class Compiled(NamedTuple):
     """The `struct` format of the arguments' words."""
     lanes: int
     has_atomics: bool
-    library: Any
-    """Owns the machine code."""
 
 
 @functools.cache
-def _codegen() -> Any:
-    return JITCPUCodegen("bgcli")
+def _processor() -> tuple[str, ...]:
+    """All that decides what code Numba makes. Machines that share a cache may differ in it."""
+    settings = sorted(f"{k}={v}" for k, v in os.environ.items() if k.startswith("NUMBA_"))
+    features = llvm.get_host_cpu_features().flatten()
+    return features, llvm.get_host_cpu_name(), llvmlite.__version__, *settings
+
+
+def has_wide_vectors() -> bool:
+    """Whether the processor has 512-bit vectors, and with them masked stores of any type."""
+    return "+avx512bw" in _processor()[0]
+
+
+@functools.cache
+def compile_kernel(kernel: Kernel, fixed: tuple[Any, ...], wide: bool) -> Compiled:
+    function = kernel.function
+    identity = repr((cache.source_digest(function.__module__), fixed, _processor(), wide))
+    symbol = f"{function.__name__}_{hashlib.sha256(identity.encode()).hexdigest()[:32]}"
+    lanes = kernel.lanes if wide else max(kernel.lanes // 2, 1)
+    stored = cache.fetch(symbol)
+    if stored is None:
+        _announce()
+        stored = marshal.dumps(_build(kernel, fixed, symbol, lanes, wide))
+        cache.keep(symbol, stored)
+    layout, has_atomics, object_code = marshal.loads(stored)
+    with _loading:
+        linker = _linker()
+        if not linker.get_function_address(symbol):
+            linker.add_object_file(llvm.ObjectFileRef.from_data(object_code))
+            linker.finalize_object()
+        entry = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(linker.get_function_address(symbol))
+    return Compiled(entry, layout, lanes, has_atomics)
 
 
 @functools.cache
@@ -43,47 +71,35 @@ def _announce() -> None:
     logger.info("compiling kernels for this processor; later runs reuse them")
 
 
-def has_wide_vectors() -> bool:
-    """Whether the processor has 512-bit vectors, and with them masked stores of any type."""
-    return "+avx512bw" in _codegen().magic_tuple()[2]
-
-
 @functools.cache
-@global_compiler_lock  # type: ignore[untyped-decorator]
-def compile_kernel(kernel: Kernel, fixed: tuple[Any, ...], wide: bool) -> Compiled:
-    function = kernel.function
-    target = numba.__version__, _codegen().magic_tuple(), wide
-    identity = repr((cache.source_digest(function.__module__), fixed, target))
-    symbol = f"{function.__name__}_{hashlib.sha256(identity.encode()).hexdigest()[:32]}"
-    lanes = kernel.lanes if wide else max(kernel.lanes // 2, 1)
-    if stored := cache.fetch(symbol):
-        layout, has_atomics, code = marshal.loads(stored)
-        library = _codegen().unserialize_library(code)
-    else:
-        _announce()
-        layout, has_atomics, library = _build(kernel, fixed, symbol, lanes, wide)
-        code = library.serialize_using_object_code()
-        cache.keep(symbol, marshal.dumps((layout, has_atomics, code)))
-    entry = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(library.get_pointer_to_function(symbol))
-    return Compiled(entry, layout, lanes, has_atomics, library)
+def _linker() -> Any:
+    """Owns all loaded machine code, for as long as the process lives."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
 
 
 def _build(
     kernel: Kernel, fixed: tuple[Any, ...], symbol: str, lanes: int, wide: bool
-) -> tuple[str, bool, Any]:
-    # Imported late: a run that finds its kernels in the cache needs neither.
+) -> tuple[str, bool, bytes]:
+    # Imported late: Numba alone takes longer to import than a short run with a warm cache.
+    from numba.core.codegen import JITCPUCodegen
+    from numba.core.compiler_lock import global_compiler_lock
+
     from bgcli.devices.tracing import trace
     from bgcli.devices.vector_code import vector_code
 
     program = trace(kernel, fixed)
-    module = llvm.parse_assembly(vector_code(program, symbol, lanes, masked_stores=wide))
-    module.triple = llvm.get_process_triple()
-    module.verify()
-    library = _codegen().create_library(symbol)
-    library.enable_object_caching()
-    library.add_llvm_module(module)
-    library.finalize()
+    with global_compiler_lock:
+        module = llvm.parse_assembly(vector_code(program, symbol, lanes, masked_stores=wide))
+        module.triple = llvm.get_process_triple()
+        module.verify()
+        library = JITCPUCodegen("bgcli").create_library(symbol)
+        library.enable_object_caching()
+        library.add_llvm_module(module)
+        _, _, (object_code, _) = library.serialize_using_object_code()
     layout = "".join(
         "Q" if isinstance(each, Buffer) else _WORDS[each.dtype.name] for each in program.arguments
     )
-    return layout, any(map(is_atomic, walk(program.body))), library
+    return layout, any(map(is_atomic, walk(program.body))), object_code

@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from bgcli.devices.program import (
     Access,
     Assign,
@@ -142,6 +144,9 @@ class _Writer:
                 return f"{condition} ? {x} : {y}"
             case "min" | "max", [x, y]:
                 return f"{x} {'<' if operation == 'min' else '>'} {y} ? {x} : {y}"
+            case "saturating_add", [x, y]:
+                low, high, total = np.iinfo(dtype).min, np.iinfo(dtype).max, f"{x} + {y}"
+                return f"{total} < {low} ? {low} : {total} > {high} ? {high} : {total}"
             case "abs", [x] if dtype.kind == "i":
                 return f"{x} < 0 ? 0 - ({unsigned}){x} : {x}"
             case "abs" | "sqrt" | "floor" | "rint", [x]:

@@ -257,6 +257,8 @@ class Expressions:
             return RuntimeRange(0, *arguments) if len(arguments) == 1 else RuntimeRange(*arguments)
         if name == "prefetch":
             return self.builder.prefetch(*arguments)
+        if name == "saturating_add":
+            return self.builder.binary(name, *arguments)
         if name.startswith("atomic_"):
             return self.builder.atomic(name, *arguments)
         return self.builder.unary(name, *arguments)

@@ -32,6 +32,10 @@ def element_of(dtype: DType) -> str:
     return "i1" if dtype.kind == "b" else f"i{dtype.itemsize * 8}"
 
 
+def bytes_of(element: str) -> int:
+    return {"float": 4, "double": 8}.get(element) or max(int(element[1:]) // 8, 1)
+
+
 def constant(element: str, number: Any) -> Operand:
     if element in ("float", "double"):
         return Operand(element, 0, "0x" + struct.pack(">d", number).hex())

@@ -92,6 +92,10 @@ class Builder:
         left, right = alike(first, second)
         if operation in ("//", "%") and left.dtype.kind in "iu":
             return self._divide(operation, left, right)
+        if operation == "saturating_add" and (
+            left.dtype.kind not in "iu" or left.dtype.itemsize > 2
+        ):
+            raise KernelError(f"{operation} takes 8- and 16-bit integers, not {left.dtype}")
         if operation in ("<<", ">>"):
             # Shifts past the width differ between devices.
             top = left.dtype.itemsize * 8 - 1

@@ -43,6 +43,10 @@ def compute(code: Function, value: Value, operands: list[Operand]) -> Operand:
         return code.select(code.binary(comparison, *operands), *operands)
     if operation == "abs":
         return intrinsic("fabs") if kind == "f" else intrinsic("abs", constant("i1", 0))
+    if operation == "saturating_add":
+        left, right = (code.spread(each, first.lanes or operands[1].lanes) for each in operands)
+        name = f"{'s' if kind == 'i' else 'u'}add.sat.{overload(left)}"
+        return code.call(name, left.element, left.lanes, left, right)
     if operation == "trailing_zeros":
         return intrinsic("cttz", constant("i1", 0))
     if operation in _INTRINSICS:

@@ -5,11 +5,12 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bgcli.devices.llvm_text import Function, Operand, constant, constants, overload
+from bgcli.devices.llvm_text import Function, Operand, bytes_of, constant, constants, overload
 from bgcli.kernels.vocabulary import TILE
 
 # Past this many elements between lanes, a wide load reads more than it saves.
 WIDEST_STEP = 16
+CACHE_LINE = 64
 
 
 class Ramp(NamedTuple):
@@ -95,8 +96,14 @@ class Memory:
             self._scatter(place, value, active)
 
     def prefetch(self, place: Place) -> None:
+        """Ask for each cache line that the lanes would read. The address need not be valid."""
+        code, run = self.code, self._run_of(place)
+        size = self.lanes * (run[2] if run else 1) * bytes_of(place.element)
+        first = self._first_address(place)
         hints = [constant("i32", hint) for hint in (0, 2, 1)]  # to read, into L2, as data
-        self.code.call("prefetch.p0", "void", 0, self._first_address(place), *hints)
+        for offset in range(0, size, CACHE_LINE):
+            line = code.address(first, "i8", constant("i64", offset))
+            code.call("prefetch.p0", "void", 0, line, *hints)
 
     def update(
         self, place: Place, intrinsic: str, value: Operand, active: Operand, wants_old: bool

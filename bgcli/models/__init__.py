@@ -6,14 +6,22 @@ from bgcli.devices import Device, get_device
 from bgcli.errors import BgcliError, UsageError
 from bgcli.models.base import STORED_KIND, Subtractor
 from bgcli.models.cleanup import CleanUp
+from bgcli.models.cnt import Cnt
+from bgcli.models.gaussian import Gaussian
+from bgcli.models.gmg import Gmg
 from bgcli.models.gsoc import Gsoc
+from bgcli.models.knn import Knn
+from bgcli.models.lsbp import Lsbp
+from bgcli.models.mog import Mog
 from bgcli.models.mog2 import Mog2
 from bgcli.parameters import resolve, suggest
 from bgcli.storage import Target, open_model
 
 __all__ = ["DEFAULT_METHOD", "METHODS", "Subtractor", "create", "load", "method_named"]
 
-METHODS: dict[str, type[Subtractor]] = {method.name: method for method in (Gsoc, Mog2)}
+METHODS: dict[str, type[Subtractor]] = {
+    method.name: method for method in (Gaussian, Mog, Mog2, Knn, Cnt, Gmg, Gsoc, Lsbp)
+}
 DEFAULT_METHOD = "gsoc"
 
 

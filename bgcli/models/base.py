@@ -144,7 +144,11 @@ class Subtractor(ABC):
             "frames_learnt": self.frames_learnt,
             "shape": self._shape,
         }
-        save_model(path, STORED_KIND, details, self._state.to_host() if self._shape else {})
+        save_model(path, STORED_KIND, details, self.state_arrays())
+
+    def state_arrays(self) -> dict[str, NDArray[Any]]:
+        """A copy of the state, on the host."""
+        return self._state.to_host() if self._shape else {}
 
     def restore(self, stored: StoredModel) -> None:
         if stored.details["shape"] is not None:
@@ -197,6 +201,7 @@ class Subtractor(ABC):
     def _process(self, frames: DeviceArray, masks: DeviceArray, rate: float | None) -> None:
         if rate == 1 and self.restarts_at_rate_one:
             self.reset()
+            rate = None
         if rate == 0 and not self.frames_learnt:
             self._learn_plate(frames[:1])
         warming = 0 if rate == 0 else max(self._warm_up_frames() - self.frames_learnt, 0)
@@ -222,9 +227,9 @@ class Subtractor(ABC):
             yield slice(start, stop)
             start = stop
 
-    def _rehearse(self, frames: DeviceArray) -> None:
-        """Learn frames at the automatic rate, and drop their masks."""
-        self._learn(frames, self.device.empty(frames.shape[:3], np.uint8), None)
+    def _rehearse(self, frames: DeviceArray, rate: float | None = None) -> None:
+        """Learn frames, and drop their masks."""
+        self._learn(frames, self.device.empty(frames.shape[:3], np.uint8), rate)
 
     def _stamp_now(self, stamps: DeviceArray) -> int:
         """The next frame's stamp. Call it once for each span that is learnt."""

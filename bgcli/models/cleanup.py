@@ -49,15 +49,13 @@ class MaskFilters(Regions):
         self.remove_small(masks, steps.min_area)
 
     def median(self, masks: DeviceArray, side: int) -> None:
-        self._box(masks, side, needed=side * side // 2 + 1)
+        self._boxes(masks, side, side * side // 2 + 1)
 
     def open(self, masks: DeviceArray, side: int) -> None:
-        self._box(masks, side, needed=side * side)
-        self._box(masks, side, needed=1, reflected=True)
+        self._boxes(masks, side, side * side, 1)
 
     def close(self, masks: DeviceArray, side: int) -> None:
-        self._box(masks, side, needed=1)
-        self._box(masks, side, needed=side * side, reflected=True)
+        self._boxes(masks, side, 1, side * side)
 
     def smooth(self, masks: DeviceArray) -> None:
         """Round off outlines with a 5x5 binomial blur."""
@@ -65,11 +63,16 @@ class MaskFilters(Regions):
         self.device.launch(morphology.blur_columns, masks.shape, masks, sums)
         self.device.launch(morphology.threshold_blur, masks.shape, masks, sums)
 
-    def _box(self, masks: DeviceArray, side: int, *, needed: int, reflected: bool = False) -> None:
+    def _boxes(self, masks: DeviceArray, side: int, *counts_needed: int) -> None:
+        """One or two passes, each of which keeps the pixels whose box holds enough foreground."""
         if side <= 1:
             return
-        # An even box has no centre; reflecting it for the second half keeps shapes in place.
-        first = -((side - 1) // 2 if reflected else side // 2)
-        box = masks, self._scratch("columns", masks.shape, np.uint8), first, side
-        self.device.launch(morphology.count_in_columns, masks.shape, *box)
-        self.device.launch(morphology.threshold_boxes, masks.shape, *box, needed)
+        grid, launch = masks.shape, self.device.launch
+        counts = self._scratch("columns", grid, np.uint8)
+        halfway = [self._scratch("halfway", grid, np.uint8) for _ in counts_needed[1:]]
+        stages = [masks, *halfway, masks]
+        for turn, needed in enumerate(counts_needed):
+            # An even box has no centre; reflecting it for the second pass keeps shapes in place.
+            box = -((side - turn) // 2), side
+            launch(morphology.count_in_columns, grid, stages[turn], counts, *box)
+            launch(morphology.threshold_boxes, grid, masks, counts, stages[turn + 1], *box, needed)

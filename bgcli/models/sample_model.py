@@ -6,10 +6,10 @@ from typing import ClassVar
 import numpy as np
 
 from bgcli.devices import DeviceArray
-from bgcli.kernels.motion import find_origins, move_samples
+from bgcli.kernels.motion import align_frame, find_origins, move_samples
 from bgcli.models.base import Subtractor
 from bgcli.models.frame_checks import FrameShape
-from bgcli.models.motion import CameraMotion
+from bgcli.models.motion import CameraMotion, Points
 from bgcli.models.state import Field, Layout
 from bgcli.parameters import Parameter
 
@@ -54,7 +54,7 @@ class SampleModel(Subtractor):
         if not self.frames_learnt:
             self._start(frames[0])
         elif self.parameters.mc:
-            self._follow_camera(frames[0])
+            frames = self._follow_camera(frames[0])[None]
         self._classify(frames, masks, rate)
 
     def _learn_plate(self, plate: DeviceArray) -> None:
@@ -73,13 +73,21 @@ class SampleModel(Subtractor):
         if self.parameters.mc:
             self._state.last_frame[:] = frame.reshape(self.shape)
 
-    def _follow_camera(self, frame: DeviceArray) -> None:
-        device, state, grid = self.device, self._state, (self.shape.pixels,)
+    def _follow_camera(self, frame: DeviceArray) -> DeviceArray:
+        """Move the samples with the scene, and return the frame as it lines up with them."""
+        device, state = self.device, self._state
         picture = frame.reshape(1, *self.shape)
         homography = CameraMotion(device, self._scratch).between(picture, state.last_frame)
         state.last_frame[:] = picture
-        if homography is None:
-            return
+        origins = None if homography is None else self._move_samples(homography)
+        aligned = self._scratch("aligned", self.shape, np.uint8)
+        device.launch(align_frame, self.shape[:2], picture[0], state.remainders, aligned)
+        if origins is not None:
+            self._fill_new(aligned.reshape(frame.shape), origins)
+        return aligned.reshape(frame.shape)
+
+    def _move_samples(self, homography: Points) -> DeviceArray:
+        device, state, grid = self.device, self._state, (self.shape.pixels,)
         origins = self._scratch("origins", grid, np.int32)
         matrix = device.upload(homography.astype(np.float32))
         old_remainders = self._exchange_with_spare("remainders")
@@ -89,7 +97,7 @@ class SampleModel(Subtractor):
             pair = self._exchange_with_spare(name), getattr(state, name)
             old, moved = (tiles.reshape(len(tiles), -1, tiles.shape[-1]) for tiles in pair)
             device.launch(move_samples, grid, old, moved, origins)
-        self._fill_new(frame, origins)
+        return origins
 
     def _exchange_with_spare(self, name: str) -> DeviceArray:
         """Put a spare array of arbitrary content in a field's place, and return the field."""

@@ -1,0 +1,1 @@
+"""Speed on this machine, beside OpenCV and scikit-image where they are installed."""

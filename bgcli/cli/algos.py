@@ -1,0 +1,49 @@
+from typing import Annotated
+
+import typer
+
+from bgcli.cli.console import print_json, print_table
+from bgcli.cli.options import Json, new_app
+from bgcli.models import DEFAULT_METHOD, METHODS, method_named
+from bgcli.models.reference import (
+    PARAMETER_COLUMNS,
+    describe,
+    facts,
+    parameter_rows,
+    reference_page,
+)
+from bgcli.presets import preset_names
+
+app = new_app()
+
+
+@app.command()
+def algos(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="A method.")] = None,
+    markdown: Annotated[
+        bool, typer.Option("--markdown", help="Print the whole reference.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """List the methods, or with a NAME, that method's parameters for --set."""
+    methods = [method_named(name)] if name else list(METHODS.values())
+    if json:
+        described = {method.name: describe(method) for method in methods}
+        print_json({"default": DEFAULT_METHOD, "algos": described, "presets": preset_names()})
+    elif markdown:
+        print(reference_page())
+    elif name:
+        print(f"{methods[0].name}: {methods[0].summary}\n{facts(methods[0])}")
+        print_table(PARAMETER_COLUMNS, parameter_rows(methods[0]))
+    else:
+        rows = [
+            (
+                method.name + " (default)" * (method.name == DEFAULT_METHOD),
+                "yes" if method.marks_shadows() else "no",
+                method.summary,
+            )
+            for method in methods
+        ]
+        print_table(["method", "shadows", "summary"], rows)
+        print("`bgcli algos NAME` lists a method's parameters.")
+        print(f"Presets for --config: {', '.join(preset_names())}.")

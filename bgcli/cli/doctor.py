@@ -1,0 +1,28 @@
+import typer
+
+from bgcli.cli.console import print_json, print_table
+from bgcli.cli.options import Json, new_app
+from bgcli.devices import get_device
+from bgcli.diagnosis import diagnose
+
+app = new_app()
+
+
+@app.command()
+def doctor(json: Json = False) -> None:
+    """Check ffmpeg, CuPy, the driver, the card and the compile cache.
+
+    The exit status is 1 if ffmpeg is unusable; bgcli works without the rest.
+    """
+    findings, device = diagnose(), get_device("auto")
+    if json:
+        parts = {
+            f.part: {"ok": not f.remedy, "detail": f.detail, "remedy": f.remedy} for f in findings
+        }
+        print_json({"device": device.name, "reason": device.reason, **parts})
+    else:
+        rows = [(f.part, "missing" if f.remedy else "ok", f.detail, f.remedy) for f in findings]
+        print_table(["part", "state", "detail", "remedy"], rows)
+        print(f"--device auto uses {device.name}: {device.reason}")
+    if any(finding.part == "ffmpeg" and finding.remedy for finding in findings):
+        raise typer.Exit(1)

@@ -1,0 +1,94 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bgcli.cli.console import print_json, print_table, progress, show_messages
+from bgcli.cli.options import Assignments, Device, Json, Quiet, Threads, new_app
+from bgcli.devices import get_device
+from bgcli.errors import UsageError
+from bgcli.models import DEFAULT_METHOD, create
+from bgcli.models.groups import choose_methods
+from bgcli.presets import parse_assignments
+from bgcli.scoring import Counts, find_scenes, mean_measures, score_masks, score_scene
+
+app = new_app()
+
+
+@app.command("eval")
+def evaluate(
+    first: Annotated[str, typer.Argument(metavar="MASKS|DATASET", help="See above.")],
+    truth: Annotated[str | None, typer.Argument(metavar="[TRUTH]", help="CDnet's labels.")] = None,
+    algos: Annotated[
+        list[str] | None,
+        typer.Option("--algo", metavar="NAME", help=f"May be repeated. Default: {DEFAULT_METHOD}."),
+    ] = None,
+    assignments: Assignments = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="For methods that draw at random.")] = 0,
+    device: Device = "auto",
+    threads: Threads = None,
+    quiet: Quiet = False,
+    json: Json = False,
+) -> None:
+    """Score MASKS against TRUTH, each a video or a folder of images. Or run methods over a DATASET
+    folder, whose scenes hold input.mp4 and truth.mp4, or CDnet's input/ and groundtruth/.
+
+    \b
+    bgcli eval mask.mp4 truth.mp4
+    bgcli eval dataset --algo gsoc --algo mog2
+    """
+    show_messages(quiet)
+    if truth is not None:
+        if algos or assignments:
+            raise UsageError("--algo and --set are for a data set; masks are scored as they are")
+        _report_masks(score_masks(first, truth), json)
+        return
+    group = choose_methods(algos or [DEFAULT_METHOD], parse_assignments(assignments))
+    chosen, scenes = get_device(device, threads), find_scenes(Path(first))
+    scores: dict[str, dict[str, Counts]] = {name: {} for name in group}
+    with progress(quiet, "scenes") as report:
+        for done, scene in enumerate(scenes):
+            report(done, len(scenes))
+            models = {
+                name: create(name, device=chosen, seed=seed, **own) for name, own in group.items()
+            }
+            for name, counts in score_scene(scene, models).items():
+                scores[name][scene.name] = counts
+    _report_methods(scores, json)
+
+
+def _fraction(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
+
+
+def _report_masks(counts: Counts, json: bool) -> None:
+    if json:
+        print_json(counts.measures() | asdict(counts))
+    else:
+        rows = [(name, "-" if x is None else f"{x:.4f}") for name, x in counts.measures().items()]
+        print_table(["measure", "value"], [*rows, ("frames", counts.frames)])
+
+
+def _report_methods(scores: dict[str, dict[str, Counts]], json: bool) -> None:
+    means = {name: mean_measures(scenes) for name, scenes in scores.items()}
+    first = next(iter(scores))
+    if json:
+        methods = {
+            name: {
+                **means[name],
+                "scenes": {s: c.measures() | asdict(c) for s, c in scenes.items()},
+            }
+            for name, scenes in scores.items()
+        }
+        print_json({"algo": first, **means[first], "methods": methods})
+        return
+    rows = [
+        [scene, *(_fraction(each[scene].measures()["f_measure"]) for each in scores.values())]
+        for scene in scores[first]
+    ]
+    labels = {"f_measure": "mean", "precision": "mean precision", "recall": "mean recall"}
+    rows += [
+        [text, *(_fraction(mean[key]) for mean in means.values())] for key, text in labels.items()
+    ]
+    print_table(["F-measure", *scores], rows)

@@ -1,0 +1,80 @@
+"""LSBP, the sample model with a texture descriptor."""
+
+import functools
+
+import numpy as np
+
+from bgcli.devices import DeviceArray
+from bgcli.kernels.lsbp import Exchange, Moment, lsbp, lsbp_background, start_lsbp
+from bgcli.kernels.lsbp_descriptor import circle, describe, float_grey, measure_roughness
+from bgcli.models.declarations import require_order
+from bgcli.models.frame_checks import FrameShape
+from bgcli.models.sample_model import SAMPLE_PARAMETERS, SampleModel
+from bgcli.models.state import Field, Layout
+from bgcli.parameters import Parameter
+
+
+class Lsbp(SampleModel):
+    name = "lsbp"
+    summary = "Stored samples of colour and texture, with clean-up. The slowest."
+    moving_fields = ("colours", "descriptors", "distances")
+    declared = (
+        *SAMPLE_PARAMETERS,
+        Parameter("lsbp_radius", 16, "the radius of the descriptor's circle, in pixels", 1, 1024),
+        Parameter("t_lower", 2.0, "the fewest frames between updates", 1, 1e6),
+        Parameter("t_upper", 32.0, "the most frames between updates", 1, 1e6),
+        Parameter("t_inc", 1.0, "how fast that interval grows in foreground", 0, 1e6),
+        Parameter("t_dec", 0.05, "how fast it shrinks in background", 0, 1e6),
+        Parameter("r_scale", 10.0, "the colour threshold's goal, in mean distances", 0, 1e6),
+        Parameter("r_inc_dec", 0.005, "how fast the threshold moves toward it", 0, 0.999),
+        Parameter("lsbp_threshold", 8, "differing bits at which descriptors do not match", 1, 33),
+        Parameter("min_count", 2, "matching samples that make a pixel background", 1, 1023),
+    )
+
+    def _check_parameters(self) -> None:
+        require_order(self.parameters, "t_lower", "t_upper")
+        require_order(self.parameters, "min_count", "n_samples")
+
+    def _own_layout(self, shape: FrameShape) -> Layout:
+        count = self.parameters.n_samples
+        return {
+            "colours": Field(np.uint8, (count + 1, shape.channels)),
+            "descriptors": Field(np.uint32, (count + 1,)),
+            "distances": Field(np.uint16, (count,)),
+            "levels": Field(np.float32, (2,)),
+            "messages": Field(np.uint16, (2, shape.pixels + 2 * shape.width + 2), tiled=False),
+        }
+
+    def _longest_span(self, rate: float | None) -> float:
+        return 1
+
+    @functools.cached_property
+    def _offsets(self) -> DeviceArray:
+        return self.device.upload(np.array(circle(self.parameters.lsbp_radius), np.int32))
+
+    def _describe(self, frame: DeviceArray) -> DeviceArray:
+        device, grid = self.device, (1, *self.shape[:2])
+        grey, rough = (
+            self._scratch("grey", grid, np.float32),
+            self._scratch("rough", grid, np.int16),
+        )
+        descriptors = self._scratch("descriptors", grid, np.uint32)
+        device.launch(float_grey, grid, frame.reshape(1, *self.shape), grey)
+        device.launch(measure_roughness, grid, grey, rough)
+        device.launch(describe, grid, rough, self._offsets, descriptors)
+        return descriptors.reshape(-1)
+
+    def _fill_new(self, frame: DeviceArray, origins: DeviceArray) -> None:
+        state, interval = self._state, (self.parameters.t_lower + self.parameters.t_upper) / 2
+        arguments = frame, self._describe(frame), state, state.levels, origins, interval
+        self.device.launch(start_lsbp, (len(frame),), *arguments)
+
+    def _classify(self, frames: DeviceArray, masks: DeviceArray, rate: float | None) -> None:
+        state, turn = self._state, self.frames_learnt % 2
+        now = Moment(self.seed, self.frames_learnt % 2**32, rate or 0)
+        post = Exchange(state.messages[1 - turn], state.messages[turn], self.shape.width)
+        arguments = frames, self._describe(frames), masks[0], state, state.levels, now, post
+        self.device.launch(lsbp, (self.shape.pixels,), *arguments, self.parameters, rate != 0)
+
+    def _draw_background(self, image: DeviceArray) -> None:
+        self.device.launch(lsbp_background, (len(image),), self._state, image)
