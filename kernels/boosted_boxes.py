@@ -39,7 +39,8 @@ class Window(NamedTuple):
 
 class Features(NamedTuple):
     boxes: Pixels
-    """[feature, box] holds plane, top, left, bottom and right. Boxes are all grey or all not."""
+    """[feature, box] holds plane, top, left, bottom and right. A feature's boxes come in threes,
+    and are all grey or all not."""
     weights: Array
 
 
@@ -107,11 +108,20 @@ def feature_value(
     gains: Registers,
 ) -> Number:
     total = 0.0
-    for box in range(features.boxes.shape[1]):
-        plane, top, left, bottom, right = (features.boxes[feature, box, n] for n in range(5))
-        amount = box_sum(table, first_plane + plane, y + top, x + left, y + bottom, x + right)
-        total += f32(amount) * features.weights[feature, box]
+    for term in range(features.boxes.shape[1] // 3):
+        for box in (3 * term, 3 * term + 1, 3 * term + 2):
+            plane, top, left, bottom, right = (features.boxes[feature, box, n] for n in range(5))
+            amount = box_sum(table, first_plane + plane, y + top, x + left, y + bottom, x + right)
+            total += f32(amount) * features.weights[feature, box]
     return total * (gains[0] if features.boxes[feature, 0, 0] == GREY else gains[1])
+
+
+def branch(trees: Trees, node: Number, value: Number) -> Registers:
+    """The vote and the child of the side that `value` takes."""
+    low = value <= trees.thresholds[node]
+    votes = trees.votes[node, 0], trees.votes[node, 1]
+    children = trees.children[node, 0], trees.children[node, 1]
+    return votes[0] if low else votes[1], children[0] if low else children[1]
 
 
 @kernel(axes=2, lanes=1)
@@ -124,7 +134,23 @@ def measure_patches(
         values[t, feature] = feature_value(table, t * window.planes, 0, 0, features, feature, gains)
 
 
-@kernel(axes=3, lanes=16)
+@kernel(axes=1, lanes=1)
+def score_patches(
+    t: int, table: Array, window: Window, features: Features, trees: Trees, scores: Array
+) -> None:
+    """All trees, for patches that are one window each."""
+    gains = gains_of(table, t, 0, 0, window)
+    score = 0.0
+    for tree in range(trees.floors.shape[0]):
+        node = trees.starts[tree]
+        while node != LEAF:
+            value = feature_value(table, t * window.planes, 0, 0, features, node, gains)
+            vote, node = branch(trees, node, value)
+            score += vote
+    scores[t] = score
+
+
+@kernel(axes=3, lanes=32)
 def score_windows(
     t: int,
     y: int,
@@ -136,6 +162,7 @@ def score_windows(
     step: Constant,
     scores: Array,
 ) -> None:
+    """Neighbouring windows visit each node together, so that their boxes load as one."""
     top, left = y * step, x * step
     gains = gains_of(table, t, top, left, window)
     score = 0.0
@@ -146,11 +173,9 @@ def score_windows(
             here = place == node
             if any_lane(here):
                 value = feature_value(table, t * window.planes, top, left, features, node, gains)
-                low = value <= trees.thresholds[node]
-                votes = trees.votes[node, 0], trees.votes[node, 1]
-                children = trees.children[node, 0], trees.children[node, 1]
-                score += (votes[0] if low else votes[1]) if here else 0.0
-                place = (children[0] if low else children[1]) if here else place
+                vote, child = branch(trees, node, value)
+                score += vote if here else 0.0
+                place = child if here else place
         score = REJECTED if score < trees.floors[tree] else score
         if not any_lane(score > REJECTED):
             break

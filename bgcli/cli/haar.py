@@ -109,7 +109,8 @@ def train(
     bgcli haar train patches --positive vehicle --config luo --out paper.npz
     """
     from bgcli.devices import get_device
-    from bgcli.features.training import train_on_folders, training_settings
+    from bgcli.features.lessons import training_settings
+    from bgcli.features.training import train_on_folders
 
     given, read = given_settings("haar train", config, assignments)
     configured = given.pop("window", None)

@@ -1,11 +1,12 @@
 """From the arrays that users bring to grey batches on a device."""
 
+import functools
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bgcli.devices import Device, DeviceArray, Scratch
+from bgcli.devices import Device, DeviceArray, Scratch, get_device
 from bgcli.devices.host import available_memory
 from bgcli.errors import UsageError
 from bgcli.kernels.intensity import to_grey
@@ -31,6 +32,15 @@ class Images(NamedTuple):
 
     def like_input(self, results: Any) -> Any:
         return results[0] if self.single else results
+
+
+_open_once = functools.lru_cache(maxsize=16, typed=True)(get_device)
+
+
+def device_for(device: str | Device, threads: int | None) -> Device:
+    """Finding a device takes longer than a small image does, so calls share them."""
+    by_name = isinstance(device, str) and isinstance(threads, int | None)
+    return _open_once(device, threads) if by_name else get_device(device, threads)
 
 
 def as_images(

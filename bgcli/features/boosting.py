@@ -35,7 +35,6 @@ def boost(
     values: Values,
     positive: NDArray[np.bool_],
     settings: Any,
-    rounds: int,
     threads: int,
     report: Callable[[], None],
 ) -> Boosted:
@@ -66,7 +65,7 @@ def boost(
     if not any(data.construct().feature_num_bin(column) > 1 for column in range(values.shape[1])):
         raise _all_alike()
     booster = lightgbm.Booster(options, data)
-    for _ in range(rounds):
+    for _ in range(settings.trees):
         if booster.update(fobj=adaboost):
             break
         report()

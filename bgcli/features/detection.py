@@ -62,9 +62,9 @@ class Detector:
         self.step = max((settings.stride or layout.stride) // layout.cell, 1)
         self.stride = self.step * layout.cell
         self._margins = [round(side * MARGIN) for side in (layout.height, layout.width)]
-        floors = recogniser.trees.floors  # they suit a threshold of 0
-        slack = min(settings.threshold, 0) * np.sqrt(np.arange(1, len(floors) + 1) / len(floors))
-        self._trees = recogniser.device_trees(floors + slack)
+        trees = len(recogniser.finder.trees.floors)  # the floors suit a threshold of 0
+        slack = max(-settings.threshold, 0) * np.sqrt(np.arange(1, trees + 1) / trees)
+        self._finder = recogniser.finder.on(self.device, slack)
         self._scratch = Scratch(self.device)
 
     def detect(self, image: Any) -> Any:
@@ -105,7 +105,7 @@ class Detector:
         boxes = np.column_stack([*sides, scores[hits]])
         return [boxes[frame == number] for number in range(count)]
 
-    def levels(self, size: tuple[int, int]) -> list[Level]:
+    def levels(self, size: tuple[int, ...]) -> list[Level]:
         layout, settings = self.recogniser.layout, self.settings
         first, window = settings.min_width / layout.width, (layout.height, layout.width)
         levels: list[Level] = []
@@ -159,7 +159,7 @@ class Detector:
         cells = (rows - 1) * self.step + window.rows, (columns - 1) * self.step + window.columns
         corner = -self._margins[0], -self._margins[1]
         table = layout.tables(self.device, self._scratch, grey, cells, corner)
-        model = window, self.recogniser.device_features, self._trees
+        model = window, *self._finder
         self.device.launch(score_windows, scores.shape, table, *model, self.step, scores)
 
 

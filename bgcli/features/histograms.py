@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bgcli.devices import Device, DeviceArray, Scratch, get_device
+from bgcli.devices import Device, DeviceArray, Scratch
 from bgcli.errors import UsageError
-from bgcli.features.arrays import as_images, check_fits, check_memory, grey_of
+from bgcli.features.arrays import as_images, check_fits, check_memory, device_for, grey_of
 from bgcli.features.patterns import METHODS, POINTS, RADIUS, circle_of, code_count, code_type
 from bgcli.features.rectangles import WHOLE_TYPES
 from bgcli.kernels.histograms import count_codes, join_levels
@@ -192,4 +192,4 @@ def lbp_histogram(
     `scales` lists (points, radius) or (points, radius, blur), and `blocks` is (columns, rows).
     Counts go by scale, block, code and VAR level. A border as wide as the radius is left out.
     """
-    return Histograms(get_device(device, threads), method, scales, var_bins, blocks).count(image)
+    return Histograms(device_for(device, threads), method, scales, var_bins, blocks).count(image)

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from bgcli.devices import Device, DeviceArray, Scratch, get_device
+from bgcli.devices import Device, DeviceArray, Scratch
 from bgcli.errors import UsageError
-from bgcli.features.arrays import as_images, check_fits, grey_of
+from bgcli.features.arrays import as_images, check_fits, device_for, grey_of
 from bgcli.kernels.lbp import Circle, label_patterns
 from bgcli.parameters import Parameter
 
@@ -48,7 +48,7 @@ def lbp(
     """
     method = METHOD.check(method)
     circle = circle_of(POINTS.check(points), RADIUS.check(radius), method)
-    chosen = get_device(device, threads)
+    chosen = device_for(device, threads)
     images = as_images(image, chosen)
     check_operator_fits(images.size, circle, "image")
     scratch = Scratch(chosen)

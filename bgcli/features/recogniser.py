@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,24 +17,37 @@ from bgcli.features.windows import (
     Layout,
     Patches,
 )
-from bgcli.kernels.boosted_boxes import LEAF, REJECTED, Features, Trees, score_windows
+from bgcli.kernels.boosted_boxes import LEAF, Features, Trees, score_patches
 from bgcli.storage import StoredModel, Target, save_model
+
+_ROLES = ("namer", "finder")
+
+
+class Ensemble(NamedTuple):
+    features: Features
+    trees: Trees
+
+    def on(self, device: Device, slack: Any = 0) -> "Ensemble":
+        """A copy for kernels to read, with floors that are lower by `slack`."""
+        trees = self.trees._replace(floors=(self.trees.floors - slack).astype(np.float32))
+        return Ensemble(
+            Features(*map(device.upload, self.features)), Trees(*map(device.upload, trees))
+        )
 
 
 class Recogniser(Classifier):
+    """It has two ensembles. The namer asks whether a patch shows the object, however loosely it
+    is framed. The finder asks whether a window is squarely on one, and may be the same."""
+
     KIND = "haar"
 
     def __init__(
-        self, device: Device, classes: list[str], layout: Layout, features: Features, trees: Trees
+        self, device: Device, classes: list[str], layout: Layout, namer: Ensemble, finder: Ensemble
     ) -> None:
         """`classes` names the positive class and then the rest."""
         super().__init__(device)
-        self.classes, self.layout, self.features, self.trees = classes, layout, features, trees
-        self.device_features = Features(*map(device.upload, features))
-        self._all_trees = self.device_trees(np.full_like(trees.floors, REJECTED))
-
-    def device_trees(self, floors: NDArray[Any]) -> Trees:
-        return Trees(*map(self.device.upload, self.trees._replace(floors=floors.astype("f4"))))
+        self.classes, self.layout, self.namer, self.finder = classes, layout, namer, finder
+        self._device_namer = namer.on(device)
 
     def scores(self, patches: Patches) -> NDArray[np.float32]:
         """The score of each window-sized patch: above 0 for the positive class."""
@@ -42,39 +55,50 @@ class Recogniser(Classifier):
 
         def work(grey: DeviceArray, scores: DeviceArray) -> None:
             table = self.layout.tables(device, self._scratch, grey, (window.rows, window.columns))
-            model = window, self.device_features, self._all_trees
-            device.launch(score_windows, scores.shape, table, *model, 1, scores)
+            device.launch(score_patches, scores.shape, table, window, *self._device_namer, scores)
 
-        scores: NDArray[np.float32]
-        scores = device.map_batches(work, patches, (1, 1), np.float32, PATCHES_AT_A_TIME)
-        return scores.ravel()
+        views = np.stack([patches, patches[..., ::-1]]) if self.layout.mirror else patches[None]
+        flat = views.reshape(-1, *patches.shape[1:])
+        each = device.map_batches(work, flat, (), np.float32, PATCHES_AT_A_TIME)
+        scores: NDArray[np.float32] = each.reshape(len(views), -1).mean(axis=0)
+        return scores
 
     def classify_grey(self, images: Sequence[NDArray[Any]]) -> list[str]:
         scores = self.scores(np.stack([self.layout.cut(image) for image in images]))
         return [self.classes[0 if score > 0 else 1] for score in scores]
 
     def save(self, target: Target) -> None:
+        arrays = {
+            f"{role}_{name}": array
+            for role, ensemble in zip(_ROLES, (self.namer, self.finder), strict=True)
+            for part in ensemble
+            for name, array in part._asdict().items()
+        }
         details = {"classes": self.classes, "layout": dataclasses.asdict(self.layout)}
-        save_model(target, self.KIND, details, self.features._asdict() | self.trees._asdict())
+        save_model(target, self.KIND, details, arrays)
 
     @classmethod
     def restore(cls, stored: StoredModel, device: Device) -> Self:
         layout = Layout(**stored.details["layout"])
         positive, rest = map(str, stored.details["classes"])
-        boxes = stored.array("boxes", (None, None, 5), np.int32)
-        floors = stored.array("floors", (None,), np.float32)
-        nodes = len(boxes)
-        features = Features(boxes, stored.array("weights", boxes.shape[:2], np.float32))
-        trees = Trees(
-            stored.array("starts", (len(floors) + 1,), np.int32),
-            stored.array("thresholds", (nodes,), np.float32),
-            stored.array("children", (nodes, 2), np.int32),
-            stored.array("votes", (nodes, 2), np.float32),
-            floors,
-        )
-        if not _is_sound(layout, features, trees):
-            raise stored.damaged("its trees do not fit its window")
-        return cls(device, [positive, rest], layout, features, trees)
+        namer, finder = (_read_ensemble(stored, role, layout) for role in _ROLES)
+        return cls(device, [positive, rest], layout, namer, finder)
+
+
+def _read_ensemble(stored: StoredModel, role: str, layout: Layout) -> Ensemble:
+    boxes = stored.array(f"{role}_boxes", (None, None, 5), np.int32)
+    floors = stored.array(f"{role}_floors", (None,), np.float32)
+    features = Features(boxes, stored.array(f"{role}_weights", boxes.shape[:2], np.float32))
+    trees = Trees(
+        stored.array(f"{role}_starts", (len(floors) + 1,), np.int32),
+        stored.array(f"{role}_thresholds", (len(boxes),), np.float32),
+        stored.array(f"{role}_children", (len(boxes), 2), np.int32),
+        stored.array(f"{role}_votes", (len(boxes), 2), np.float32),
+        floors,
+    )
+    if not _is_sound(layout, features, trees):
+        raise stored.damaged("its trees do not fit its window")
+    return Ensemble(features, trees)
 
 
 def _is_sound(layout: Layout, features: Features, trees: Trees) -> bool:
@@ -89,11 +113,13 @@ def _is_sound(layout: Layout, features: Features, trees: Trees) -> bool:
         return False
     planes, rows, columns, _ = layout.window
     boxes, nodes = features.boxes, len(features.boxes)
+    later = (trees.children > np.arange(nodes)[:, None]) & (trees.children < nodes)
     numbers = features.weights, trees.thresholds, trees.votes, trees.floors
     return bool(
         boxes.size
         and ((boxes >= 0) & (boxes <= [planes - 1, rows, columns, rows, columns])).all()
-        and ((trees.starts >= 0) & (trees.starts <= nodes)).all()
-        and ((trees.children >= LEAF) & (trees.children < nodes)).all()
+        and (trees.starts[0], trees.starts[-1]) == (0, nodes)
+        and (trees.starts[1:] > trees.starts[:-1]).all()
+        and ((trees.children == LEAF) | later).all()
         and all(np.isfinite(each).all() for each in numbers)
     )

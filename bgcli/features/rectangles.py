@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from bgcli.devices import Device, DeviceArray, Scratch, get_device
+from bgcli.devices import Device, DeviceArray, Scratch
 from bgcli.errors import UsageError
-from bgcli.features.arrays import Images, as_images, check_fits, check_memory, grey_of
+from bgcli.features.arrays import Images, as_images, check_fits, check_memory, device_for, grey_of
 from bgcli.kernels.haar import rectangles_of_all_sizes, rectangles_of_one_size
 from bgcli.kernels.integral import sum_along_rows, sum_down_columns
 from bgcli.parameters import Parameter
@@ -46,7 +46,7 @@ def integral_image(image: Any, *, device: str | Device = "auto", threads: int | 
 
     Sums are int32 where a white image's would fit, and int64 otherwise.
     """
-    chosen = get_device(device, threads)
+    chosen = device_for(device, threads)
     images = as_images(image, chosen, types=WHOLE_TYPES)
     height, width = images.size
     scratch = Scratch(chosen)
@@ -75,7 +75,7 @@ def haar_features(
     With `rectangle`, the (width, height) of each part, it is one kind's map over all places.
     """
     kind = KIND.check(kind)
-    chosen = get_device(device, threads)
+    chosen = device_for(device, threads)
     images = as_images(image, chosen, types=WHOLE_TYPES)
     if rectangle is not None:
         return images.like_input(_one_size(chosen, images, kind, rectangle))

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bgcli.devices import Device, DeviceArray, Scratch, get_device
+from bgcli.devices import Device, DeviceArray, Scratch
 from bgcli.errors import UsageError
-from bgcli.features.arrays import as_images, check_memory
+from bgcli.features.arrays import as_images, check_memory, device_for
 from bgcli.features.rectangles import WHOLE_TYPES, sum_type, table_of
 from bgcli.kernels import haar
 from bgcli.kernels.histograms import weighted_sums
@@ -59,7 +59,7 @@ def three_region_features(
     and a matrix of standard Gaussians divided by √n³, computed without listing either.
     """
     region, box, seed = REGION.check(region), BOX.check(box), SEED.check(seed)
-    chosen = get_device(device, threads)
+    chosen = device_for(device, threads)
     images = as_images(image, chosen, types=WHOLE_TYPES)
     corners, (rows, columns) = place_regions(images.size, region, box)
     places, on_device, scratch = rows * columns, chosen.upload(corners), Scratch(chosen)

@@ -90,13 +90,17 @@ class TextureClassifier(Classifier):
     def check_fits(self, size: tuple[int, ...], name: object) -> None:
         self.histograms.check_fits(size, name)
 
-    def classify_grey(self, images: Sequence[NDArray[Any]]) -> list[str]:
+    def distances(self, images: Sequence[NDArray[Any]]) -> NDArray[np.float32]:
+        """From each grey image to each training image, summed over the scales."""
         stacks = stacks_of(("the image", image) for image in images)
         counts = [self.histograms.count(each.frames, each.names[0]) for each in stacks]
         shares = self.device.upload(self._shares(np.concatenate(counts)))
-        distances = self._scratch("distances", (len(images), len(self.members)), np.float32)
+        distances = self.device.empty((len(images), len(self.members)), np.float32)
         self.device.launch(self._distance, distances.shape, shares, self._known, distances)
-        order = np.argsort(self.device.download(distances), axis=1, kind="stable")
+        return self.device.download(distances)
+
+    def classify_grey(self, images: Sequence[NDArray[Any]]) -> list[str]:
+        order = np.argsort(self.distances(images), axis=1, kind="stable")
         # Counter keeps the order of first appearance, so a tie goes to the nearest.
         votes = map(Counter, self.members[order[:, : self.settings.neighbours]].tolist())
         return [self.classes[each.most_common(1)[0][0]] for each in votes]

@@ -1,89 +1,42 @@
-"""Trains a recogniser from patches of two classes."""
+"""Trains a recogniser's two ensembles."""
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bgcli.devices import Device, available_cores
-from bgcli.errors import UsageError
 from bgcli.features.arrays import check_memory
-from bgcli.features.boosting import Boosted, boost, load_lightgbm
-from bgcli.features.folders import Report, find_class, no_report, read_stacks
-from bgcli.features.recogniser import Recogniser
-from bgcli.features.regions import SEED
-from bgcli.features.samples import false_alarms, jittered
-from bgcli.features.windows import (
-    LARGEST_CELL,
-    LARGEST_SIDE,
-    SMALLEST_SIDE,
-    Layout,
-    Patches,
-    draw_projections,
-    draw_triples,
-)
-from bgcli.kernels.boosted_boxes import Features
-from bgcli.parameters import Parameter, resolve, suggest
-from bgcli.video import read_image
+from bgcli.features.boosting import Boosted, Values, boost, load_lightgbm
+from bgcli.features.folders import Report, no_report
+from bgcli.features.lessons import choose_layout, read_examples, split_classes, usual_window
+from bgcli.features.recogniser import Ensemble, Recogniser
+from bgcli.features.samples import Examples, jittered, mistakes, quiet_score
+from bgcli.features.windows import Layout, Patches, draw_projections, draw_triples
+from bgcli.kernels.boosted_boxes import LEAF, Features
 
-PARAMETERS = (
-    Parameter(
-        "features",
-        "triples",
-        "Three nearby boxes of any size, or projections of three-region features.",
-        choices=("triples", "projections"),
-    ),
-    Parameter("pool", 3000, "Random features that the trees choose from.", 1, 10**9),
-    Parameter("terms", 3, "Three-region features in each projection.", 1, 1000),
-    Parameter("gradients", True, "Give triples four gradient planes besides grey."),
-    Parameter("cell", 0, "Boxes are made of cells this wide; 0 suits the window.", 0, LARGEST_CELL),
-    Parameter(
-        "boosting",
-        "gradient",
-        "Logistic gradient boosting, or discrete AdaBoost.",
-        choices=("gradient", "adaboost"),
-    ),
-    Parameter("trees", 600, "Rounds of boosting.", 1, 100_000),
-    Parameter("depth", 4, "Levels of each tree; 1 is a stump.", 1, 8),
-    Parameter("learning_rate", 0.2, "The weight of each tree in gradient boosting.", 0.001, 1),
-    Parameter("feature_share", 0.1, "The share of the pool that each tree sees.", 0.001, 1),
-    Parameter("mirror", True, "Also learn from mirror images."),
-    Parameter("jitter", True, "Also learn from slightly moved and scaled copies."),
-    Parameter("mining_rounds", 2, "Searches of mosaics of the patches for false alarms.", 0, 10),
-    SEED,
-)
-USUAL_WINDOW_AREA = 64 * 64
 ENOUGH_SAMPLES = 4000
 """A class is filled up to this with moved copies."""
 MOST_COPIES = 24
-CALIBRATION_SAMPLES = 4000
+FINDER = {"depth": 3, "learning_rate": 0.3, "feature_share": 0.3}
+"""Small, bold trees let the finder reject most windows after a few."""
+FINDER_FEATURES = 1000
+FINDER_SAMPLES = 6000
+"""The finder learns from at most this many of each class, besides its mistakes."""
+MISTAKES_A_ROUND = 2500
+CALIBRATION_SAMPLES = 2000
+FALSE_ALARM_RATE = 1e-5
+LEAST_RECALL = 0.6
+"""The share of windows on an object that stays above 0, whatever the false alarms."""
 MISSED_SHARE = 0.01
-"""Early rejection may lose this share of the windows that all the trees would accept."""
-
-
-def training_settings(given: Mapping[str, object]) -> Any:
-    return resolve(PARAMETERS, given, "haar train")
-
-
-def choose_layout(width: int, height: int, settings: Any) -> Layout:
-    if not SMALLEST_SIDE <= min(width, height) <= max(width, height) <= LARGEST_SIDE:
-        raise UsageError(
-            f"the window's sides must be from {SMALLEST_SIDE} to {LARGEST_SIDE}, got "
-            f"{width}x{height}; choose another --window"
-        )
-    cell = settings.cell or int(np.clip(min(width, height) // 10, 1, LARGEST_CELL))
-    return Layout(width, height, cell, settings.gradients and settings.features == "triples")
-
-
-def usual_window(paths: Sequence[Path]) -> tuple[int, int]:
-    """The median width and height of some of the images, scaled down if that is large."""
-    some = paths[:: -(-len(paths) // 100)]
-    sides = np.median([read_image(path, "grey").shape for path in some], axis=0)
-    sides *= min(1, math.sqrt(USUAL_WINDOW_AREA / sides.prod()), LARGEST_SIDE / sides.max())
-    return round(sides[1]), round(sides[0])
+"""Each floor lies above this share of the windows that all the trees would accept."""
+TREES_TO_FULL_SLACK = 24
+"""Floors sink by up to 1 more, since new objects score lower than copies of learnt ones."""
 
 
 def train_on_folders(
@@ -96,90 +49,109 @@ def train_on_folders(
     report: Report = no_report,
 ) -> Recogniser:
     """Tell the class `positive` from all the others."""
-    if not (name := find_class(positive, classes)):
-        raise UsageError(f"--positive {positive} is not a class; {suggest(positive, classes)}")
+    names, positives, negatives = split_classes(classes, positive)
     load_lightgbm()
-    others = [other for other in classes if other != name]
-    rest = others[0] if len(others) == 1 else "other" if name != "other" else "not other"
-    layout = choose_layout(*(window or usual_window(classes[name])), settings)
-    _check_pool(settings, sum(map(len, classes.values())))
-
-    def patches(names: list[str]) -> Patches:
-        stacks = read_stacks([path for each in names for path in classes[each]])
-        return np.stack([layout.cut(image) for stack in stacks for image in stack.pixels])
-
-    both = patches([name]), patches(others)
-    return train_recogniser(device, [name, rest], layout, both, settings, threads, report)
+    layout = choose_layout(*(window or usual_window(positives)), settings)
+    _check_pool(settings, len(positives) + len(negatives))
+    examples = read_examples(layout, positives, negatives)
+    return Trainer(device, names, layout, settings, threads, report).train(examples)
 
 
 def _check_pool(settings: Any, samples: int) -> None:
     remedy = "lower pool, or train on fewer images"
-    check_memory(settings.pool, "features", remedy, items=samples, item_size=10)
-    if settings.features == "projections":
-        check_memory(settings.pool * settings.terms, "terms", "lower pool", item_size=300)
+    check_memory(settings.pool, "features", remedy, items=samples, item_size=6)
+    terms = settings.terms if settings.features == "projections" else 1
+    check_memory(settings.pool * terms, "three-box terms", "lower pool", item_size=400)
 
 
-def train_recogniser(
-    device: Device,
-    classes: list[str],
-    layout: Layout,
-    patches: tuple[Patches, Patches],
-    settings: Any,
-    threads: int | None = None,
-    report: Report = no_report,
-) -> Recogniser:
-    """`patches` holds the positive class's and then the others, each cut to the window."""
-    random = np.random.default_rng(settings.seed)
-    positives, negatives = (_with_copies(layout, each, settings, random) for each in patches)
-    to_mine = max(len(negatives) // 6, min(len(negatives), 2000))
-    mined = to_mine * settings.mining_rounds
-    _check_pool(settings, len(positives) + len(negatives) + mined + CALIBRATION_SAMPLES)
-    if settings.features == "triples":
-        pool = draw_triples(layout, settings.pool, random)
-    else:
-        pool = draw_projections(layout, settings.pool, settings.terms, random)
-    values = layout.measure(device, np.concatenate([positives, negatives]), pool)
-    unseen = jittered(layout, patches[0], CALIBRATION_SAMPLES, settings.mirror, random)
-    calibration = layout.measure(device, unseen, pool)
-    stages = [-(-settings.trees // 8)] * settings.mining_rounds + [settings.trees]
-    done = iter(range(1, sum(stages) + 1))
+class Trainer:
+    def __init__(
+        self,
+        device: Device,
+        classes: list[str],
+        layout: Layout,
+        settings: Any,
+        threads: int | None = None,
+        report: Report = no_report,
+    ) -> None:
+        self._device, self._classes, self._layout = device, classes, layout
+        self._settings, self._threads = settings, threads or available_cores()
+        self._random = np.random.default_rng(settings.seed)
+        self._scout_trees = -(-settings.finder_trees // 4)
+        total, done = settings.trees, itertools.count(1)
+        if settings.mining_rounds:
+            total += settings.mining_rounds * self._scout_trees + settings.finder_trees
+        self._tick = lambda: report(next(done), total)
 
-    def fit(trees: int) -> Recogniser:
-        positive = np.arange(len(values)) < len(positives)
-        boosted = boost(
-            values,
-            positive,
-            settings,
-            trees,
-            threads or available_cores(),
-            lambda: report(next(done), sum(stages)),
+    def train(self, examples: Examples) -> Recogniser:
+        layout, settings, random = self._layout, self._settings, self._random
+        samples = [self._with_copies(each) for each in examples[:2]]
+        _check_pool(settings, sum(map(len, samples)) + CALIBRATION_SAMPLES)
+        if settings.features == "triples":
+            pool = draw_triples(layout, settings.pool, random)
+        else:
+            pool = draw_projections(layout, settings.pool, settings, random)
+        boosted = self._boost([self._measure(np.concatenate(samples), pool)], len(samples[0]))
+        namer = Ensemble(_chosen(pool, boosted.tested), boosted.trees)
+        unseen = jittered(layout, examples.positives, CALIBRATION_SAMPLES, random)
+        if settings.mining_rounds:
+            uses = np.bincount(boosted.tested, minlength=settings.pool)
+            pool = _chosen(pool, np.argsort(-uses, kind="stable")[:FINDER_FEATURES])
+            boosted = self._mine(examples, samples, pool, unseen)
+        running = boosted.running_scores(self._measure(unseen, pool))
+        finder = self._finder(pool, boosted, running)
+        quiet = quiet_score(finder, examples, FALSE_ALARM_RATE, random)
+        zero = max(min(quiet, float(np.quantile(running[:, -1], 1 - LEAST_RECALL))), 0)
+        calibrated = self._finder(pool, boosted, running, zero).finder
+        return Recogniser(self._device, self._classes, layout, namer, calibrated)
+
+    def _mine(
+        self, examples: Examples, samples: list[Patches], pool: Features, unseen: Patches
+    ) -> Boosted:
+        """Short ensembles scout for mistakes, and the finder learns from all that they made."""
+        kept = [self._random.permutation(each)[:FINDER_SAMPLES] for each in samples]
+        values = [self._measure(each, pool) for each in kept]
+        calibration = self._measure(unseen, pool)
+        for _ in range(self._settings.mining_rounds):
+            boosted = self._boost(values, len(kept[0]), trees=self._scout_trees, **FINDER)
+            scout = self._finder(pool, boosted, boosted.running_scores(calibration))
+            wrong = mistakes(scout, examples, MISTAKES_A_ROUND, self._random)
+            values.append(self._measure(wrong, pool))
+        return self._boost(values, len(kept[0]), trees=self._settings.finder_trees, **FINDER)
+
+    def _boost(self, parts: list[Values], positives: int, **changes: float) -> Boosted:
+        """The positive samples come first."""
+        values = np.concatenate(parts) if len(parts) > 1 else parts[0]
+        settings = SimpleNamespace(**vars(self._settings) | changes)
+        return boost(
+            values, np.arange(len(values)) < positives, settings, self._threads, self._tick
         )
-        features = Features(*(each[boosted.tested] for each in pool))
-        floors = _floors(boosted, calibration)
-        return Recogniser(device, classes, layout, features, boosted.trees._replace(floors=floors))
 
-    for trees in stages[:-1]:
-        mistakes = false_alarms(fit(trees), *patches, to_mine, random)
-        values = np.concatenate([values, layout.measure(device, mistakes, pool)])
-    return fit(stages[-1])
+    def _measure(self, patches: Patches, pool: Features) -> Values:
+        return self._layout.measure(self._device, patches, pool)
+
+    def _finder(
+        self, pool: Features, boosted: Boosted, running: NDArray[Any], zero: float = 0
+    ) -> Recogniser:
+        """Move the score `zero` to 0, and set floors by the `running` scores of positives."""
+        trees, accepted = boosted.trees, running[running[:, -1] > zero] - zero
+        votes, first_tree = trees.votes.copy(), slice(trees.starts[1])
+        votes[first_tree] -= zero * (trees.children[first_tree] == LEAF)
+        floors = trees.floors
+        if len(accepted):
+            spared = np.quantile(accepted, MISSED_SHARE, axis=0, method="lower")
+            slack = np.minimum(np.arange(1, len(floors) + 1) / TREES_TO_FULL_SLACK, 1)
+            floors = (np.minimum(spared, 0) - slack).astype(np.float32)
+        finder = Ensemble(_chosen(pool, boosted.tested), trees._replace(votes=votes, floors=floors))
+        return Recogniser(self._device, self._classes, self._layout, finder, finder)
+
+    def _with_copies(self, patches: Patches) -> Patches:
+        if not self._settings.jitter:
+            return np.concatenate([patches, patches[..., ::-1]]) if self._layout.mirror else patches
+        copies = int(np.clip(math.ceil(ENOUGH_SAMPLES / len(patches)) - 1, 1, MOST_COPIES))
+        moved = jittered(self._layout, patches, copies * len(patches), self._random)
+        return np.concatenate([patches, moved])
 
 
-def _with_copies(
-    layout: Layout, patches: Patches, settings: Any, random: np.random.Generator
-) -> Patches:
-    if not settings.jitter:
-        return np.concatenate([patches, patches[..., ::-1]]) if settings.mirror else patches
-    copies = int(np.clip(math.ceil(ENOUGH_SAMPLES / len(patches)) - 1, 1, MOST_COPIES))
-    moved = jittered(layout, patches, copies * len(patches), settings.mirror, random)
-    return np.concatenate([patches, moved])
-
-
-def _floors(boosted: Boosted, positives: NDArray[np.float32]) -> NDArray[np.float32]:
-    """After each tree, a score that nearly every accepted window has reached."""
-    scores = boosted.running_scores(positives)
-    scores = scores[scores[:, -1] > 0]
-    if not len(scores):
-        return boosted.trees.floors
-    spared = np.quantile(scores, MISSED_SHARE / 4, axis=0, method="lower")
-    floors: NDArray[np.float32] = (np.minimum(spared, 0) - 1e-3).astype(np.float32)
-    return floors
+def _chosen(pool: Features, numbers: NDArray[np.intp]) -> Features:
+    return Features(pool.boxes[numbers], pool.weights[numbers])

@@ -35,6 +35,8 @@ class Layout:
     height: int
     cell: int
     gradients: bool
+    mirror: bool = False
+    """Whether a mirror image is of the same class."""
 
     @property
     def window(self) -> Window:
@@ -121,10 +123,11 @@ def draw_triples(layout: Layout, count: int, random: np.random.Generator) -> Fea
 
 
 def draw_projections(
-    layout: Layout, count: int, terms: int, random: np.random.Generator, box: int = 2
+    layout: Layout, count: int, settings: Any, random: np.random.Generator
 ) -> Features:
-    """A sparse Gaussian projection: each row holds `terms` of the three-region features."""
-    regions, places = place_regions((layout.window.rows, layout.window.columns), 0, box)
+    """A sparse Gaussian projection: each row holds a few of the three-region features."""
+    window, terms, box = layout.window, settings.terms, settings.box
+    regions, places = place_regions((window.rows, window.columns), settings.region, box)
     corners = (regions + random.integers(0, places, (count, terms, 3, 2))).reshape(count, -1, 2)
     boxes = np.dstack([np.full(corners.shape[:2], GREY), corners, corners + box])
     weights = random.standard_normal((count, terms, 1)) * SIGNS
