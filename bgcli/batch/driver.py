@@ -22,7 +22,7 @@ from bgcli.pipeline.detector import Detector
 from bgcli.pipeline.job import Progress, announce, files_read
 from bgcli.pipeline.wiring import check_names
 from bgcli.video import Outputs, RecordWriter, check_records_name
-from bgcli.video.outputs import cannot_write
+from bgcli.video.outputs import writing
 
 REPORT_COLUMNS = ("input", "status", "action", "frames", "events", "tracks", "seconds", "message")
 _MEMORY_PER_JOB = 1 << 30  # enough for 1080p
@@ -66,10 +66,8 @@ def run_batch(
     if tasks:
         _check_settings(tasks[0].settings, device)
     tasks = tasks[index::count]
-    try:
+    with writing(out_dir):
         (out_dir / FOLDER).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise cannot_write(out_dir, error) from None
     with Outputs([name for name in names if name != "-"]) as outputs:
         table = RecordWriter(outputs, report_path, REPORT_COLUMNS, option="--report")
         outcomes = _earlier_outcomes(tasks)

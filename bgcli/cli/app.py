@@ -1,6 +1,7 @@
 """The entry point: finds the command, and turns every way of ending into an exit status."""
 
 import errno
+import gc
 import os
 import signal
 import sys
@@ -33,10 +34,12 @@ COMMANDS = {
 def main() -> NoReturn:
     # Nothing here uses much linear algebra, and OpenBLAS's idle threads spin for a while.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # importing makes many objects and little garbage
     raise_on_signals()
     status = execute(sys.argv[1:])
     if status == 128 + signal.SIGPIPE:  # or Python complains when it flushes on the way out
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()  # spares a last walk over them all
     sys.exit(status)
 
 

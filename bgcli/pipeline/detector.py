@@ -1,6 +1,7 @@
 """From frames to masks: the model, with everything that the settings put around it."""
 
 import logging
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,23 +20,13 @@ _WRONG_PLATE = 0.5  # of the first frame
 log = logging.getLogger("bgcli")
 
 
-def scaled_area(settings: Settings) -> int:
-    """--min-area in the pixels that the model sees."""
-    return round(settings.min_area * settings.scale**2)
-
-
 class Detector:
     def __init__(self, settings: Settings, device: Device) -> None:
         self._settings = settings
         common: dict[str, Any] = {
             "device": device,
             "shadows": settings.shadows,
-            "clean_up": CleanUp(
-                median=settings.median,
-                open=settings.open,
-                close=settings.close,
-                min_area=scaled_area(settings),
-            ),
+            "clean_up": CleanUp(median=settings.median, open=settings.open, close=settings.close),
             **settings.parameters,
         }
         if settings.load_model:
@@ -52,6 +43,9 @@ class Detector:
         self._watched = watched_pixels(self._settings.roi, self._settings.ignore, info)
         height, width = info.frame_shape[:2]
         self.area = height * width if self._watched is None else int((self._watched > 0).sum())
+        # --min-area counts the source's pixels, and the model may see fewer.
+        min_area = round(self._settings.min_area * height * width / (info.height * info.width))
+        self.model.clean_up = replace(self.model.clean_up, min_area=min_area)
         self.model.prepare(info.frame_shape)
         if name := self._settings.plate:
             plate = read_image(name, "grey" if self._settings.grey else "bgr")

@@ -4,10 +4,12 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from bgcli.devices import Device, get_device
 from bgcli.pipeline.detector import Detector
+from bgcli.pipeline.planes import plane_converter
 from bgcli.pipeline.settings import Settings, resolve_settings
 from bgcli.pipeline.wiring import Wiring, check_names
 from bgcli.video import Name, Outputs, Source, Video, is_image, open_video
@@ -128,7 +130,9 @@ def _open(source: Source, settings: Settings) -> Video:
         end=settings.end,
         step=settings.step,
         fps=settings.fps,
+        max_size=settings.max_size,
         threads=settings.threads,
+        converter=partial(plane_converter, get_device("cpu", 1)),
         drop=settings.drop,
         retry=settings.retry,
         keep_copy=bool(settings.clips),

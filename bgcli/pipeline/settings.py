@@ -87,6 +87,9 @@ class Settings:
         (), regions, "REGION", "Never look here. Both may be repeated."
     )
     scale: float = option(1.0, number(0.001, 1), "S", "Work on smaller frames, which is faster.")
+    max_size: int | None = option(
+        None, whole(16), "N", "Shrink frames whose longer side is over N pixels."
+    )
     grey: bool = option(False, switch, "", "Work on brightness alone, which is faster.")
     start: float | None = option(None, time, "TIME", "Seconds, or a clock time such as 1:30.")
     end: float | None = option(None, time, "TIME", "Stop before this time.")

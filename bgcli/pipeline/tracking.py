@@ -33,6 +33,7 @@ class Tracker:
 
     def __init__(self, gap: float, interval: float, frame_shape: tuple[int, ...]) -> None:
         self._gap, self._interval = gap, interval
+        self._size = frame_shape[1::-1]
         self._slack = _SLACK * max(frame_shape[:2])
         self._tracks = np.zeros(0, _TRACK)
         self._previous = -np.inf
@@ -51,6 +52,9 @@ class Tracker:
         which, blob = self._candidates(time, predicted, blobs)
         paired, paired_blob = _best_pairs(which, blob)
         numbers[paired_blob] = tracks["number"][paired]
+        # What comes in where an object has just left the picture is another object.
+        gone = ((predicted < 0) | (predicted > self._size)).any(axis=1)
+        tracks["seen"][gone] = -np.inf
         shared = self._coast_through_meetings(time, predicted, blobs, which, blob, paired)
         tracks["seen"][paired] = time
         alone = ~shared[paired_blob]
@@ -64,8 +68,8 @@ class Tracker:
         tracks, centres = self._tracks, blobs[:, 5:7]
         extent, blob_extent = tracks["size"].max(axis=1), blobs[:, 2:4].max(axis=1)
         travel = np.hypot(*tracks["velocity"].T) * (time - tracks["measured"])
-        unknown_speed = np.where(tracks["sightings"] == 1, extent + 3 * self._slack, 0)
-        reach = extent + unknown_speed + 0.5 * travel + self._slack
+        unknown_speed = np.where(tracks["sightings"] == 1, 1.5 * extent + 3 * self._slack, 0)
+        reach = 0.6 * extent + unknown_speed + np.minimum(travel, extent) + self._slack
         which, blob = _within(predicted, reach, centres)
         large_blob, inside = _within(centres, blob_extent / 2, predicted)
         which, blob = np.concatenate([which, inside]), np.concatenate([blob, large_blob])

@@ -7,7 +7,7 @@ import numpy as np
 from bgcli.devices import get_device
 from bgcli.errors import UsageError
 from bgcli.models.regions import Regions
-from bgcli.pipeline.detector import Detector, scaled_area
+from bgcli.pipeline.detector import Detector
 from bgcli.pipeline.events import EventFinder
 from bgcli.pipeline.options import flag
 from bgcli.pipeline.regions import parse_region
@@ -118,9 +118,9 @@ class Wiring:
 
     def _find_objects(self, tracker: Tracker, batch: Batch, masks: Pixels) -> list[Objects]:
         all_blobs = self._regions.describe(self._detector.model.device.upload(masks))
-        objects = []
+        objects, smallest = [], self._detector.model.clean_up.min_area
         for frame, time, blobs in zip(batch.frames, batch.times, all_blobs, strict=True):
-            blobs = blobs[blobs[:, 4] >= scaled_area(self._settings)]  # a region's edge cuts some
+            blobs = blobs[blobs[:, 4] >= smallest]  # a region's edge may have cut one down
             labels: list[str] = []
             if self._classifier and len(blobs):
                 labels = list(self._classifier.label(frame, blobs[:, :4].astype(np.int64)))

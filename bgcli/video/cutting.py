@@ -97,6 +97,6 @@ def _reopen(info: VideoInfo, start: float, end: float) -> Video:
     if info.images:
         video = Images(info.name, info.images, selection, info.rate)
     else:
-        video = Files(info.pieces, selection, None)
+        video = Files(info.pieces, selection)
     video.warns = False
     return video

@@ -3,14 +3,19 @@
 import os
 import select
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from io import BufferedReader
 from typing import cast
 
+import numpy as np
+
 from bgcli.video.ffmpeg import Ffmpeg
 from bgcli.video.probe import Header, Stream, parse_header
-from bgcli.video.reader import MAX_PIXELS, Pixels, Selection
+from bgcli.video.reader import MAX_PIXELS, MAX_SIDE, Pixels, Selection
+
+FromPlanes = Callable[[Pixels, Pixels], None]  # fills a BGR frame from YUV 4:2:0 planes
+PlaneConverter = Callable[[Stream], FromPlanes | None]
 
 _MOMENT = 10  # milliseconds
 
@@ -18,7 +23,8 @@ _MOMENT = 10  # milliseconds
 class Decoder:
     """Decodes the first video stream of `source`, which is a list of ffmpeg's input arguments.
 
-    `skip` is how many frames to pass over before the first step.
+    `skip` is how many frames to pass over before the first step. `from_planes` is the stream's
+    own pixel format and a function that converts it, in place of ffmpeg.
     """
 
     def __init__(
@@ -30,6 +36,7 @@ class Decoder:
         threads: int | None = None,
         stdin: int = subprocess.DEVNULL,
         also: Sequence[str] = (),
+        from_planes: tuple[str, FromPlanes] | None = None,
     ) -> None:
         stamps, stamps_in = os.pipe()
         self._stamps = os.fdopen(stamps, "rb")
@@ -39,7 +46,11 @@ class Decoder:
         arguments += ["-fps_mode", "passthrough", "-enc_time_base", "demux"]
         arguments += ["-stats_enc_pre", f"pipe:{stamps_in}"]
         arguments += ["-stats_enc_pre_fmt", "{ni} {pts} {tb}", "-threads", "1"]
-        arguments += ["-pix_fmt", "gray" if selection.grey else "bgr24", "-f", "rawvideo", "pipe:1"]
+        pixel_format = "gray" if selection.grey else "bgr24"
+        self._convert, self._planes = None, np.empty(0, np.uint8)
+        if from_planes:
+            pixel_format, self._convert = from_planes
+        arguments += ["-pix_fmt", pixel_format, "-avioflags", "direct", "-f", "rawvideo", "pipe:1"]
         try:
             self.ffmpeg = Ffmpeg(
                 [*arguments, *also], stdin=stdin, stdout=subprocess.PIPE, pass_fds=[stamps_in]
@@ -51,6 +62,10 @@ class Decoder:
             os.close(stamps_in)
         self._next_stamp = b""
         self.time_base = Fraction(1)
+
+    @property
+    def converts(self) -> bool:
+        return self._convert is not None
 
     def begin(self) -> tuple[Header, Stream | None]:
         """Wait for the first frame. The source's header, and the frames' stream if one came."""
@@ -65,8 +80,13 @@ class Decoder:
 
     def read_into(self, frame: Pixels) -> tuple[int, float] | None:
         """The frame's number among those decoded and its time, or None at the end."""
-        if cast(BufferedReader, self.ffmpeg.output).readinto(frame.data) < frame.nbytes:
+        if self._convert and not self._planes.size:
+            self._planes = np.empty(frame.size // 2, np.uint8)
+        target = self._planes if self._convert else frame
+        if cast(BufferedReader, self.ffmpeg.output).readinto(target.data) < target.nbytes:
             return None
+        if self._convert:
+            self._convert(target, frame)
         stamp, self._next_stamp = self._next_stamp or self._stamps.readline(), b""
         number, ticks = map(int, stamp.split()[:2])
         return number, ticks * self.time_base.numerator / self.time_base.denominator
@@ -89,8 +109,9 @@ def _filters(selection: Selection, skip: int) -> str:
         filters.append("trim=" + ":".join(bounds))
     if selection.step > 1:
         filters.append(f"select='eq(mod(n,{selection.step}),{skip})'")
-    if selection.scale != 1:
+    if selection.scale != 1 or selection.max_size:
         # The same rounding as Selection.size.
-        width, height = (f"'max(1,floor({side}*{selection.scale!r}+0.5))'" for side in ("iw", "ih"))
+        factor = f"min({selection.scale!r},{selection.max_size or MAX_SIDE}/max(iw,ih))"
+        width, height = (f"'max(1,floor({side}*{factor}+0.5))'" for side in ("iw", "ih"))
         filters.append(f"scale={width}:{height}:flags=area")
     return ",".join(filters) or "null"

@@ -51,6 +51,7 @@ class Log:
         self.header: list[str] = []  # the description of inputs and outputs
         self.errors = 0  # since decoding began
         self.first_error = ""
+        self.corrupt_packets = 0
         self.early_error = ""  # while ffmpeg was still examining its inputs
         self.new_size = ""  # the latest size, if it changed on the way
         self.described = threading.Event()  # set when the header is whole
@@ -62,7 +63,9 @@ class Log:
         origin, level, text = match.groups()
         if level == "info":
             self._add_information(origin, text)
-        elif level != "warning" and not _HARMLESS.search(text):
+        elif level == "warning":
+            self.corrupt_packets += text.startswith("Packet corrupt")
+        elif not _HARMLESS.search(text):
             message = redact(text.strip().rstrip(".!"))[:200]
             if self._running or origin.startswith("[in#"):
                 self.errors += 1

@@ -7,7 +7,7 @@ from fractions import Fraction
 from pathlib import Path
 
 from bgcli.errors import BgcliError, UsageError
-from bgcli.video.decoder import Decoder
+from bgcli.video.decoder import Decoder, FromPlanes, PlaneConverter
 from bgcli.video.ffmpeg import file_input
 from bgcli.video.probe import Extent, Stream, measure, probe
 from bgcli.video.reader import DEFAULT_RATE, Piece, Pixels, Selection, Video, VideoInfo, log
@@ -21,10 +21,16 @@ _FINE_TIME_BASE = Fraction(1, 360_000)
 class Files(Video):
     """Reads the pieces that `lay_out` made."""
 
-    def __init__(self, pieces: Sequence[Piece], selection: Selection, threads: int | None) -> None:
+    def __init__(
+        self,
+        pieces: Sequence[Piece],
+        selection: Selection,
+        threads: int | None = None,
+        converter: PlaneConverter | None = None,
+    ) -> None:
         super().__init__()
         self._selection, self._threads = selection, threads
-        self._pieces = pieces
+        self._pieces, self._converter = pieces, converter
         self._index = -1
         self._decoder: Decoder | None = None
         self._interrupted = False
@@ -57,7 +63,7 @@ class Files(Video):
             selection=self._selection,
             pieces=tuple(self._pieces),
         )
-        if self._selection.scale == 1:
+        if not self._selection.shrinks(*source.upright_size):
             self.info = replace(self.info, width=decoded.width, height=decoded.height)
         self._check_shape(decoded)
 
@@ -79,9 +85,14 @@ class Files(Video):
                 continue
             self._start_decoder(piece)
             assert self._decoder
-            if decoded := self._decoder.begin()[1]:
+            if (decoded := self._decoder.begin()[1]) is None:
+                self._finish_piece()
+            elif self._decoder.converts and decoded.colours != piece.header.video.colours:
+                # The container and the frames disagree; start again, and let ffmpeg convert.
+                self.release()
+                self._converter, self._index = None, self._index - 1
+            else:
                 return decoded
-            self._finish_piece()
         return None
 
     def _start_decoder(self, piece: Piece) -> None:
@@ -101,9 +112,20 @@ class Files(Video):
         if self._first_number is not None:  # keep in step across the join
             skip = (self._first_number - self._number_shift) % self._selection.step
         self._read_here = 0
-        self._decoder = Decoder(source, self._local, skip=skip, threads=self._threads)
+        self._decoder = Decoder(
+            source,
+            self._local,
+            skip=skip,
+            threads=self._threads,
+            from_planes=self._from_planes(piece.header.video),
+        )
         if self._interrupted:
             self._decoder.ffmpeg.kill()
+
+    def _from_planes(self, stream: Stream) -> tuple[str, FromPlanes] | None:
+        as_stored = not self._selection.grey and not self._selection.shrinks(*stream.upright_size)
+        convert = self._converter(stream) if self._converter and as_stored else None
+        return (stream.pixel_format, convert) if convert else None
 
     def read_into(self, frame: Pixels) -> tuple[int, float] | None:
         while self._decoder:
@@ -151,6 +173,8 @@ class Files(Video):
         whole = self._local.start is None and self._local.end is None
         if status or said.errors:
             self._note_damage(piece, decoder.ffmpeg.cause())
+        elif said.corrupt_packets and not piece.header.broadcast:  # there, every join has one
+            self._note_damage(piece, "a packet is cut short or corrupt")
         elif whole and self._read_here == 0 and self._selection.step == 1:
             self._note_damage(piece, "it holds no frames")
         elif whole and self._ends_early(piece):
@@ -159,6 +183,12 @@ class Files(Video):
     def _ends_early(self, piece: Piece) -> bool:
         """Whether it was cut between two packets, which ffmpeg passes over in silence."""
         header = piece.header
+        if (
+            header.format == "avi"
+        ):  # ffmpeg shortens the duration to fit, but the file knows its size
+            with piece.path.open("rb") as file:
+                size = int.from_bytes(file.read(8)[4:], "little")
+            return piece.path.stat().st_size < size < 0x7FFF_0000  # above that it means "unknown"
         if not header.indexed or len(header.streams) > 1:  # sound may outlast the picture
             return False
         promised = (header.duration or 0) - _MISSING_TAIL

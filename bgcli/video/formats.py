@@ -44,7 +44,9 @@ _ENCODINGS: dict[Kind, dict[str, Encoding]] = {
     },
     "alpha": {
         ".webm": Encoding(_VP9, f"{_TO_BT709},format=yuva420p,{_TAGS}"),
-        ".mov": Encoding("-c:v prores_aw -profile:v 4", f"{_TO_BT709},format=yuva444p10le,{_TAGS}"),
+        ".mov": Encoding(
+            "-c:v prores_ks -profile:v 4444 -qscale:v 4", f"{_TO_BT709},format=yuva444p10le,{_TAGS}"
+        ),
         ".mkv": Encoding("-c:v ffv1 -level 3 -pix_fmt bgra"),
     },
 }

@@ -105,7 +105,7 @@ class Live(Video):
         live = self._relay is not None or (self._networked and header.duration is None)
         known = header.duration and not live
         self.info = VideoInfo(
-            *(self._size if self._selection.scale == 1 else source.upright_size),
+            *(source.upright_size if self._selection.shrinks(*source.upright_size) else self._size),
             rate=rate,
             time_base=_TIME_BASE if self._networked and live else self._decoder.time_base,
             aspect=decoded.aspect,

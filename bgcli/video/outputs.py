@@ -5,7 +5,7 @@ import fcntl
 import os
 import shutil
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Protocol, Self
 
@@ -44,11 +44,10 @@ class _Stage:
     """A hidden folder beside a target. Its name follows from the target's, so that the next run
     clears what a killed one left; a lock tells a killed run from one that is still going."""
 
-    def __init__(self, target: Path, key: str = "") -> None:
+    def __init__(self, target: Path, place: Path, key: str) -> None:
         self.target = target
         label = f"{target.name[:40]}.{zlib.crc32(os.fsencode(target.name + key)):08x}"
-        # A folder that exists may be a mount point, or have a parent that we cannot write to.
-        self._root = (target if target.is_dir() else target.parent) / f".{label}.partial"
+        self._root = place / f".{label}.partial"
         self._root.mkdir(exist_ok=True)
         self._lock = os.open(self._root, os.O_RDONLY | os.O_NOFOLLOW)
         try:
@@ -68,6 +67,17 @@ class _Stage:
     def remove(self) -> None:
         shutil.rmtree(self._root, ignore_errors=True)
         os.close(self._lock)
+
+
+@contextlib.contextmanager
+def writing(name: Name) -> Iterator[None]:
+    """Turn a failure to write into a message that names the user's file."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise cannot_write(name, error) from None
 
 
 class Outputs:
@@ -170,7 +180,13 @@ class Outputs:
             )
         if target.exists() and not os.access(target, os.W_OK):
             raise cannot_write(name, "it is read-only")
-        stage = _Stage(target, key)
+        if target.is_dir():
+            with contextlib.suppress(
+                OSError
+            ):  # left by a run that was killed as it made the folder
+                _Stage(target, target.parent, key).remove()
+        # A folder that exists may be a mount point, or have a parent that we cannot write to.
+        stage = _Stage(target, target if target.is_dir() else target.parent, key)
         self._cleanup.callback(stage.remove)
         return stage
 

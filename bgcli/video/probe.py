@@ -15,6 +15,7 @@ from bgcli.video.reader import check_size
 _STREAM = re.compile(r" {2,4}Stream #\d+:\d+\S*: (\w+): (\w+)(.*)")
 _DURATION = re.compile(r"  Duration: (\d{1,9}):(\d\d):(\d\d\.\d\d)")
 _QUARTER_TURN = re.compile(r" {6,8}Display Matrix: rotation of -?(90|270)\.00 degrees")
+_NOT_A_MATRIX = re.compile(r"tv|pc|progressive|top|bottom|left|center|\d+ bpc")
 _NUMBER = r"(\d{1,12}(?:\.\d{1,9})?)"
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # ffmpeg would draw the characters
 _NO_TIME = -(2**63)
@@ -27,10 +28,16 @@ class Stream:
     width: int
     height: int
     pixel_format: str
+    matrix: str  # from YUV to RGB
+    full_range: bool
     rate: float  # frames a second, or 0
     aspect: Fraction  # of one pixel
     start: float | None
     sideways: bool = False  # stored a quarter turn from upright
+
+    @property
+    def colours(self) -> tuple[str, bool]:
+        return self.matrix, self.full_range
 
     @property
     def upright_size(self) -> tuple[int, int]:
@@ -111,6 +118,10 @@ def _signed(text: str, label: str) -> float | None:
 def _parse_stream(kind: str, codec: str, text: str) -> Stream:
     size = re.search(r", (\d{1,9})x(\d{1,9})\b", text)
     pixel_format = re.search(r", ([a-z]\w+)", text)
+    # As in yuv420p(tv, bt709/unknown/unknown, progressive), where each part may be missing.
+    colours = re.search(r", [a-z]\w+\(([^)]*)", text)
+    notes = colours[1].split(", ") if colours else []
+    matrices = [note.split("/")[0] for note in notes if not _NOT_A_MATRIX.match(note)]
     rate = re.search(rf", {_NUMBER} fps", text) or re.search(rf", {_NUMBER} tbr", text)
     aspects = re.findall(r"SAR ([1-9]\d{0,9}):([1-9]\d{0,9})", text) or [("1", "1")]
     return Stream(
@@ -119,6 +130,8 @@ def _parse_stream(kind: str, codec: str, text: str) -> Stream:
         width=int(size[1]) if size else 0,
         height=int(size[2]) if size else 0,
         pixel_format=pixel_format[1] if pixel_format else "",
+        matrix=matrices[0] if matrices else "unknown",
+        full_range="pc" in notes or ", yuvj" in text,
         rate=_exact_rate(float(rate[1])) if rate else 0.0,
         aspect=Fraction(*map(int, aspects[-1])),
         start=_signed(text, ", start "),

@@ -3,10 +3,12 @@
 import logging
 import math
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -14,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bgcli.errors import BgcliError, UsageError
+from bgcli.video.buffers import Buffers
 from bgcli.video.times import format_time
 
 if TYPE_CHECKING:
@@ -27,6 +30,7 @@ MAX_SIDE = 16_384
 MAX_PIXELS = 8192 * 8192
 MAX_BATCH_BYTES = 1 << 31
 DEFAULT_RATE = 25.0
+_AHEAD_BYTES = 48 << 20
 
 log = logging.getLogger("bgcli")
 
@@ -48,12 +52,15 @@ class Selection:
     start: float | None = None
     end: float | None = None  # not included
     step: int = 1
+    max_size: int | None = None  # of the longer side
 
     def __post_init__(self) -> None:
         if not 0 < self.scale <= 1:
             raise UsageError(f"scale must be above 0 and at most 1; got {self.scale}")
         if not 1 <= self.step < 2**31:
             raise UsageError(f"step must be a whole number from 1 up; got {self.step}")
+        if self.max_size is not None and not self.max_size >= 1:
+            raise UsageError(f"max_size must be a whole number from 1 up; got {self.max_size}")
         if self.end is not None and (self.start or 0) >= self.end:
             raise UsageError(
                 f"the start, {format_time(self.start or 0)}, is not before the end, "
@@ -62,7 +69,11 @@ class Selection:
 
     def size(self, width: int, height: int) -> tuple[int, int]:
         """Width and height after scaling."""
-        return max(1, int(width * self.scale + 0.5)), max(1, int(height * self.scale + 0.5))
+        factor = min(self.scale, (self.max_size or MAX_SIDE) / max(width, height, 1))
+        return max(1, int(width * factor + 0.5)), max(1, int(height * factor + 0.5))
+
+    def shrinks(self, width: int, height: int) -> bool:
+        return width > 0 and self.size(width, height) != (width, height)
 
     def shape(self, width: int, height: int) -> tuple[int, ...]:
         width, height = self.size(width, height)
@@ -160,11 +171,15 @@ class Video(ABC):
         """Free processes and descriptors; nothing is reading any more."""
 
     def batches(self, size: int | None = None) -> Iterator[Batch]:
-        """Up to `size` frames at a time. The next batch is read while the caller works."""
+        """Up to `size` frames at a time. The next ones are read while the caller works."""
         size = self._batch_size(size)
-        coming = self._ahead.submit(self._read_batch, size)
-        while len(batch := coming.result()):
-            coming = self._ahead.submit(self._read_batch, size)
+        shape = (size, *self.info.frame_shape)
+        read = partial(self._read_batch, Buffers(shape))
+        # Reading well ahead keeps ffmpeg busy while kernels load, but would delay a live source.
+        depth = 1 if self.info.live else max(1, min(32, _AHEAD_BYTES // math.prod(shape)))
+        coming = deque(self._ahead.submit(read) for _ in range(depth))
+        while len(batch := coming.popleft().result()):
+            coming.append(self._ahead.submit(read))
             self.frames_read += len(batch)
             yield batch
         for message in self.damage if self.warns else ():
@@ -180,8 +195,9 @@ class Video(ABC):
             raise UsageError(f"batch must be from 1 to {most} for frames of this size; got {size}")
         return size
 
-    def _read_batch(self, size: int) -> Batch:
-        frames = np.empty((size, *self.info.frame_shape), np.uint8)
+    def _read_batch(self, buffers: Buffers) -> Batch:
+        frames = buffers.take()
+        size = len(frames)
         times, numbers = np.empty(size), np.empty(size, np.int64)
         count = 0
         while count < size and (stamp := self.read_into(frames[count])):

@@ -5,7 +5,7 @@ import csv
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TextIO
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from bgcli.errors import UsageError
 from bgcli.video.images import Name
-from bgcli.video.outputs import STANDARD_OUTPUT, Outputs, cannot_write
+from bgcli.video.outputs import STANDARD_OUTPUT, Outputs, writing
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson")
 _FORMULA_STARTS = ("=", "+", "-", "@")
@@ -57,13 +57,13 @@ class RecordWriter:
             outputs.standard_output(option)
         else:
             self._path = outputs.file(name, option)
-            with self._writing():
+            with writing(self._name):
                 self._file = self._path.open("w", encoding="utf-8", errors="backslashreplace")
         self._csv = csv.writer(self._file, lineterminator="\n")
         outputs.add(self)
 
     def write(self, rows: Iterable[Sequence[object]]) -> None:
-        with self._writing():
+        with writing(self._name):
             if not self._begun and not self._json:
                 self._csv.writerow(map(spreadsheet_text, self._columns))
             if not self._begun and self._live and self._path:
@@ -81,19 +81,10 @@ class RecordWriter:
     def close(self) -> None:
         self.write(())
         if self._path:
-            with self._writing():
+            with writing(self._name):
                 self._file.close()
 
     def abort(self) -> None:
         if self._path:
             with contextlib.suppress(OSError):
                 self._file.close()
-
-    @contextlib.contextmanager
-    def _writing(self) -> Iterator[None]:
-        try:
-            yield
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            raise cannot_write(self._name, error) from None

@@ -44,15 +44,27 @@ def is_pattern(name: Name) -> bool:
     return Pattern.parse(Path(name)) is not None
 
 
+def _first_readable(paths: Sequence[Path]) -> tuple[int, int, int]:
+    """Its height and width, and for a file by itself, how many pages it has."""
+    for path in paths:
+        try:
+            with open_image(path) as image:
+                stacked = len(paths) == 1 and image.format != "MPO"  # a photo's extras are no film
+                pages = getattr(image, "n_frames", 1) if stacked else 1
+                height, width = to_pixels(image, "grey").shape
+                return height, width, pages
+        except BgcliError:
+            if path is paths[-1]:
+                raise
+    raise ValueError("there are no paths")
+
+
 class Images(Video):
     def __init__(self, name: str, paths: Sequence[Path], selection: Selection, rate: float) -> None:
         super().__init__()
         self._paths, self._selection = paths, selection
         self._unreadable = 0
-        with open_image(paths[0]) as image:
-            stacked = len(paths) == 1 and image.format != "MPO"  # a photo's extra pages are no film
-            pages = getattr(image, "n_frames", 1) if stacked else 1
-            height, width = to_pixels(image, "grey").shape
+        height, width, pages = _first_readable(paths)
         total = max(pages, len(paths))
         first = math.ceil(round((selection.start or 0) * rate, 6))
         last = total if selection.end is None else math.ceil(round(selection.end * rate, 6))
@@ -89,7 +101,7 @@ class Images(Video):
                 continue
             if pixels.shape[:2] != (self.info.height, self.info.width):
                 raise BgcliError(
-                    f"{path} is {pixels.shape[1]}x{pixels.shape[0]} but {self._paths[0]} is "
+                    f"{path} is {pixels.shape[1]}x{pixels.shape[0]} but the first image is "
                     f"{self.info.width}x{self.info.height}; keep only frames of one size together"
                 )
             frame[...] = resize(pixels, frame.shape[1], frame.shape[0])

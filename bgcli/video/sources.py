@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bgcli.errors import BgcliError, UsageError
 from bgcli.video.addresses import is_address
+from bgcli.video.decoder import PlaneConverter
 from bgcli.video.files import Files, lay_out
 from bgcli.video.images import Name, is_image, list_images
 from bgcli.video.live import Live
@@ -39,7 +40,9 @@ def open_video(
     end: str | float | None = None,
     step: int = 1,
     fps: float | None = None,
+    max_size: int | None = None,
     threads: int | None = None,
+    converter: PlaneConverter | None = None,
     drop: bool = False,
     retry: float = 30.0,
     keep_copy: bool = False,
@@ -47,7 +50,8 @@ def open_video(
     """Open a video, an image, a folder of images, a pattern such as in%06d.jpg, or a stream.
 
     A list of videos is one recording. `start` and `end` are times of the source, `step` takes
-    every nth frame, and `fps` gives images their times (25 a second by default).
+    every nth frame, and `fps` gives images their times (25 a second by default). Frames shrink
+    by `scale`, and further if their longer side is still over `max_size`.
 
     A live source may `drop` frames when the reader falls behind, tries for `retry` seconds to
     restore a lost connection, and with `keep_copy` has a `spool`.
@@ -59,6 +63,7 @@ def open_video(
         None if start is None else parse_time(start, "start"),
         None if end is None else parse_time(end, "end"),
         step,
+        max_size,
     )
     if fps is not None and not 0.001 <= fps <= 100_000:
         raise UsageError(f"fps must be from 0.001 to 100000; got {fps}")
@@ -76,7 +81,7 @@ def open_video(
     if fps is not None:
         raise UsageError("fps is for images, and a video has its own times; leave it out")
     if not any(map(is_stream, names)):
-        return Files(lay_out([Path(name) for name in names]), selection, threads)
+        return Files(lay_out([Path(name) for name in names]), selection, threads, converter)
     if len(names) > 1:
         raise UsageError("a stream cannot be one of several inputs; give it by itself")
     return Live(names[0], selection, threads, drop=drop, retry=retry, keep_copy=keep_copy)

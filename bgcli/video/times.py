@@ -5,7 +5,7 @@ import re
 
 from bgcli.errors import UsageError
 
-_NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)"
+_NUMBER = r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)"
 _CLOCK = re.compile(rf"(?:([0-9]+):)?([0-9]+):({_NUMBER})")
 _WITH_UNIT = re.compile(rf"({_NUMBER}) ?(ms|s|m|min|h)?", re.IGNORECASE)
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600}

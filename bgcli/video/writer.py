@@ -10,7 +10,7 @@ from bgcli.errors import UsageError
 from bgcli.video.encoder import Encoder
 from bgcli.video.formats import Kind, check_format, encoding_of, is_folder
 from bgcli.video.images import Name, write_image
-from bgcli.video.outputs import STANDARD_OUTPUT, Outputs, cannot_write
+from bgcli.video.outputs import STANDARD_OUTPUT, Outputs, writing
 from bgcli.video.reader import Pixels, Times, VideoInfo
 from bgcli.video.sequences import Pattern
 
@@ -100,10 +100,8 @@ class _ImageSink:
             raise self._too_many()
         else:
             paths = [self._path]
-        try:
+        with writing(self._name):
             list(self._threads.map(write_image, paths, frames))
-        except OSError as error:
-            raise cannot_write(self._name, error) from None
 
     def finish(self) -> None:
         """Each image is whole once it is written."""

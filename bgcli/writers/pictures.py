@@ -9,6 +9,7 @@ from bgcli.devices import Device
 from bgcli.kernels import painting
 from bgcli.kernels.vocabulary import Kernel
 from bgcli.video import Outputs, Pixels, VideoInfo, VideoWriter, can_hold, write_image
+from bgcli.video.outputs import writing
 from bgcli.writers.findings import Event, Findings, Writer
 
 
@@ -46,9 +47,11 @@ class BackgroundImage(Writer):
         self, outputs: Outputs, name: str, info: VideoInfo, background: Callable[[], Pixels]
     ) -> None:
         self._path, self._background = outputs.file(name, "--background"), background
+        self._name = name
 
     def finish(self, events: Sequence[Event]) -> None:
-        write_image(self._path, self._background())
+        with writing(self._name):
+            write_image(self._path, self._background())
 
 
 class BackgroundVideo(Writer):
@@ -67,7 +70,8 @@ class BackgroundVideo(Writer):
 class SavedModel(Writer):
     def __init__(self, outputs: Outputs, name: str, save: Callable[[BinaryIO], None]) -> None:
         self._path, self._save = outputs.file(name, "--save-model"), save
+        self._name = name
 
     def finish(self, events: Sequence[Event]) -> None:
-        with self._path.open("wb") as file:
+        with writing(self._name), self._path.open("wb") as file:
             self._save(file)

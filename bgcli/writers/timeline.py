@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from bgcli.video import Outputs, VideoInfo, format_time, write_image
+from bgcli.video.outputs import writing
 from bgcli.writers.findings import Event, Findings, Writer
 
 _BINS = 8192
@@ -20,7 +21,7 @@ class Timeline(Writer):
     """Keeps the greatest share in each span of time, so that a short event stays visible."""
 
     def __init__(self, outputs: Outputs, name: str, info: VideoInfo, min_share: float) -> None:
-        self._path = outputs.file(name, "--activity")
+        self._name, self._path = name, outputs.file(name, "--activity")
         self._min_share, self._interval = min_share, info.interval
         self._peaks, self._span = np.full(_BINS, np.nan), info.interval
         self._start, self._end = math.inf, 0.0
@@ -48,7 +49,8 @@ class Timeline(Writer):
                 if share > 0:
                     y = _BOTTOM - max(1, round(share / top * (_BOTTOM - _TOP)))
                     pen.line((x, y, x, _BOTTOM), _MOVING if share >= self._min_share else _QUIET)
-        write_image(self._path, np.asarray(chart)[..., ::-1])
+        with writing(self._name):
+            write_image(self._path, np.asarray(chart)[..., ::-1])
 
     def _columns(self) -> np.ndarray:
         used = max(1, round((self._end - self._start) / self._span))

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+import bgcli
+from tests.footage import beep_times, clip, decode, describe, ffmpeg, listing, rows
+
+
+def check_clip(path, source, start, end):
+    """It opens on the event's first frame, and holds all the others."""
+    times, whole = decode(source)
+    wanted = whole[(times - times[0] > start - 0.01) & (times - times[0] < end - 0.01)].astype(int)
+    frames = decode(path)[1]
+    assert len(wanted) <= len(frames) <= len(wanted) + 4
+    errors = [
+        np.abs(frames[index, 30:50] - wanted[index, 30:50]).mean() for index in (0, len(wanted) - 1)
+    ]
+    assert max(errors) < 8 and "yuv420p" in describe(path)
+    return frames
+
+
+@pytest.mark.parametrize("name", ["beep.mp4", "beep.mkv", "beep.ts", "beep.avi"])
+def test_each_event_gets_a_clip_with_its_sound(tmp_path, name):
+    regions = ["10,30,10,20", "110,30,10,20"]  # the square crosses one, then the other
+    options = {"roi": regions, "pad": 0.3, "max_gap": 0.2, "min_share": 0.1, "scale": 0.5}
+    bgcli.run(clip(name), algo="mog2", clips=tmp_path / "c", events=tmp_path / "e.csv", **options)
+    events = rows(tmp_path / "e.csv")
+    assert listing(tmp_path / "c") == ["event-0001.mp4", "event-0002.mp4"] and len(events) == 2
+    for event, path in zip(events, sorted((tmp_path / "c").iterdir()), strict=True):
+        assert check_clip(path, clip(name), event["start"], event["end"]).shape[1:] == (120, 160)
+    beep = beep_times(tmp_path / "c/event-0001.mp4")[0]
+    assert beep == pytest.approx(5 - events[0]["start"], abs=0.06)
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "ts"])
+def test_a_clip_crosses_a_join(tmp_path, suffix):
+    split = ["-c", "copy", "-f", "segment", "-segment_times", 5.9, "-reset_timestamps", 1]
+    ffmpeg("-i", clip("beep.mp4"), *split, tmp_path / f"%d.{suffix}")
+    parts = sorted(tmp_path.iterdir())
+    bgcli.run(
+        parts, algo="mog2", clips=tmp_path / "c", events=tmp_path / "e.csv", pad=0.5, min_share=0.01
+    )
+    (event,), zero = rows(tmp_path / "e.csv"), next(bgcli.frames(parts))[0]
+    start = event["start"] - zero
+    check_clip(tmp_path / "c/event-0001.mp4", clip("beep.mp4"), start, event["end"] - zero)
+    assert beep_times(tmp_path / "c/event-0001.mp4")[0] == pytest.approx(5 - start, abs=0.06)
+
+
+def test_a_folder_with_clips_is_refused(tmp_path):
+    (tmp_path / "event-0007.mp4").touch()
+    with pytest.raises(bgcli.UsageError, match="already holds results"):
+        bgcli.run(clip("short.mp4"), algo="mog2", clips=tmp_path)
