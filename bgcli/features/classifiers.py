@@ -18,8 +18,6 @@ class Classifier(ABC):
     """Names images, or boxes in a frame. Use one from one thread at a time."""
 
     classes: list[str]
-    least_side = 1
-    """A box is widened to this."""
 
     def __init__(self, device: Device) -> None:
         self.device = device
@@ -30,6 +28,10 @@ class Classifier(ABC):
         """The class of each (H, W) uint8 or uint16 host image, whatever its size."""
 
     @abstractmethod
+    def label_grey(self, frame: NDArray[Any], boxes: NDArray[np.int64]) -> list[str]:
+        """The class of each of at least one box, which lies inside the grey host frame."""
+
+    @abstractmethod
     def save(self, target: Target) -> None: ...
 
     def check_fits(self, size: tuple[int, ...], name: object) -> None:  # noqa: B027
@@ -37,45 +39,28 @@ class Classifier(ABC):
 
     def classify(self, image: Any) -> str:
         """The class of one (H, W) grey or (H, W, 3) BGR image."""
-        return self.classify_grey([self._grey(self._one_frame(image, "image"))])[0]
+        return self.classify_grey([self._grey(image, "image")])[0]
 
     def label(self, frame: Any, boxes: Any) -> list[str]:
         """The class of each (x, y, width, height) row of `boxes`, in a grey or BGR frame."""
-        pixels = self._one_frame(frame, "frame")
-        places = np.asarray(boxes)
+        grey, places = self._grey(frame, "frame"), np.asarray(boxes)
         if not places.size:
             return []
         if places.shape[1:] != (4,) or places.dtype.kind not in "uif":
             raise UsageError(f"boxes must be (N, 4) numbers, got {places.dtype} {places.shape}")
-        crops = []
-        for x, y, width, height in places.tolist():
-            rows, columns = (
-                self._span(y, height, len(pixels)),
-                self._span(x, width, pixels.shape[1]),
+        corners, size = places[:, :2].astype(float), grey.shape[::-1]
+        starts, ends = corners.clip(0, size), (corners + places[:, 2:]).clip(0, size)
+        if not (covers := (ends > starts).all(axis=1)).all():
+            raise UsageError(
+                f"boxes must cover part of the {size[0]}x{size[1]} frame, "
+                f"got {places[~covers][0].tolist()}"
             )
-            if rows is None or columns is None:
-                raise UsageError(
-                    f"boxes must cover part of the {pixels.shape[1]}x{pixels.shape[0]} frame, "
-                    f"got {[x, y, width, height]}"
-                )
-            crops.append(self._grey(pixels[rows, columns]))
-        return self.classify_grey(crops)
+        inside = np.hstack([np.floor(starts), np.ceil(ends) - np.floor(starts)])
+        return self.label_grey(grey, inside.astype(np.int64))
 
-    def _span(self, start: float, length: float, size: int) -> slice | None:
-        if not (0 < length < 2**31 and -length < start < size):
-            return None
-        first, last = max(int(start), 0), min(int(np.ceil(start + length)), size)
-        if (missing := self.least_side - (last - first)) > 0:
-            first = max(min(first - missing // 2, size - self.least_side), 0)
-            last = first + self.least_side
-        return slice(first, last)
-
-    def _one_frame(self, frame: Any, name: str) -> Any:
-        images = as_images(frame, self.device, name, WHOLE_TYPES)
+    def _grey(self, image: Any, name: str) -> NDArray[Any]:
+        images = as_images(image, self.device, name, WHOLE_TYPES)
         if not images.single:
-            raise UsageError(f"{name} must have shape (H, W) or (H, W, 3), got {np.shape(frame)}")
-        return images.frames[0]
-
-    def _grey(self, pixels: Any) -> NDArray[Any]:
-        grey = grey_of(self.device, self._scratch, self.device.upload(pixels[None]))
-        return np.array(self.device.download(grey[0]))
+            raise UsageError(f"{name} must have shape (H, W) or (H, W, 3), got {np.shape(image)}")
+        grey = grey_of(self.device, self._scratch, self.device.upload(images.frames))
+        return self.device.download(grey[0])

@@ -20,6 +20,8 @@ from bgcli.features.windows import (
 from bgcli.kernels.boosted_boxes import LEAF, Features, Trees, score_patches
 from bgcli.storage import StoredModel, Target, save_model
 
+FRAMINGS = (1.0, 1.25)
+"""A moving object's box is tight, and training patches often have a margin."""
 _ROLES = ("namer", "finder")
 
 
@@ -64,7 +66,18 @@ class Recogniser(Classifier):
         return scores
 
     def classify_grey(self, images: Sequence[NDArray[Any]]) -> list[str]:
-        scores = self.scores(np.stack([self.layout.cut(image) for image in images]))
+        return self._names(self.scores(np.stack([self.layout.cut(image) for image in images])))
+
+    def label_grey(self, frame: NDArray[Any], boxes: NDArray[np.int64]) -> list[str]:
+        """A box grows to the window's shape: stretched, a person looks too much like a car."""
+        window = np.array([self.layout.width, self.layout.height])
+        snug = window * (boxes[:, 2:] / window).max(axis=1, keepdims=True)
+        centres = boxes[:, :2] + boxes[:, 2:] / 2
+        views = np.vstack([np.hstack([centres - snug * f / 2, snug * f]) for f in FRAMINGS])
+        scores = self.scores(np.stack([self.layout.cut(frame, view) for view in views.tolist()]))
+        return self._names(scores.reshape(len(FRAMINGS), -1).max(axis=0))
+
+    def _names(self, scores: NDArray[np.float32]) -> list[str]:
         return [self.classes[0 if score > 0 else 1] for score in scores]
 
     def save(self, target: Target) -> None:

@@ -60,7 +60,6 @@ class TextureClassifier(Classifier):
         super().__init__(histograms.device)
         self.histograms, self.settings, self.classes = histograms, settings, classes
         self.counts, self.members = counts, members
-        self.least_side = histograms.least_side
         if settings.distance == "chi-square":
             self._distance, known = chi_square, self._shares(counts)
         else:
@@ -101,9 +100,17 @@ class TextureClassifier(Classifier):
 
     def classify_grey(self, images: Sequence[NDArray[Any]]) -> list[str]:
         order = np.argsort(self.distances(images), axis=1, kind="stable")
+        nearest: list[list[int]] = self.members[order[:, : self.settings.neighbours]].tolist()
         # Counter keeps the order of first appearance, so a tie goes to the nearest.
-        votes = map(Counter, self.members[order[:, : self.settings.neighbours]].tolist())
-        return [self.classes[each.most_common(1)[0][0]] for each in votes]
+        return [self.classes[Counter(each).most_common(1)[0][0]] for each in nearest]
+
+    def label_grey(self, frame: NDArray[Any], boxes: NDArray[np.int64]) -> list[str]:
+        """A box keeps its scale. One that is smaller than the operator is widened."""
+        self.check_fits(frame.shape, "frame")
+        sides = np.maximum(boxes[:, 2:], self.histograms.least_side)
+        starts = (boxes[:, :2] - (sides - boxes[:, 2:]) // 2).clip(0, frame.shape[::-1] - sides)
+        places = np.hstack([starts, starts + sides]).tolist()
+        return self.classify_grey([frame[y:bottom, x:right] for x, y, right, bottom in places])
 
     def _shares(self, counts: NDArray[Any]) -> NDArray[np.float32]:
         """Each scale's counts over their sum."""

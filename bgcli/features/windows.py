@@ -76,9 +76,7 @@ class Layout:
             device.launch(measure_patches, grid, table, window, on_device, values, parts)
 
         shape = (len(features.boxes),)
-        values: NDArray[np.float32]
-        values = device.map_batches(work, patches, shape, np.float32, PATCHES_AT_A_TIME)
-        return values
+        return np.asarray(device.map_batches(work, patches, shape, np.float32, PATCHES_AT_A_TIME))
 
     def cut(self, image: NDArray[Any], box: Sequence[float] | None = None) -> Patches:
         """A grey image, or its (x, y, width, height) box, stretched to the window's size."""

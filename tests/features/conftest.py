@@ -1,11 +1,10 @@
 import json
 import zipfile
 
-import numpy as np
 import pytest
 
 from bgcli.cli.app import execute
-from tests.features.made_up import clutter, save_classes, texture, with_cart
+from samples.draw_classes import draw_carts, draw_textures
 
 QUICK = ["--set", "pool=200", "--set", "trees=40", "--set", "finder_trees=60"]
 
@@ -31,10 +30,7 @@ def command(capsys):
 @pytest.fixture(scope="session")
 def textures(tmp_path_factory):
     """A folder with train/, test/ and model.npz."""
-    root, random = tmp_path_factory.mktemp("textures"), np.random.default_rng(0)
-    for part in "train", "test":
-        kinds = "stripes", "checks", "grain"
-        save_classes(root / part, {k: [texture(k, random) for _ in range(6)] for k in kinds})
+    draw_textures(root := tmp_path_factory.mktemp("textures"))
     assert execute(["lbp", "train", str(root / "train"), "--out", str(root / "model.npz")]) == 0
     return root
 
@@ -43,11 +39,7 @@ def textures(tmp_path_factory):
 def carts(tmp_path_factory):
     """The same, for carts in a 30x18 window."""
     pytest.importorskip("lightgbm")
-    root, random = tmp_path_factory.mktemp("carts"), np.random.default_rng(1)
-    for part in "train", "test":
-        empty = [clutter(random, 18, 30) for _ in range(120)]
-        classes = {"cart": [with_cart(each, 0, 0, 30) for each in empty[:60]], "road": empty[60:]}
-        save_classes(root / part, classes)
+    draw_carts(root := tmp_path_factory.mktemp("carts"))
     line = ["haar", "train", root / "train", "--positive", "Cart", "--out", root / "model.npz"]
     assert execute([*map(str, line), *QUICK, "--set", "cell=2", "--threads", "1"]) == 0
     return root

@@ -17,12 +17,10 @@ from bgcli.features.recogniser import Ensemble, Recogniser
 from bgcli.features.windows import Layout, draw_triples
 from bgcli.kernels.boosted_boxes import Features
 from bgcli.video import Outputs, VideoInfo, VideoWriter, read_image
-from tests.features.made_up import clutter, random_recogniser, with_cart
+from samples.draw_classes import CARTS, clutter, street, with_cart
+from tests.features.made_up import random_recogniser
 
-CARTS = [(-2, 90, 30), (20, 15, 30), (70, 60, 51), (125, 10, 72)]
-SCENE = clutter(np.random.default_rng(3), 120, 200)
-for cart in CARTS:
-    SCENE = with_cart(SCENE, *cart)
+SCENE = street()
 CPU = get_device("cpu")
 
 
@@ -112,7 +110,7 @@ def test_a_moving_cart_is_detected_and_labelled_in_a_video(command, carts, tmp_p
     road = clutter(np.random.default_rng(4), 96, 160)
     frames = np.stack([road] * 30 + [with_cart(road, 10 + 9 * n, 10, 45) for n in range(10)])
     for n, frame in enumerate(frames[30:]):
-        frame[60:84, 10 + 9 * n : 34 + 9 * n] = 250
+        frame[60:84, 10 + 9 * n : 20 + 9 * n] = 250
     video, model = tmp_path / "in.mkv", carts / "model.npz"
     with Outputs() as outputs:
         VideoWriter(outputs, video, VideoInfo(160, 96), "mask").write(frames, np.arange(40) / 25)

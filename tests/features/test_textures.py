@@ -9,7 +9,7 @@ import bgcli
 from bgcli import BgcliError, UsageError
 from bgcli.features import lbp_histogram, load_classifier
 from bgcli.video import Outputs, VideoInfo, VideoWriter, read_image
-from tests.features.made_up import save_classes, texture
+from samples.draw_classes import save_classes, texture
 
 RANDOM = np.random.default_rng(7)
 FRAMES = np.stack([texture(kind, RANDOM) for kind in ("stripes", "grain", "checks")])
