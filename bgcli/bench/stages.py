@@ -15,7 +15,7 @@ from bgcli.devices import Device
 from bgcli.models import create
 from bgcli.models.base import BATCH
 from bgcli.pipeline import Settings, run_job
-from bgcli.pipeline.job import _open as open_source
+from bgcli.pipeline.job import open_source as open_source
 from bgcli.video import Kind, Name, Outputs, Pixels, VideoInfo, VideoWriter, open_video
 
 

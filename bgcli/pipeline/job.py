@@ -76,7 +76,7 @@ def run_job(
     interruption = None
     unannounced = device is None and settings.device == "auto"
     with (
-        _open(source, settings) as video,
+        open_source(source, settings) as video,
         new_outputs([*video.info.files, *files_read(settings), config]) as outputs,
     ):
         wiring = Wiring(settings, video, outputs, detector)
@@ -121,7 +121,7 @@ def announce(device: Device) -> None:
     log.info("using %s: %s", device.name, device.reason)
 
 
-def _open(source: Source, settings: Settings) -> Video:
+def open_source(source: Source, settings: Settings) -> Video:
     return open_video(
         source,
         grey=settings.grey,
