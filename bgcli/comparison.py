@@ -32,7 +32,7 @@ def write_comparison(
     out: Name,
     report: Callable[[int, int | None], None],
 ) -> None:
-    """A video gets every frame. A picture gets the one in which the methods agree on most motion."""
+    """A video gets every frame. A picture gets the one where the methods see most motion."""
     names = ["input", *models]
     is_picture = is_image(out) and not is_pattern(out)
     if is_picture:

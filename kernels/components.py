@@ -37,7 +37,7 @@ class Runs(NamedTuple):
     parents: Array
     """(T, most runs * W) i32."""
     totals: Array
-    """Like `parents`. At a root: its region's area, or its row in the statistics."""
+    """Like `parents`. At a root: its region's area or votes, or its row in the statistics."""
 
 
 @kernel(axes=3, lanes=64)
@@ -125,9 +125,19 @@ def add_areas(t: int, x: int, runs: Runs) -> None:
 
 
 @kernel(axes=2, lanes=1)
-def paint_small(t: int, x: int, runs: Runs, masks: Array, least_area: int, value: int) -> None:
+def add_votes(t: int, x: int, runs: Runs, votes: Array) -> None:
     for run in range(runs.counts[t, x]):
-        if runs.totals[t, root_of(runs, t, run * runs.counts.shape[1] + x)] < least_area:
+        top, end = extent(runs, t, run, x)
+        total = 0
+        for y in range(top, end):
+            total += i32(votes[t, y, x])
+        atomic_add(runs.totals, (t, root_of(runs, t, run * runs.counts.shape[1] + x)), total)
+
+
+@kernel(axes=2, lanes=1)
+def paint_small(t: int, x: int, runs: Runs, masks: Array, least: int, value: int) -> None:
+    for run in range(runs.counts[t, x]):
+        if runs.totals[t, root_of(runs, t, run * runs.counts.shape[1] + x)] < least:
             top, end = extent(runs, t, run, x)
             for y in range(top, end):
                 masks[t, y, x] = u8(value)

@@ -26,7 +26,7 @@ def threshold_boxes(
     size: int,
     needed: int,
 ) -> None:
-    """Foreground is where a box holds at least `needed` of it. Elsewhere the shadows of `masks` stay."""
+    """Foreground is where a box holds `needed` of it. Elsewhere the shadows of `masks` stay."""
     total = u16(0)
     for offset in range(first, first + size):
         total += u16(counts[t, y, clamp(x + offset, 0, masks.shape[2] - 1)])

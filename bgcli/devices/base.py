@@ -1,9 +1,11 @@
 """What every device offers."""
 
+import copy
 import math
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -14,7 +16,8 @@ from bgcli.kernels.vocabulary import TILE, Kernel
 
 DeviceArray: TypeAlias = Any
 """A NumPy array on the CPU, a CuPy array on CUDA."""
-Launcher: TypeAlias = Callable[[Sequence[int], list[Any]], None]
+Step: TypeAlias = Callable[[], None]
+Launcher: TypeAlias = Callable[[Sequence[int], list[Any]], Step]
 BatchWork: TypeAlias = Callable[[DeviceArray, DeviceArray], None]
 
 
@@ -28,6 +31,7 @@ class Device(ABC):
 
     def __init__(self) -> None:
         self._launchers: dict[tuple[Kernel, tuple[Any, ...]], Launcher] = {}
+        self._dispatch: Callable[[Step], None] = operator.call
 
     def launch(self, kernel: Kernel, grid: Sequence[int], /, *arguments: Any, **named: Any) -> None:
         """Run `kernel` once for each index of `grid`, compiling it on first use."""
@@ -38,7 +42,16 @@ class Device(ABC):
         if launcher is None:
             launcher = self._launchers[kernel, fixed] = self._compile(kernel, fixed)
         if min(grid) > 0:
-            launcher(grid, passed)
+            self._dispatch(launcher(grid, passed))
+
+    def recorder(self, steps: list[Step]) -> Self:
+        """This device, except that a launch is only checked, packed and added to `steps`.
+
+        Calling the steps again and again spares a chain of small kernels most of Python's time.
+        """
+        twin = copy.copy(self)
+        twin._dispatch = steps.append
+        return twin
 
     def tiles(self, pixels: int, fields: Sequence[int], dtype: DTypeLike) -> DeviceArray:
         """Zeroed state that a kernel indexes as `[pixel, *fields]`."""

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from bgcli.devices.base import BatchWork, Device, Launcher
+from bgcli.devices.base import BatchWork, Device, Launcher, Step
 from bgcli.devices.host import available_memory
 from bgcli.kernels.vocabulary import Kernel
 
@@ -105,23 +105,29 @@ class _Launcher:
         self.words_type = ctypes.c_int64 * (self.layout.size // 8)
         self.seconds_per_piece = math.inf
 
-    def __call__(self, grid: Sequence[int], arguments: list[Any]) -> None:
-        compiled = self.compiled
-        pieces = math.prod(grid[:-1]) * -(-grid[-1] // compiled.lanes)
-        worthwhile = pieces * self.seconds_per_piece / SECONDS_WORTH_A_THREAD
-        threads = max(int(min(self.threads, pieces, worthwhile)), 1)
-        share = -(-pieces // (threads * SHARES_PER_THREAD))
-        if compiled.has_atomics:  # they meet within one index of the first axis
+    def __call__(self, grid: Sequence[int], arguments: list[Any]) -> Step:
+        pieces = math.prod(grid[:-1]) * -(-grid[-1] // self.compiled.lanes)
+        share = -(-pieces // (self.threads * SHARES_PER_THREAD))
+        if self.compiled.has_atomics:  # they meet within one index of the first axis
             share = pieces // grid[0] if len(grid) > 1 else pieces
-            threads = min(threads, pieces // share)
         values = [each.ctypes.data if isinstance(each, np.ndarray) else each for each in arguments]
         words = self.words_type()
         self.layout.pack_into(words, 0, 0, pieces, share, *grid, *values)
+        most_threads = min(self.threads, -(-pieces // share))
+        return functools.partial(self._run, words, arguments, pieces, most_threads)
+
+    def _run(self, words: Any, arguments: list[Any], pieces: int, most_threads: int) -> None:
+        words[0] = 0
+        if most_threads == 1:
+            self.compiled.function(words)
+            return
+        worthwhile = pieces * self.seconds_per_piece / SECONDS_WORTH_A_THREAD
+        threads = max(int(min(most_threads, worthwhile)), 1)
         helpers = [
             _pool(self.threads - 1).submit(self._help, words, arguments) for _ in range(threads - 1)
         ]
         started = time.perf_counter()
-        compiled.function(words)
+        self.compiled.function(words)
         self.seconds_per_piece = (time.perf_counter() - started) * threads / pieces
         for helper in helpers:
             if not helper.cancel():

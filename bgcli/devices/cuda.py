@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from bgcli.devices.base import BatchWork, Device, DeviceArray, Launcher, Scratch
+from bgcli.devices.base import BatchWork, Device, DeviceArray, Launcher, Scratch, Step
 from bgcli.devices.cuda_text import BLOCK_THREADS, OPTIONS, cuda_text
 from bgcli.devices.program import Buffer
 from bgcli.devices.tracing import trace
@@ -35,7 +36,7 @@ class CudaDevice(Device):
         program = trace(kernel, fixed)
         raw = self.xp.RawKernel(cuda_text(program), f"run_{program.name}", options=OPTIONS)
 
-        def launch(grid: Sequence[int], arguments: list[Any]) -> None:
+        def pack(grid: Sequence[int], arguments: list[Any]) -> Step:
             # RawKernel checks nothing: an array goes as its pointer, a scalar as its own bytes.
             values = [
                 argument if isinstance(declared, Buffer) else declared.dtype.type(argument)
@@ -43,10 +44,13 @@ class CudaDevice(Device):
             ]
             threads = min(BLOCK_THREADS, -(-grid[-1] // WARP) * WARP)
             blocks = math.prod(grid[:-1]) * -(-grid[-1] // threads)
-            with self.current():
-                raw((blocks,), (threads,), (*map(np.int32, grid), *values))
+            return partial(self._run, raw, (blocks,), (threads,), (*map(np.int32, grid), *values))
 
-        return launch
+        return pack
+
+    def _run(self, raw_kernel: Any, *launch: tuple[Any, ...]) -> None:
+        with self.current():
+            raw_kernel(*launch)
 
     def empty(self, shape: Sequence[int], dtype: DTypeLike) -> DeviceArray:
         with self.current():

@@ -22,7 +22,7 @@ def score_masks(masks: Name, truth: Name) -> Counts:
         frames = (mask for batch in video.batches() for mask in batch.frames)
         for mask, labels in with_truth(video, frames, truth):
             counts.add(mask, labels)
-            is_lossy = is_lossy or mask.max() == 1 or np.any((mask > UNKNOWN) & (mask < MOVING))
+            is_lossy |= bool(mask.max() == 1 or np.any((mask > UNKNOWN) & (mask < MOVING)))
     if is_lossy:
         log.warning("%s seems to be lossy or scaled to 1, and only 255 is foreground", masks)
     return counts
