@@ -116,14 +116,6 @@ def feature_value(
     return total * (gains[0] if features.boxes[feature, 0, 0] == GREY else gains[1])
 
 
-def branch(trees: Trees, node: Number, value: Number) -> Registers:
-    """The vote and the child of the side that `value` takes."""
-    low = value <= trees.thresholds[node]
-    votes = trees.votes[node, 0], trees.votes[node, 1]
-    children = trees.children[node, 0], trees.children[node, 1]
-    return votes[0] if low else votes[1], children[0] if low else children[1]
-
-
 @kernel(axes=2, lanes=1)
 def measure_patches(
     t: int, part: int, table: Array, window: Window, features: Features, values: Array, parts: int
@@ -132,22 +124,6 @@ def measure_patches(
     gains = gains_of(table, t, 0, 0, window)
     for feature in range(part, values.shape[1], parts):
         values[t, feature] = feature_value(table, t * window.planes, 0, 0, features, feature, gains)
-
-
-@kernel(axes=1, lanes=1)
-def score_patches(
-    t: int, table: Array, window: Window, features: Features, trees: Trees, scores: Array
-) -> None:
-    """All trees, for patches that are one window each."""
-    gains = gains_of(table, t, 0, 0, window)
-    score = 0.0
-    for tree in range(trees.floors.shape[0]):
-        node = trees.starts[tree]
-        while node != LEAF:
-            value = feature_value(table, t * window.planes, 0, 0, features, node, gains)
-            vote, node = branch(trees, node, value)
-            score += vote
-    scores[t] = score
 
 
 @kernel(axes=3, lanes=32)
@@ -173,9 +149,11 @@ def score_windows(
             here = place == node
             if any_lane(here):
                 value = feature_value(table, t * window.planes, top, left, features, node, gains)
-                vote, child = branch(trees, node, value)
-                score += vote if here else 0.0
-                place = child if here else place
+                low = value <= trees.thresholds[node]
+                votes = trees.votes[node, 0], trees.votes[node, 1]
+                children = trees.children[node, 0], trees.children[node, 1]
+                score += (votes[0] if low else votes[1]) if here else 0.0
+                place = (children[0] if low else children[1]) if here else place
         score = REJECTED if score < trees.floors[tree] else score
         if not any_lane(score > REJECTED):
             break

@@ -1,3 +1,4 @@
+import os
 from typing import Annotated, Any
 
 import typer
@@ -53,7 +54,7 @@ def features(
     quiet: Quiet = False,
     json: Json = False,
 ) -> None:
-    """Write the Haar-like features of each image, which is taken as one window.
+    """Write the features of each image, taken as one window.
 
     \b
     bgcli haar features cars --window 24x24 --out classic.npy
@@ -101,8 +102,8 @@ def train(
 ) -> None:
     """Learn to recognise one class. This needs the train extra; using the model does not.
 
-    --set takes features, pool, terms, gradients, cell, boosting, trees, depth, learning_rate,
-    feature_share, mirror, jitter and mining_rounds.
+    --set takes features, pool, terms, region, box, gradients, cell, boosting, trees, depth,
+    learning_rate, feature_share, mirror, jitter, mining_rounds and finder_trees.
 
     \b
     bgcli haar train patches --positive vehicle --out vehicle.npz
@@ -112,6 +113,8 @@ def train(
     from bgcli.features.lessons import training_settings
     from bgcli.features.training import train_on_folders
 
+    # LightGBM's idle threads spin otherwise, which on a busy machine is many times slower.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     given, read = given_settings("haar train", config, assignments)
     configured = given.pop("window", None)
     window = window if window is not None or configured is None else str(configured)

@@ -69,7 +69,8 @@ def map_codes(
             return
         pictures = exports.Pictures(outputs, out, opened, "--out")
         for stack in stacks:
-            pictures.write(stack, patterns.picture_of(codes_of(stack), method, points))
+            white = 256**stack.pixels.itemsize - 1
+            pictures.write(stack, patterns.picture_of(codes_of(stack), method, points, white))
 
 
 def _circle(points: int | None, radius: float | None) -> tuple[int, float]:

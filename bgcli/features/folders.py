@@ -131,8 +131,9 @@ class Input:
             yield from read_stacks(self.info.images, report)
             return
         for batch in self.video.batches(self._batch):
-            names = [self.info.name] * len(batch)
-            yield Stack(batch.frames, names, batch.numbers.tolist(), batch.times)
+            files, numbers = self.info.images, batch.numbers.tolist()
+            names = [files[number] if files[1:] else self.info.name for number in numbers]
+            yield Stack(batch.frames, names, numbers, batch.times)
             report(self.video.frames_read, self.info.frames)
 
     def __enter__(self) -> "Input":

@@ -111,8 +111,11 @@ def _shares(place: float) -> list[tuple[int, float]]:
     return [(low, 1.0)] if place == low else [(low, low + 1 - place), (low + 1, place - low)]
 
 
-def picture_of(codes: Any, method: str, points: int) -> Any:
-    """Host codes as grey levels from 0 to 255. VAR shows as its deviation, four times as bright."""
+def picture_of(codes: Any, method: str, points: int, white: int = 255) -> Any:
+    """Host codes as 8-bit grey. VAR shows as its deviation, with a quarter of `white` at 255."""
     if method == "var":
-        return np.minimum(np.sqrt(codes) * 4, 255).astype(np.uint8)
-    return (codes * np.float32(255.5 / (code_count(method, points) - 1))).astype(np.uint8)
+        return np.minimum(np.sqrt(codes) * np.float32(4 * 255 / white), 255).astype(np.uint8)
+    count = code_count(method, points)
+    if count <= 256:
+        return codes * np.uint8(255 // (count - 1))
+    return (codes // -(-count // 256)).astype(np.uint8)

@@ -17,11 +17,12 @@ from bgcli.features.windows import (
     Layout,
     Patches,
 )
-from bgcli.kernels.boosted_boxes import LEAF, Features, Trees, score_patches
+from bgcli.kernels.boosted_boxes import LEAF, REJECTED, Features, Trees, score_windows
 from bgcli.storage import StoredModel, Target, save_model
 
 FRAMINGS = (1.0, 1.25)
 """A moving object's box is tight, and training patches often have a margin."""
+ABREAST = score_windows.lanes
 _ROLES = ("namer", "finder")
 
 
@@ -29,7 +30,7 @@ class Ensemble(NamedTuple):
     features: Features
     trees: Trees
 
-    def on(self, device: Device, slack: Any = 0) -> "Ensemble":
+    def on(self, device: Device, slack: Any) -> "Ensemble":
         """A copy for kernels to read, with floors that are lower by `slack`."""
         trees = self.trees._replace(floors=(self.trees.floors - slack).astype(np.float32))
         return Ensemble(
@@ -49,21 +50,30 @@ class Recogniser(Classifier):
         """`classes` names the positive class and then the rest."""
         super().__init__(device)
         self.classes, self.layout, self.namer, self.finder = classes, layout, namer, finder
-        self._device_namer = namer.on(device)
+        spread = namer.features.boxes * np.array([1, 1, ABREAST, 1, ABREAST], np.int32)
+        self._device_namer = Ensemble(namer.features._replace(boxes=spread), namer.trees).on(
+            device, slack=-REJECTED
+        )
 
     def scores(self, patches: Patches) -> NDArray[np.float32]:
         """The score of each window-sized patch: above 0 for the positive class."""
-        device, window = self.device, self.layout.window
-
-        def work(grey: DeviceArray, scores: DeviceArray) -> None:
-            table = self.layout.tables(device, self._scratch, grey, (window.rows, window.columns))
-            device.launch(score_patches, scores.shape, table, window, *self._device_namer, scores)
-
         views = np.stack([patches, patches[..., ::-1]]) if self.layout.mirror else patches[None]
-        flat = views.reshape(-1, *patches.shape[1:])
-        each = device.map_batches(work, flat, (), np.float32, PATCHES_AT_A_TIME)
-        scores: NDArray[np.float32] = each.reshape(len(views), -1).mean(axis=0)
-        return scores
+        count = len(views) * len(patches)
+        groups = np.resize(views, (-(-count // ABREAST), ABREAST, *patches.shape[1:]))
+        batch = PATCHES_AT_A_TIME // ABREAST
+        each = self.device.map_batches(self._score_groups, groups, (1, ABREAST), "f4", batch)
+        return np.asarray(each.ravel()[:count].reshape(len(views), -1).mean(axis=0))
+
+    def _score_groups(self, groups: DeviceArray, scores: DeviceArray) -> None:
+        """A group's tables are interleaved column by column, and the namer's boxes are spread to
+        match. Its patches then lie as neighbouring windows do, and are scored together."""
+        device, window = self.device, self.layout.window
+        patches = groups.reshape(-1, *groups.shape[2:])
+        tables = self.layout.tables(device, self._scratch, patches, (window.rows, window.columns))
+        woven = device.upload(tables.reshape(len(groups), ABREAST, -1).transpose(0, 2, 1))
+        table = woven.reshape(len(groups) * window.planes, window.rows + 1, -1)
+        spread = window._replace(columns=window.columns * ABREAST)
+        device.launch(score_windows, scores.shape, table, spread, *self._device_namer, 1, scores)
 
     def classify_grey(self, images: Sequence[NDArray[Any]]) -> list[str]:
         return self._names(self.scores(np.stack([self.layout.cut(image) for image in images])))

@@ -99,7 +99,9 @@ class TextureClassifier(Classifier):
         return self.device.download(distances)
 
     def classify_grey(self, images: Sequence[NDArray[Any]]) -> list[str]:
-        order = np.argsort(self.distances(images), axis=1, kind="stable")
+        by_size = sorted(range(len(images)), key=lambda n: images[n].shape)  # for longer batches
+        distances = self.distances([images[n] for n in by_size])[np.argsort(by_size)]
+        order = np.argsort(distances, axis=1, kind="stable")
         nearest: list[list[int]] = self.members[order[:, : self.settings.neighbours]].tolist()
         # Counter keeps the order of first appearance, so a tie goes to the nearest.
         return [self.classes[Counter(each).most_common(1)[0][0]] for each in nearest]
