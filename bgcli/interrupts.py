@@ -1,8 +1,11 @@
 """Signals as exceptions, so that every `with` block cleans up on the way out."""
 
+import math
 import signal
+import time
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_ECHO = 1.0  # seconds
 
 
 class Interrupted(KeyboardInterrupt):
@@ -13,10 +16,19 @@ class Interrupted(KeyboardInterrupt):
 
 def raise_on_signals() -> None:
     """For programs only: a library leaves signals to its caller."""
+    handler = _Handler()
     for number in _SIGNALS:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-            signal.signal(number, _interrupt)
+            signal.signal(number, handler)
 
 
-def _interrupt(number: int, _: object) -> None:
-    raise Interrupted(number)
+class _Handler:
+    """`timeout` sends its signal twice, and the second must not cut the clean-up short."""
+
+    def __init__(self) -> None:
+        self._last = -math.inf
+
+    def __call__(self, number: int, _: object) -> None:
+        if time.monotonic() - self._last > _ECHO:
+            self._last = time.monotonic()
+            raise Interrupted(number)

@@ -55,6 +55,8 @@ def plan(inputs: Sequence[Input], settings: Settings, out_dir: Path) -> list[Tas
 
 def _fill(pattern: str, source: Path) -> str:
     values = {"stem": source.stem, "name": source.name, "parent": source.parent.name}
+    if is_image(pattern):  # or a %d in the input's name would ask for numbered images
+        values = {field: value.replace("%", "%25") for field, value in values.items()}
     if unknown := set(_FIELD.findall(pattern)) - values.keys():
         raise UsageError(
             f"{pattern} has the field {{{min(unknown)}}}; use {{stem}}, {{name}} or {{parent}}"

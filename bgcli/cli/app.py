@@ -34,12 +34,16 @@ COMMANDS = {
 def main() -> NoReturn:
     # Nothing here uses much linear algebra, and OpenBLAS's idle threads spin for a while.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(50_000)  # importing makes many objects and little garbage
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # there is nothing to clean up yet
+    gc.disable()  # importing makes many objects and little garbage
+    for name in COMMANDS.keys() & sys.argv[1:2]:
+        import_module(f"bgcli.cli.{name}")
+    gc.freeze()
+    gc.enable()
     raise_on_signals()
     status = execute(sys.argv[1:])
     if status == 128 + signal.SIGPIPE:  # or Python complains when it flushes on the way out
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    gc.freeze()  # spares a last walk over them all
     sys.exit(status)
 
 

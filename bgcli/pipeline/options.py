@@ -34,7 +34,7 @@ def flag(name: str) -> str:
 
 def text(value: object, name: str) -> str:
     if isinstance(value, str | os.PathLike) and (found := os.fspath(value)) and "\0" not in found:
-        return str(found)
+        return "-" if found == "/dev/stdout" else str(found)
     raise UsageError(f"{name} must be a name or path, got {value!r:.80}")
 
 

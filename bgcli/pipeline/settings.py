@@ -124,6 +124,8 @@ class Settings:
             method_named(self.algo)
         if self.plate and self.load_model:
             raise UsageError("--plate and --load-model both say where to start; give only one")
+        if self.seed and self.load_model:
+            raise UsageError("a saved model goes on with its own seed; leave out --seed")
         if self.reset_above is not None and not 0 < self.reset_above < 1:
             raise UsageError(f"--reset-above must be between 0 and 1, got {self.reset_above}")
         if self.reset_above is not None and self.learning_rate == 0:

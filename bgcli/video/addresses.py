@@ -1,6 +1,7 @@
 """Network addresses: which are allowed, and how to mention one without its password."""
 
 import re
+from urllib.parse import quote
 
 from bgcli.errors import UsageError
 
@@ -14,6 +15,9 @@ _PROTOCOLS = {
 _SCHEME = re.compile(r"([a-z][a-z0-9+]*)://", re.IGNORECASE)
 # Up to the last @, since people type passwords that hold @, / or a space unescaped.
 _LOGIN = re.compile(r"(://[^/:\s]*:).*@", re.DOTALL)
+_TYPED_LOGIN = re.compile(
+    r"([^/:@\[]*):(?![0-9]+/|[^/?#]*@[^/?#@]*[.:][^/?#@]*/)(.*)@([^@]+)", re.DOTALL
+)
 _SECRET_FIELD = re.compile(
     r"((?:pass|pwd|pas\b|token|key|auth|secret|sig|credential)[\w-]*=)[^&\s]*|([?&]p=)[^&\s]*",
     re.IGNORECASE,
@@ -42,4 +46,9 @@ def address_arguments(address: str, timeout: float) -> list[str]:
     arguments = ["-protocol_whitelist", _PROTOCOLS[scheme], "-timeout", str(int(timeout * 1e6))]
     if scheme == "rtsp":
         arguments += ["-rtsp_flags", "prefer_tcp"]  # UDP loses packets whenever we are busy
+    elif scheme.startswith("http"):
+        arguments += ["-reconnect", "1", "-reconnect_delay_max", "4"]  # resumes a download
+    # ffmpeg would take part of a password with / or # in it for the host, and print that.
+    if login := _TYPED_LOGIN.fullmatch(rest):
+        rest = f"{login[1]}:{quote(login[2], safe='%')}@{login[3]}"
     return [*arguments, "-i", f"{scheme}://{rest}"]

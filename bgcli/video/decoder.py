@@ -5,8 +5,6 @@ import select
 import subprocess
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from io import BufferedReader
-from typing import cast
 
 import numpy as np
 
@@ -83,7 +81,7 @@ class Decoder:
         if self._convert and not self._planes.size:
             self._planes = np.empty(frame.size // 2, np.uint8)
         target = self._planes if self._convert else frame
-        if cast(BufferedReader, self.ffmpeg.output).readinto(target.data) < target.nbytes:
+        if self.ffmpeg.output.readinto(target.data) < target.nbytes:
             return None
         if self._convert:
             self._convert(target, frame)

@@ -14,6 +14,8 @@ from bgcli.video.outputs import cannot_write
 from bgcli.video.reader import Pixels, Times, VideoInfo
 from bgcli.video.sound import Sound, sound_of
 
+_LATE = 1.0  # seconds; players would show black until then
+
 
 class Encoder:
     """Writes to `path`, or to standard output if that is None.
@@ -42,7 +44,7 @@ class Encoder:
                 ffmpeg.input.write(frame_header(self._last_tick * tick_length, frame.nbytes))
                 ffmpeg.input.write(np.ascontiguousarray(frame).data)
             ffmpeg.input.flush()
-        except BrokenPipeError:
+        except ConnectionError:
             raise self._failure(ffmpeg) from None
 
     def _start(self, shape: tuple[int, ...], first_time: float) -> Ffmpeg:
@@ -50,7 +52,8 @@ class Encoder:
         sound = Sound()
         self._origin = min(0.0, first_time)
         if self._ordinary:
-            start = first_time if info.selection.start or first_time < 0 else None
+            late = info.selection.start or (info.pieces and info.pieces[0].start > _LATE)
+            start = first_time if late or first_time < 0 else None
             self._origin = start or 0.0
             sound = sound_of(info.pieces, container, start, info.selection.end, self._resources)
         aspect = f"setsar=r={info.aspect.numerator}/{info.aspect.denominator}:max=65535"
@@ -78,7 +81,7 @@ class Encoder:
 
     def finish(self) -> None:
         if ffmpeg := self._ffmpeg:
-            with contextlib.suppress(BrokenPipeError):
+            with contextlib.suppress(ConnectionError):
                 ffmpeg.input.close()
             if ffmpeg.wait():
                 raise self._failure(ffmpeg)

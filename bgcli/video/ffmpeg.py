@@ -2,18 +2,18 @@
 
 import contextlib
 import errno
-import fcntl
 import os
 import re
 import select
 import signal
+import socket
 import subprocess
 import threading
 import time
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import IO, Self
+from typing import Self
 
 from imageio_ffmpeg import get_ffmpeg_exe
 
@@ -24,7 +24,7 @@ _LINE = re.compile(r"((?:\[[^\]]* @ [^\]]*\] )*)\[(panic|fatal|error|warning|inf
 # Logged as errors, though every pixel arrives: cameras' private notes, and repeated times.
 _HARMLESS = re.compile("non monotonically increasing dts|unable to decode APP fields|SEI type ")
 _LONGEST_HEADER = 20_000  # lines
-_PIPE_BYTES = 1 << 20
+_CHANNEL_BYTES = 2 << 20
 _GRACE = 2.0  # seconds
 _WRITE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EPIPE, errno.EACCES, errno.EIO)
 
@@ -85,8 +85,19 @@ class Log:
             self.described.set()
 
 
+def _channel() -> tuple[int, int]:
+    """Descriptors to read from and to write to. A socket moves frames faster than a pipe."""
+    receiver, sender = socket.socketpair()
+    with contextlib.suppress(OSError):  # a system may allow less
+        sender.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _CHANNEL_BYTES)
+    return receiver.detach(), sender.detach()
+
+
 class Ffmpeg:
-    """A running ffmpeg. Leaving the `with` block, or `stop`, ends it and closes its pipes."""
+    """A running ffmpeg. Leaving the `with` block, or `stop`, ends it and closes its streams.
+
+    With `stdin=PIPE` it has an `input` to write to, and with `stdout=PIPE` an `output` to read.
+    """
 
     def __init__(
         self,
@@ -99,37 +110,33 @@ class Ffmpeg:
         common = ["-hide_banner", "-nostdin", "-nostats", "-v", "repeat+level+info"]
         environment = {k: v for k, v in os.environ.items() if not k.startswith("AV_LOG_")}
         environment.pop("FFREPORT", None)  # it would write addresses, passwords and all, to disk
-        try:
-            self.process = subprocess.Popen(
-                [ffmpeg_path(), *common, *arguments],
-                stdin=stdin,
-                stdout=stdout,
-                stderr=subprocess.PIPE,
-                pass_fds=pass_fds,
-                env=environment,
-                start_new_session=True,  # Ctrl-C reaches only us, and we say what is kept
-            )
-        except OSError as error:
-            raise BgcliError(
-                f"cannot start {ffmpeg_path()}: {error.strerror}; `bgcli doctor` checks ffmpeg"
-            ) from None
-        for pipe in (self.process.stdin, self.process.stdout):
-            if pipe and hasattr(fcntl, "F_SETPIPE_SZ"):
-                with contextlib.suppress(OSError):  # a user's large pipes are rationed
-                    fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+        with contextlib.ExitStack() as ours, contextlib.ExitStack() as theirs:
+            if stdin == subprocess.PIPE:
+                stdin, end = _channel()
+                theirs.callback(os.close, stdin)
+                self.input = ours.enter_context(os.fdopen(end, "wb"))
+            if stdout == subprocess.PIPE:
+                end, stdout = _channel()
+                theirs.callback(os.close, stdout)
+                self.output = ours.enter_context(os.fdopen(end, "rb"))
+            try:
+                self.process = subprocess.Popen(
+                    [ffmpeg_path(), *common, *arguments],
+                    stdin=stdin,
+                    stdout=stdout,
+                    stderr=subprocess.PIPE,
+                    pass_fds=pass_fds,
+                    env=environment,
+                    start_new_session=True,  # Ctrl-C reaches only us, and we say what is kept
+                )
+            except OSError as error:
+                raise BgcliError(
+                    f"cannot start {ffmpeg_path()}: {error.strerror}; `bgcli doctor` checks ffmpeg"
+                ) from None
+            self._streams = ours.pop_all()
         self.log = Log()
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
-
-    @property
-    def input(self) -> IO[bytes]:
-        assert self.process.stdin
-        return self.process.stdin
-
-    @property
-    def output(self) -> IO[bytes]:
-        assert self.process.stdout
-        return self.process.stdout
 
     def _listen(self) -> None:
         assert self.process.stderr
@@ -164,7 +171,7 @@ class Ffmpeg:
         with contextlib.suppress(OSError, ValueError):  # the reader may close the pipe first
             while self.process.poll() is None and time.monotonic() < deadline:
                 if select.select([self.output], [], [], 0.05)[0]:
-                    os.read(self.output.fileno(), _PIPE_BYTES)
+                    os.read(self.output.fileno(), _CHANNEL_BYTES)
 
     def kill(self) -> None:
         """End the process, which wakes any thread that waits on its pipes."""
@@ -173,10 +180,8 @@ class Ffmpeg:
 
     def stop(self) -> None:
         self.kill()
-        for pipe in (self.process.stdin, self.process.stdout):
-            if pipe:
-                with contextlib.suppress(OSError):
-                    pipe.close()
+        with contextlib.suppress(OSError):
+            self._streams.close()
 
     def __enter__(self) -> Self:
         return self

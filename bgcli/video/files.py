@@ -81,7 +81,8 @@ class Files(Video):
         while self._index + 1 < len(self._pieces) and not self._interrupted:
             self._index += 1
             piece = self._pieces[self._index]
-            if (start or -math.inf) >= piece.end or (end or math.inf) <= piece.start:
+            known_end = piece.end if piece.header.indexed or self._pieces[1:] else math.inf
+            if (start or -math.inf) >= known_end or (end or math.inf) <= piece.start:
                 continue
             self._start_decoder(piece)
             assert self._decoder
@@ -100,7 +101,7 @@ class Files(Video):
         self._local = replace(
             self._selection,
             start=start - piece.shift if start and start > piece.start else None,
-            end=None if end is None or end > piece.end + 1 else end - piece.shift,
+            end=None if end is None else end - piece.shift,
         )
         source = [*piece.header.clock_arguments, *file_input(piece.path)]
         self._sought = piece.header.indexed and (start or 0) - piece.start > _WORTH_SEEKING
@@ -170,7 +171,7 @@ class Files(Video):
                 "%s changes size to %s; all frames were scaled to its first size",
                 *(piece.path, said.new_size),
             )
-        whole = self._local.start is None and self._local.end is None
+        whole = self._local.start is None and (self._selection.end or math.inf) >= piece.end
         if status or said.errors:
             self._note_damage(piece, decoder.ffmpeg.cause())
         elif said.corrupt_packets and not piece.header.broadcast:  # there, every join has one

@@ -21,6 +21,7 @@ from bgcli.video.times import format_time
 _SILENCE = 10.0  # seconds without data, after which a connection counts as lost
 _LONGEST_PAUSE = 5.0  # between attempts
 _ALLOWED_LAG = 1.0
+_FASTEST_CAMERA = 16e6  # bytes a second, compressed
 _TIME_BASE = Fraction(1, 90_000)
 
 
@@ -174,9 +175,10 @@ class Live(Video):
 
     def _may_drop(self) -> bool:
         """A file that is merely piped to us loses nothing by waiting."""
-        if self._relay and self._relay.ended:
-            return False
-        if self._relay and self._relay.flooded and self._header.video.codec != "rawvideo":
+        fastest = _FASTEST_CAMERA
+        if self._header.video.codec == "rawvideo":
+            fastest = 4 * self.info.width * self.info.height * self.info.rate
+        if self._relay and (self._relay.ended or self._relay.flood > fastest):
             return False
         return self._drop and self.info.live
 

@@ -89,6 +89,7 @@ class Outputs:
 
     def __init__(self, inputs: Iterable[Name | None] = (), *, json: bool = False) -> None:
         self._taken = {_identity(Path(name)): f"the input {name}" for name in inputs if name}
+        self._taken.setdefault(_identity(Path("/dev/stdin")), "the file on standard input")
         self._standard_output = "--json" if json else None
         self._files: dict[Path, _Stage] = {}
         self._folders: dict[Path, _Stage] = {}
@@ -113,7 +114,8 @@ class Outputs:
         try:
             if target.is_dir() or os.fspath(name).endswith("/"):
                 raise UsageError(f"{option} needs a file name, and {name} is a folder")
-            if Path(name).exists() and not Path(name).is_file():
+            is_descriptor = os.fspath(name).startswith(("/dev/std", "/dev/fd/"))
+            if is_descriptor or (Path(name).exists() and not Path(name).is_file()):
                 return Path(name)  # a device or pipe must not be replaced
             self._take(name, target, option)
             stage = self._stage(name, target)

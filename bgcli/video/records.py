@@ -58,7 +58,7 @@ class RecordWriter:
         else:
             self._path = outputs.file(name, option)
             with writing(self._name):
-                self._file = self._path.open("w", encoding="utf-8", errors="backslashreplace")
+                self._file = self._path.open("a", encoding="utf-8", errors="backslashreplace")
         self._csv = csv.writer(self._file, lineterminator="\n")
         outputs.add(self)
 

@@ -8,7 +8,6 @@ from collections import deque
 
 _AHEAD = 32 << 20  # bytes
 _CHUNK = 1 << 20
-_AT_ONCE = 2.0  # seconds
 
 
 class Relay:
@@ -19,7 +18,7 @@ class Relay:
         os.set_blocking(self._sink, False)
         self._source = source
         self.ended = False  # all of it is here, so nothing is gained by hurrying
-        self.flooded = False  # more came at once than any compressed live stream sends
+        self.flood = 0.0  # bytes a second, over the first time that our buffer filled
         self._stopped = False
         self._thread = threading.Thread(target=self._copy, daemon=True)
         self._thread.start()
@@ -34,7 +33,8 @@ class Relay:
                 if readable and (chunk := os.read(self._source, _CHUNK)):
                     chunks.append(memoryview(chunk))
                     held, began = held + len(chunk), began or time.monotonic()
-                    self.flooded |= held >= _AHEAD and time.monotonic() - began < _AT_ONCE
+                    if held >= _AHEAD and not self.flood:
+                        self.flood = held / (time.monotonic() - began)
                 elif readable:
                     self.ended = True
                 if writable:

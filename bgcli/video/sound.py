@@ -1,5 +1,6 @@
 """The source's sound, as a second input to an encoder."""
 
+import math
 import os
 import tempfile
 from collections.abc import Sequence
@@ -28,11 +29,8 @@ def sound_of(
     resources: ExitStack,
 ) -> Sound:
     """The sound between two times of the timeline, moved so that `start` becomes zero."""
-    pieces = [
-        piece
-        for piece in pieces
-        if (start is None or piece.end > start) and (end is None or piece.start < end)
-    ]
+    if len(pieces) > 1:
+        pieces = [p for p in pieces if p.end > (start or -math.inf) and p.start < (end or math.inf)]
     codecs = {stream.codec if (stream := p.header.first("Audio")) else "none" for p in pieces}
     if codecs <= {"none"}:
         return Sound()

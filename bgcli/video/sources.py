@@ -56,7 +56,7 @@ def open_video(
     A live source may `drop` frames when the reader falls behind, tries for `retry` seconds to
     restore a lost connection, and with `keep_copy` has a `spool`.
     """
-    names = source_names(source)
+    names = ["-" if name == "/dev/stdin" else name for name in source_names(source)]
     selection = Selection(
         grey,
         scale,

@@ -1,6 +1,6 @@
 import pytest
 
-from bgcli.video.addresses import redact
+from bgcli.video.addresses import address_arguments, redact
 
 
 @pytest.mark.parametrize(
@@ -20,6 +20,19 @@ def test_passwords_are_starred_out(address):
     shown = redact(f"cannot read {address} (refused)")
     assert "hun" not in shown and "ter2" not in shown
     assert "camera" in shown and shown.endswith("(refused)")
+
+
+@pytest.mark.parametrize(
+    ("typed", "passed"),
+    [
+        ("a:p@s/s#1@10.0.0.2:554/live", "a:p%40s%2Fs%231@10.0.0.2:554/live"),
+        ("a:p%40s@camera/live", "a:p%40s@camera/live"),
+        ("a:pass@10.0.0.2/me@home", "a:pass@10.0.0.2/me@home"),
+        ("camera:8080/me@home", "camera:8080/me@home"),
+    ],
+)
+def test_a_password_may_be_typed_as_it_is(typed, passed):
+    assert address_arguments(f"RTSP://{typed}", 1)[-1] == f"rtsp://{passed}"
 
 
 def test_other_text_is_left_alone():

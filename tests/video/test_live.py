@@ -1,6 +1,7 @@
 import contextlib
 import http.server
 import json
+import os
 import signal
 import subprocess
 import threading
@@ -123,6 +124,18 @@ def test_a_slow_reader_drops_frames_and_says_how_many(caplog):
         video.stop()
     assert video.dropped > 25 and video.dropped + video.frames_read == 75
     assert f"dropped {video.dropped} of 75 frames" in caplog.text
+
+
+@pytest.mark.parametrize("megabytes", [1, 45])
+def test_a_file_that_is_piped_in_loses_no_frame(tmp_path, megabytes):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    frame = b"FRAME\n" + bytes(320 * 240 * 3 // 2)
+    content = b"YUV4MPEG2 W320 H240 F25:1\n" + frame * (count := megabytes * 10**6 // len(frame))
+    threading.Thread(target=pipe.write_bytes, args=(content,), daemon=True).start()
+    with open_video(pipe, drop=True) as video:
+        for batch in video.batches(1):
+            time.sleep(1.3 * (batch.numbers[0] == 0))
+    assert (video.frames_read, video.dropped) == (count, 0)
 
 
 def test_a_source_whose_clock_is_slow_is_not_lag():

@@ -1,0 +1,142 @@
+"""Whole commands beside what they replace, in alternating rounds.
+
+    python benchmarks/commands.py VIDEO [whole] [start] [batch] [memory] [scan] [--dvr-scan PATH]
+
+VIDEO is any real footage; the inputs are made from it. Each figure is the best of the rounds.
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from imageio_ffmpeg import get_ffmpeg_exe
+
+BGCLI = [sys.executable, "-m", "bgcli"]
+USUAL_SCRIPT = """
+import sys, cv2
+algo, source, target = sys.argv[1:]
+model = {"gsoc": cv2.bgsegm.createBackgroundSubtractorGSOC,
+         "mog2": cv2.createBackgroundSubtractorMOG2}[algo]()
+capture = cv2.VideoCapture(source)
+size = int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
+rate = capture.get(cv2.CAP_PROP_FPS)
+writer = cv2.VideoWriter(target, cv2.VideoWriter_fourcc(*"mp4v"), rate, size, False)
+while (frame := capture.read()[1]) is not None:
+    writer.write(model.apply(frame))
+writer.release()
+"""
+
+
+@dataclass
+class Cost:
+    wall: float
+    cpu: float
+    peak: float  # MiB, of the largest process
+
+    def __str__(self) -> str:
+        return f"{self.wall:.2f} s ({self.cpu:.2f} s CPU)"
+
+
+def cost_of(*command: object) -> Cost:
+    began = time.perf_counter()
+    quiet = subprocess.DEVNULL
+    process = subprocess.Popen(list(map(str, command)), stdin=quiet, stdout=quiet, stderr=quiet)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"failed: {command}")
+    wall = time.perf_counter() - began
+    return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def race(label: str, ours: list[object], theirs: list[object], rounds: int) -> None:
+    costs = []
+    for _ in range(rounds):
+        shutil.rmtree("batch", ignore_errors=True)
+        costs.append((cost_of(*ours), cost_of(*theirs)))
+    we, they = (min(side, key=lambda cost: cost.wall) for side in zip(*costs, strict=True))
+    ratios = f"{they.wall / we.wall:.2f}x, {they.cpu / we.cpu:.2f}x in CPU time"
+    print(f"{label}: {we} against {they}: {ratios}", flush=True)
+
+
+def make(video: Path, name: str, size: str, frames: int) -> str:
+    source = [get_ffmpeg_exe(), "-y", "-stream_loop", -1, "-i", video, "-an", "-frames:v", frames]
+    cost_of(*source, "-s", size, "-preset", "veryfast", "-pix_fmt", "yuv420p", name)
+    return name
+
+
+def run(source: object, *options: object) -> list[object]:
+    """The command, with its kernels compiled."""
+    command = [*BGCLI, "run", source, "--device", "cpu", *options]
+    cost_of(*command, "--end", 0.5)
+    return command
+
+
+def whole(given: argparse.Namespace) -> None:
+    source = make(given.video, "hd.mp4", "1920x1080", given.frames)
+    for algo in ("mog2", "gsoc"):
+        theirs = [sys.executable, "-c", USUAL_SCRIPT, algo, source, "theirs.mp4"]
+        ours = run(source, "--algo", algo, "--out", "ours.mp4")
+        race(f"{algo}, {given.frames} frames of 1080p, over OpenCV", ours, theirs, given.rounds)
+
+
+def start(given: argparse.Namespace) -> None:
+    ours = run(make(given.video, "tiny.mp4", "160x120", 25), "--out", "ours.mp4")
+    race("a tiny clip, over `import numba`", ours, [sys.executable, "-c", "import numba"], 5)
+
+
+def batch(given: argparse.Namespace) -> None:
+    short = make(given.video, "short.mp4", "320x240", 50)
+    run(short, "--out", "ours.mp4")
+    for folder in ("clips", "loop"):
+        Path(folder).mkdir()
+    for number in range(given.clips):
+        shutil.copy(short, f"clips/{number}.mp4")
+    loop = 'for f in clips/*; do "$@" run "$f" --out "loop/$(basename "$f" .mp4).mask.mp4"; done'
+    ours = [*BGCLI, "batch", "clips", "--out-dir", "batch"]
+    race(f"{given.clips} clips of 2 s, over a loop", ours, ["sh", "-c", loop, "sh", *BGCLI], 1)
+    same = sum(p.read_bytes() == Path("batch", p.name).read_bytes() for p in Path("loop").iterdir())
+    print(f"{same} of {given.clips} outputs are identical")
+
+
+def memory(given: argparse.Namespace) -> None:
+    short = make(given.video, "hd.mp4", "1920x1080", 100)
+    cost_of(get_ffmpeg_exe(), "-y", "-stream_loop", 9, "-i", short, "-c", "copy", "long.mp4")
+    for source, frames in ((short, 100), ("long.mp4", 1000)):
+        cost = cost_of(*run(source, "--algo", "gsoc", "--out", "ours.mp4"))
+        print(f"gsoc, {frames} frames of 1080p: peak {cost.peak:.0f} MiB without ffmpeg, {cost}")
+
+
+def scan(given: argparse.Namespace) -> None:
+    if not given.dvr_scan:
+        print("scan: skipped; give --dvr-scan")
+        return
+    ours = run(given.video, "--config", "scan", "--events", "events.csv")
+    theirs = [given.dvr_scan, "--input", given.video, "--scan-only"]
+    race("event scan, over DVR-Scan", ours, theirs, given.rounds)
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (whole, start, batch, memory, scan)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("video", type=lambda name: Path(name).resolve())
+    parser.add_argument("parts", nargs="*", metavar="|".join(parts))
+    parser.add_argument("--dvr-scan", type=os.path.abspath, help="installed apart from bgcli")
+    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--frames", type=int, default=500)
+    parser.add_argument("--clips", type=int, default=200)
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for name in given.parts or parts:
+            parts[name](given)
+
+
+if __name__ == "__main__":
+    main()
