@@ -56,6 +56,8 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(_LARGEST + 1)
+        if not text.strip():
+            raise UsageError(f"{path} is empty; fill it in, or leave out --config")
         if len(text) > _LARGEST:
             raise UsageError(f"{path} is over {_LARGEST:,} bytes; give a TOML config")
         return _with_key_names(tomllib.loads(text), path)

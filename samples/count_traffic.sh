@@ -1,5 +1,5 @@
 #!/bin/sh
-# Count what crosses the row Y: count_traffic.sh VIDEO Y OUT_DIR [options of `bgcli run`]
+# Count what crosses a line: count_traffic.sh VIDEO x=COLUMN|y=ROW OUT_DIR [options of `bgcli run`]
 set -eu
 video=$1 line=$2 out=$3
 shift 3

@@ -46,7 +46,9 @@ def test_count_traffic(tmp_path):
         for number in range(enters, len(frames)):
             y = (-24 if speed > 0 else 120) + speed * (number - enters)
             frames[number, max(0, y) : max(0, y + 24), x : x + 16] = (200, 30, 2 * x)
-    printed = recipe("count_traffic.sh", draw(tmp_path / "road.mkv", frames), 60, tmp_path / "out")
+    printed = recipe(
+        "count_traffic.sh", draw(tmp_path / "road.mkv", frames), "y=60", tmp_path / "out"
+    )
     assert printed == "down object 3\nup object 2\n"
 
 

@@ -1,5 +1,6 @@
 """The files that a batch's inputs stand for."""
 
+import codecs
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -51,7 +52,7 @@ def _listed(name: str) -> Iterator[Path]:
         content = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
     except OSError as error:
         raise BgcliError(f"cannot read the list {name}: {error.strerror}; check its name") from None
-    text = content.decode("utf-8-sig", "surrogateescape")
+    text = os.fsdecode(content.removeprefix(codecs.BOM_UTF8))  # as the names are on disk
     if "\0" in text:
         raise UsageError(f"the list {name} is not UTF-8 text; save it as UTF-8, one path to a line")
     for line in text.replace("\r", "\n").split("\n"):
