@@ -1,0 +1,105 @@
+"""The automatic plate: the empty scene, put together from frames in which it is never empty."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bgcli.devices import Device, DeviceArray
+from bgcli.errors import BgcliError
+from bgcli.kernels import matte_scene
+from bgcli.kernels.matte_evidence import GUESSED
+from bgcli.matting.alignment import Homography, PlateFitter, warp, with_doubt
+from bgcli.matting.exposure import Light
+from bgcli.matting.ghosts import clear_ghosts
+from bgcli.matting.keyframes import Keyframes
+from bgcli.matting.planes import Planes, cell_size
+from bgcli.matting.stack import Floats, Stack
+from bgcli.matting.unseen import exclude_resident
+from bgcli.video import Pixels
+
+MOST_CELLS = 40_000
+
+
+class View(NamedTuple):
+    """A keyframe, and how it differs from the most typical one."""
+
+    frame: Pixels
+    duration: float
+    light: Light
+    homography: Homography | None
+
+    def placed(self, device: Device) -> DeviceArray:
+        frame = with_doubt(device, self.frame)
+        return (
+            frame
+            if self.homography is None
+            else warp(device, frame, np.linalg.inv(self.homography).astype(float))
+        )
+
+
+def build_plate(device: Device, keyframes: Keyframes, settings: Any, name: str) -> Pixels:
+    """(H, W, 4): blue, green, red and doubt."""
+    views = _register(device, keyframes, settings)
+    if sum(view.duration for view in views) < 0.6 * keyframes.counts.sum():
+        raise BgcliError(
+            f"the camera moves in {name}, or the scene changes, so it has no one background; "
+            "film from a tripod, or keep one still shot with --start and --end"
+        )
+    height, width, _ = views[0].frame.shape
+    cell, planes = cell_size(height, width, MOST_CELLS), Planes(device)
+    stack = _stack(planes, views, cell)
+    weights = exclude_resident(stack, clear_ghosts(stack))
+    misfits = stack.misfits(stack.mode(weights))
+    # Faint edges and shadows lie next to what differs, so frames that are clear there lead.
+    is_near = stack.filtered(misfits > 1, dilate=5)
+    shares = (weights > 0) * np.where(is_near, 1e-3, 1) / (1 + misfits**2) ** 4
+    return _blend(planes, views, shares.astype(np.float32), cell)
+
+
+def _stack(planes: Planes, views: list[View], cell: int) -> Stack:
+    frames, valid = [], []
+    for view in views:
+        small = planes.device.download(planes.shrink("view", view.placed(planes.device), cell))
+        gain, offset = view.light[..., None, None]
+        is_clipped = ((small[:3] > 250) & (gain * 255 + offset > 265)).any(axis=0)
+        frames.append(((small[:3] - offset) / gain).clip(0, 255))
+        valid.append((small[3] == 0) & ~is_clipped)
+    counts = np.array([view.duration for view in views], np.float32)
+    return Stack(planes, np.stack(frames), np.stack(valid), counts)
+
+
+def _register(device: Device, keyframes: Keyframes, settings: Any) -> list[View]:
+    """The keyframes that can be brought onto the most typical one, working outward from it."""
+    typical = keyframes.most_typical()
+    order = np.argsort(keyframes.numbers[: len(keyframes.frames)]).tolist()
+    middle = order.index(typical)
+    views = []
+    for part in order[middle:], order[:middle][::-1]:
+        fitter = PlateFitter(device, keyframes.frames[typical], settings)
+        for n in part:
+            fitter.follow(device.upload(keyframes.frames[n]), after_gap=True)
+            fit, placement = fitter.last_fit, fitter.placement
+            if not fitter.is_lost:
+                moved = None if placement is fitter.home else placement.homography
+                views.append(View(keyframes.frames[n], keyframes.counts[n], fit.light, moved))
+    return views
+
+
+def _blend(planes: Planes, views: list[View], weights: Floats, cell: int) -> Pixels:
+    device = planes.device
+    height, width, _ = views[0].frame.shape
+    total = weights.sum(axis=0)
+    shares = weights / np.maximum(total, np.finfo(np.float32).tiny)
+    sums = device.zeros((4, height, width), np.float32)
+    for view, share in zip(views, shares, strict=True):
+        columns = device.upload(np.repeat(np.where(share > 1e-6, share, 0), cell, axis=1))
+        light = device.upload(view.light)
+        device.launch(
+            matte_scene.add_frame, (height, width), view.placed(device), light, columns, cell, sums
+        )
+    planes.fill(sums, 128.0)
+    blended = device.download(sums)
+    guessed = blended[3] == 0
+    return np.dstack(
+        [*blended[:3].clip(0, 255).round().astype(np.uint8), guessed * np.uint8(GUESSED)]
+    )

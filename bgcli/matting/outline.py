@@ -1,0 +1,107 @@
+"""Decides, cell by cell, what is subject and what is background."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bgcli.devices import Device, DeviceArray
+from bgcli.kernels import matte_evidence as kernels
+from bgcli.kernels.matte_evidence import Cells, Noise, Verdicts
+from bgcli.matting.planes import Planes
+
+THRESHOLD = 5.6
+SHADOWS = 0.58, 1.035
+CAMOUFLAGE = 0.96
+COMMON_COLOUR = 0.027
+LEAST_NOISE = 2.3
+LEAST_PER_CONTRAST = 0.055
+NOISE_SAMPLES = 3000
+SPECK_OF_SUBJECT = 0.02
+SPECK_OF_FRAME = 0.0003
+
+
+class Outline:
+    def __init__(self, planes: Planes, grid: tuple[int, int], settings: Any) -> None:
+        self.planes, self.device, self.grid = planes, planes.device, grid
+        self.settings = settings
+        shadows = SHADOWS if settings.shadows else (1.0, 1.0)
+        self.verdicts = Verdicts(THRESHOLD / settings.sensitivity, *shadows)
+        self.before = self.device.zeros((3, *grid), np.float32)
+        self.remembered = self.device.zeros(grid, np.float32)
+        self.rates = self.device.zeros(grid, np.float32)
+        """How much of the newest frame each cell takes."""
+        self.mask = self.device.zeros(grid, np.uint8)
+        self.noise = Noise(LEAST_NOISE, 0.0)
+        self.share = 0.0
+        self.is_first = True
+
+    def find(self, cells: Cells) -> DeviceArray:
+        launch, grid = self.device.launch, self.grid
+        evidence, below, beside = self.planes.scratch("evidence", (3, *grid), np.float32)
+        self.noise, flicker = self._measure_noise(cells)
+        if self.is_first or not self.settings.steady:
+            with self.device.current():
+                self.rates.fill(1)
+        else:
+            launch(kernels.measure_change, grid, cells.frame, self.before, 3 * flicker, self.rates)
+        self.is_first = False
+        launch(kernels.follow_frame, grid, cells.frame, self.rates, self.before)
+        launch(kernels.weigh_difference, grid, cells, self.noise, self.verdicts, evidence)
+        launch(kernels.steady_evidence, grid, evidence, self.remembered, self.mask, self.rates)
+        launch(kernels.weigh_borders, grid, cells.frame, cells.plate, below, beside)
+        draft = self.planes.cut(evidence, below, beside)
+        discounts = self._discounts(cells.frame, draft)
+        launch(kernels.discount_camouflage, grid, cells.frame, discounts, evidence)
+        self._keep_large_regions(self.planes.cut(evidence, below, beside))
+        return self.mask
+
+    def _measure_noise(self, cells: Cells) -> tuple[Noise, float]:
+        """The noise against the plate, and that from frame to frame."""
+        height, width = self.grid
+        step = min(max(round((height * width / NOISE_SAMPLES) ** 0.5), 1), height, width)
+        samples = self.planes.scratch("noise", (4, height // step, width // step), np.float32)
+        self.device.launch(
+            kernels.sample_noise, samples.shape[1:], cells, self.before, step, samples
+        )
+        distance, contrast, doubt, change = self.device.download(samples).reshape(4, -1)
+        # Samples of the subject are left out by their size, so it may fill most of the picture.
+        flat = _typical(distance[(doubt == 0) & (contrast <= np.median(contrast))], LEAST_NOISE, 8)
+        edges = (doubt == 0) & (contrast > 8 * flat)
+        excess = np.sqrt(np.maximum(distance[edges] ** 2 - flat**2, 0)) / contrast[edges]
+        noise = Noise(flat, _typical(excess, LEAST_PER_CONTRAST, 0.15))
+        return noise, _typical(change, 0.7, 8)
+
+    def _discounts(self, frame: DeviceArray, mask: DeviceArray) -> DeviceArray:
+        """For each colour, what a match with the plate is worth: little if the subject wears it."""
+        counts = count_colours(self.device, frame, mask)
+        shares = counts / (counts.sum() + 1)
+        discounts = 1 - CAMOUFLAGE * shares / (shares + COMMON_COLOUR)
+        return self.device.upload(discounts.astype(np.float32))
+
+    def _keep_large_regions(self, mask: DeviceArray) -> None:
+        area = np.count_nonzero(self.device.download(mask))
+        self.share = area / mask.size
+        least = max(area * SPECK_OF_SUBJECT, mask.size * SPECK_OF_FRAME)
+        self.planes.filters.remove_small(mask[None], int(least))
+        self.mask = mask
+
+
+def count_colours(device: Device, frame: DeviceArray, mask: DeviceArray) -> NDArray[np.int32]:
+    """How often each colour occurs well inside `mask`."""
+    counts = device.zeros((kernels.LEVELS**3,), np.int32)
+    grid = 1, mask.shape[0] // 2, mask.shape[1] // 2
+    device.launch(kernels.count_colours, grid, frame, mask, counts)
+    return device.download(counts)
+
+
+def _typical(values: NDArray[np.float32], least: float, most: float) -> float:
+    """The root mean square of the cluster of small values, within bounds."""
+    if values.size < 16:
+        return least
+    typical = float(np.partition(values, values.size // 6)[values.size // 6]) * 2
+    for _ in range(3):
+        typical = min(max(typical, least), most)
+        close = values[values < 3 * typical]
+        typical = float(np.sqrt(np.square(close).sum() / max(close.size, 1)))
+    return min(max(typical, least), most)

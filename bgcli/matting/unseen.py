@@ -1,0 +1,89 @@
+"""Finds a subject who never leaves, and so the part of the background that is never seen.
+
+Such a subject's outline is never at rest. Inside it, each frame is split into subject and
+background by its own edges and colours. What is subject in all of them hides the wall for good.
+"""
+
+import numpy as np
+
+from bgcli.devices import DeviceArray
+from bgcli.kernels import matte_evidence, matte_scene
+from bgcli.matting.outline import count_colours
+from bgcli.matting.stack import DIFFERS, Floats, Stack, Truths
+
+AT_REST = 0.75
+"""The share of the frames that must agree for a cell to be trusted."""
+SMALLEST_SUBJECT = 0.01
+"""As a share of the picture."""
+LEAST_ACTION, LEAST_OWN_ACTION = 0.7, 0.2
+"""Of all movement, the share of all such subjects and of each. Plants and screens have less."""
+LEAST_LIKENESS = 0.4
+COLOUR_VOTE = 0.3
+
+
+def exclude_resident(stack: Stack, weights: Floats) -> Floats:
+    """`weights` without the cells in which a subject stands who is in every frame."""
+    scene = stack.mode(weights)
+    misfits = stack.misfits(scene)
+    moving = misfits > DIFFERS
+    restless = (misfits > 1).sum(axis=0) > (1 - AT_REST) * stack.valid.sum(axis=0)
+    doubted = _enclose(stack, restless)
+    if not doubted.any():
+        return weights
+    covered = _split_frames(stack, misfits, doubted)
+    hidden = stack.filtered(
+        doubted & covered.all(axis=0), remove_small=stack.cells(SMALLEST_SUBJECT)
+    )
+    # A thing that sways shows its own colours round it; a wall that people pass does not.
+    moved, still = _colours(stack, moving), _colours(stack, ~(moving | doubted))
+    likeness = moved / (moved + still + 1e-3)
+    action = moving.sum(axis=0) / max(moving.sum(), 1)
+    swaying, resident = np.zeros((2, *stack.grid), bool)
+    for part in stack.regions(hidden):
+        colours = count_colours(stack.device, scene, stack.upload(part))
+        is_scenery = part[:, 0].any() and part[:, -1].any()
+        if colours @ likeness > LEAST_LIKENESS * colours.sum() and not is_scenery:
+            around = stack.filtered(part, dilate=max(stack.grid) // 10 * 2 + 1) & doubted
+            swaying |= around
+            resident |= around & (action[around].sum() > LEAST_OWN_ACTION)
+    if action[swaying].sum() < LEAST_ACTION:
+        return weights
+    covered[:, -1] |= covered[:, -4:].any(axis=1)
+    covered[:, -3:] |= covered[:, -1:]  # a belt at the very bottom has no outline to go by
+    return np.where(resident, ~covered * stack.valid * stack.durations, weights)
+
+
+def _enclose(stack: Stack, marks: Truths) -> Truths:
+    """The marks and all that they surround. The bottom of the picture closes a shape too."""
+    height, width = stack.grid
+    marks = stack.filtered(marks, close=max(stack.grid) // 32 * 2 + 1)
+    # Above the picture, this joins all that touches its top or sides into one large area.
+    padded = np.pad(marks, ((height, 0), (1, 1)))
+    filled = stack.filtered(padded, fill_small_holes=height * width)[height:, 1:-1]
+    return stack.filtered(filled, remove_small=stack.cells(SMALLEST_SUBJECT), dilate=3)
+
+
+def _split_frames(stack: Stack, misfits: Floats, doubted: Truths) -> Truths:
+    """Where each frame shows the subject, with a margin."""
+    device, grid = stack.device, stack.grid
+    evidence, below, beside = stack.planes.scratch("evidence", (3, *grid), np.float32)
+    nothing, unknown = device.zeros((3, *grid), np.float32), stack.upload(doubted)
+    subject = doubted | (misfits > DIFFERS)
+    for _ in range(2):
+        on, off = _colours(stack, subject), _colours(stack, ~subject)
+        votes = device.upload(COLOUR_VOTE * (on - off - 2e-4) / (on + off + 1e-3))
+        for n, frame in enumerate(stack.frames):
+            misfit = device.upload(misfits[n])
+            device.launch(matte_scene.weigh_presence, grid, frame, misfit, unknown, votes, evidence)
+            device.launch(matte_evidence.weigh_borders, grid, frame, nothing, below, beside)
+            subject[n] = device.download(stack.planes.cut(evidence, below, beside)) > 0
+    return stack.filtered(subject, dilate=3, fill_small_holes=stack.cells(SMALLEST_SUBJECT))
+
+
+def _colours(stack: Stack, masks: Truths) -> Floats:
+    """The share of each colour among the marked cells of all frames."""
+    pairs: zip[tuple[DeviceArray, DeviceArray]] = zip(
+        stack.frames, stack.upload(masks), strict=True
+    )
+    tally = np.sum([count_colours(stack.device, *pair) for pair in pairs], axis=0)
+    return np.asarray(tally / (tally.sum() + 1), np.float32)

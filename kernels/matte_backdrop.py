@@ -1,0 +1,52 @@
+"""The new background: fitting it, blurring the old one, and laying the subject over it."""
+
+from .matte_planes import COLOURS, mix, near
+from .pyramid import neighbours
+from .vocabulary import Array, Pixels, f32, kernel, to_byte, u8, u16
+
+
+@kernel(axes=2, lanes=16)
+def stretch_across(y: int, x: int, source: Pixels, target: Pixels, skip: int, ratio: float) -> None:
+    """Resample rows, leaving out the first `skip` columns of the result."""
+    left, right, share = neighbours(x + skip, ratio, source.shape[1])
+    for channel in COLOURS:
+        pair = f32(source[y, left, channel]), f32(source[y, right, channel])
+        target[y, x, channel] = to_byte(mix(*pair, share))
+
+
+@kernel(axes=2, lanes=32)
+def stretch_down(y: int, x: int, source: Array, target: Array, skip: int, ratio: float) -> None:
+    upper, lower, share = neighbours(y + skip, ratio, source.shape[0])
+    target[y, x] = to_byte(mix(f32(source[upper, x]), f32(source[lower, x]), share))
+
+
+@kernel(axes=3, lanes=16)
+def blur_down(plane: int, y: int, x: int, source: Array, taps: Array, target: Array) -> None:
+    total = 0.0
+    for tap in range(taps.shape[0]):
+        row, _ = near(source, y + tap - taps.shape[0] // 2, x)
+        total += taps[tap] * source[plane, row, x]
+    target[plane, y, x] = total
+
+
+@kernel(axes=2, lanes=16)
+def blur_across(y: int, x: int, source: Array, taps: Array, target: Pixels) -> None:
+    for channel in COLOURS:
+        total = 0.0
+        for tap in range(taps.shape[0]):
+            _, column = near(source, y, x + (tap - taps.shape[0] // 2))
+            total += taps[tap] * source[channel, y, column]
+        target[y, x, channel] = to_byte(total)
+
+
+@kernel(axes=2, lanes=32)
+def composite(y: int, x: int, cutout: Pixels, backdrop: Pixels, target: Pixels) -> None:
+    alpha = u16(cutout[y, x, 3])
+    for channel in COLOURS:
+        over, under = u16(cutout[y, x, channel]), u16(backdrop[y, x, channel])
+        target[y, x, channel] = u8((over * alpha + under * (255 - alpha) + 127) // 255)
+
+
+@kernel(axes=2, lanes=64)
+def take_alpha(y: int, x: int, cutout: Pixels, alphas: Array) -> None:
+    alphas[y, x] = cutout[y, x, 3]

@@ -1,0 +1,57 @@
+import numpy as np
+
+from bgcli.kernels import (
+    matte_alpha,
+    matte_backdrop,
+    matte_cut,
+    matte_evidence,
+    matte_network,
+    matte_planes,
+    matte_plate,
+    matte_scene,
+    matte_seeds,
+)
+from bgcli.matting import matte
+from tests.proofs.workloads import proves
+
+HEIGHT, WIDTH = 71, 99
+
+
+def clip(places):
+    """A disc with a soft rim; the last frames are brighter, and the very last is bumped."""
+    random = np.random.default_rng(0)
+    y, x = np.mgrid[:HEIGHT, : WIDTH + 2]
+    waves = [np.sin(x / (3 + n)) * np.cos(y / (5 - n)) for n in range(3)]
+    room = 120 + 45 * np.dstack(waves)
+    frames = []
+    for n, place in enumerate(places):
+        alpha = np.clip((17 - np.hypot(x - place, y - 45)) / 3, 0, 1)[..., None]
+        frame = (alpha * (20, 40, 220) + (1 - alpha) * room) * (1.1 if n > len(places) - 3 else 1)
+        frames.append(frame[:, 2:] if n == len(places) - 1 else frame[:, :-2])
+    return (frames + random.normal(0, 1.5, np.shape(frames))).clip(0, 255).astype(np.uint8)
+
+
+@proves(
+    matte_alpha,
+    matte_backdrop,
+    matte_cut,
+    matte_evidence,
+    matte_planes,
+    matte_plate,
+    matte_scene,
+    matte_seeds,
+)
+def matting(device):
+    for places, replace in ([30] * 4 + [76, 78], "blur"), ([47, 50, 53, 50, 46, 54], None):
+        result = matte(clip(places), replace=replace, device=device)
+        yield from (result.plate, result.alphas, result.pictures)
+
+
+@proves(matte_network)
+def matting_network(device):
+    image = device.upload(clip([40])[0])
+    planes = device.empty((3, 160, 104), np.float32)
+    cutout = device.empty((HEIGHT, WIDTH), np.uint32)
+    device.launch(matte_network.to_planes, planes.shape[1:], image, planes)
+    device.launch(matte_network.to_cutout, cutout.shape, planes[1], planes, cutout)
+    return device.download(planes), device.download(cutout)
