@@ -5,18 +5,15 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bgcli.devices import DeviceArray, Scratch
-from bgcli.errors import UsageError
+from bgcli.errors import BgcliError, UsageError
 from bgcli.features.arrays import as_images, check_fits, grey_of
+from bgcli.features.overlaps import Boxes, cropped, merge
 from bgcli.features.recogniser import Recogniser
 from bgcli.kernels.boosted_boxes import score_windows
 from bgcli.kernels.pyramid import halve_grey, resample_columns, resample_rows
 from bgcli.parameters import Parameter, resolve
-
-Boxes = NDArray[np.float64]
-"""Rows of x, y, width, height and score."""
 
 PARAMETERS = (
     Parameter("threshold", 0.0, "The least score of a detection.", -100, 100),
@@ -24,10 +21,11 @@ PARAMETERS = (
     Parameter("max_width", 0, "The widest object in pixels; 0 is whatever fits.", 0, 2**16),
     Parameter("scales_per_octave", 4, "Sizes tried from one width to twice that.", 1, 32),
     Parameter("stride", 0, "Pixels between windows, in whole cells; 0 suits the window.", 0, 16),
-    Parameter("overlap", 0.4, "Boxes merge when this share of the smaller one is covered.", 0, 1),
+    Parameter("overlap", 0.4, "Boxes merge when this share of the smaller is covered.", 0, 0.9),
     Parameter("min_windows", 2, "Windows that must agree on a detection.", 1, 1000),
 )
 MOST_ENLARGEMENT = 4
+MOST_CANDIDATES = 1_000_000
 MARGIN = 1 / 8
 """The share of a window that may lie past each edge of the image."""
 PIXELS_AT_A_TIME = 1 << 19
@@ -68,15 +66,23 @@ class Detector:
         self._scratch = Scratch(self.device)
 
     def detect(self, image: Any) -> Any:
-        """Merged boxes, best first, of a uint8 grey or BGR image; for a batch, a list of them."""
+        """Rows of x, y, width, height and score, best first, for a uint8 grey or BGR image.
+
+        A batch gives a list of such arrays.
+        """
         images = as_images(image, self.device, types=("uint8",))
         self.check_fits(images.size, "image")
         found = []
         batch = max(1, PIXELS_AT_A_TIME // math.prod(images.size))
         for start in range(0, len(images.frames), batch):
             for boxes in self.candidates(images.frames[start : start + batch]):
+                if len(boxes) > MOST_CANDIDATES:
+                    raise BgcliError(
+                        f"{len(boxes):,} windows of one image pass the threshold, and the limit is "
+                        f"{MOST_CANDIDATES:,}; raise the threshold or the least width"
+                    )
                 merged = merge(boxes, self.settings.overlap, self.settings.min_windows)
-                found.append(_inside(merged, images.size))
+                found.append(cropped(merged, images.size))
         return images.like_input(found)
 
     def check_fits(self, size: tuple[int, int], name: object) -> None:
@@ -161,37 +167,3 @@ class Detector:
         table = layout.tables(self.device, self._scratch, grey, cells, corner)
         model = window, *self._finder
         self.device.launch(score_windows, scores.shape, table, *model, self.step, scores)
-
-
-def shared_area(boxes: NDArray[Any], box: NDArray[Any]) -> NDArray[Any]:
-    """The area that (x, y, width, height) boxes have in common; their other axes broadcast."""
-    ends = np.minimum(boxes[..., :2] + boxes[..., 2:4], box[..., :2] + box[..., 2:4])
-    sides = np.maximum(ends - np.maximum(boxes[..., :2], box[..., :2]), 0)
-    area: NDArray[Any] = sides[..., 0] * sides[..., 1]
-    return area
-
-
-def merge(boxes: Boxes, overlap: float, min_windows: int) -> Boxes:
-    """The best box takes over those that overlap it, and moves to the mean of its near copies."""
-    merged = []
-    boxes = boxes[np.argsort(-boxes[:, 4], kind="stable")]
-    while len(boxes):
-        best, areas = boxes[0], boxes[:, 2] * boxes[:, 3]
-        shared = shared_area(boxes, best)
-        taken = shared > overlap * np.minimum(areas, areas[0])
-        copies = taken & (shared > 0.5 * (areas + areas[0] - shared))
-        taken[0] = copies[0] = True
-        if copies.sum() >= min_windows:
-            weights = np.exp((boxes[copies, 4] - best[4]) / 4)
-            merged.append([*(weights @ boxes[copies, :4] / weights.sum()), best[4]])
-        else:
-            taken = copies
-        boxes = boxes[~taken]
-    return np.array(merged).reshape(-1, 5)
-
-
-def _inside(boxes: Boxes, size: tuple[int, int]) -> Boxes:
-    """The part of each box that lies in the image, in whole pixels."""
-    starts = np.maximum(np.rint(boxes[:, :2]), 0)
-    ends = np.minimum(np.rint(boxes[:, :2] + boxes[:, 2:4]), size[::-1])
-    return np.column_stack([starts, ends - starts, boxes[:, 4]])

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from bgcli.features.detection import Boxes, Detector, shared_area
+from bgcli.features.detection import Detector
+from bgcli.features.overlaps import Boxes, shared_area
 from bgcli.features.recogniser import Recogniser
 from bgcli.features.windows import Layout, Patches
 

@@ -11,8 +11,9 @@ from bgcli import BgcliError
 from bgcli.devices import get_device
 from bgcli.features import haar_features, load_classifier, load_detector
 from bgcli.features.boosting import boost
-from bgcli.features.detection import Detector, merge
+from bgcli.features.detection import Detector
 from bgcli.features.lessons import training_settings
+from bgcli.features.overlaps import merge, shared_area
 from bgcli.features.recogniser import Ensemble, Recogniser
 from bgcli.features.windows import Layout, draw_triples
 from bgcli.kernels.boosted_boxes import Features
@@ -104,6 +105,15 @@ def test_overlaps_merge_and_lone_windows_are_dropped():
     boxes = np.array([[0, 0, 20, 10, 1], [4, 0, 20, 10, 1], [6, 2, 5, 5, 0.5], [50, 0, 20, 10, 9]])
     assert merge(boxes, 0.4, 1).tolist() == [[50, 0, 20, 10, 9], [2, 0, 20, 10, 1]]
     assert merge(boxes, 0.4, 2).tolist() == [[2, 0, 20, 10, 1]]
+
+
+def test_no_two_kept_boxes_overlap_and_each_other_box_is_covered():
+    random = np.random.default_rng(6)
+    sides = random.choice([10, 14, 40], (400, 1)) * [1.0, 1.0]
+    boxes = np.hstack([random.uniform(-5, 300, (400, 2)), sides, random.random((400, 1))])
+    kept = boxes[np.isin(boxes[:, 4], merge(boxes, 0, 1)[:, 4])]
+    assert all(np.count_nonzero(shared_area(kept, box)) == 1 for box in kept)
+    assert all(shared_area(kept[kept[:, 4] >= box[4]], box).any() for box in boxes)
 
 
 def test_a_moving_cart_is_detected_and_labelled_in_a_video(command, carts, tmp_path):
