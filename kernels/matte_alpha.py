@@ -4,14 +4,13 @@ The plate is known. The subject's colour is tried from several places nearby, an
 counts by how well it explains the pixel.
 """
 
+from .colour import difference, dot
 from .matte_evidence import Cells
 from .matte_planes import (
     AROUND,
     COLOURS,
     WEIGHT,
     colour_at,
-    dot,
-    minus,
     mix,
     pack,
     pixel_at,
@@ -58,13 +57,13 @@ def solve(
     firmness: Number,
 ) -> Number:
     """Alpha, drawn to `expected` where subject and plate are too alike to tell."""
-    difference = minus(colour, behind)
-    power = dot(difference, difference)
+    away = difference(colour, behind)
+    power = dot(away, away)
     stiffness = variance * firmness
     total, weights = 0.0, 1e-20
     for subject in subjects:
-        line = minus(subject, behind)
-        along, length = dot(difference, line), dot(line, line)
+        line = difference(subject, behind)
+        along, length = dot(away, line), dot(line, line)
         alpha = clamp((along + stiffness * expected) / (length + stiffness), 0.0, 1.0)
         misfit = max(power - alpha * (2.0 * along - alpha * length), 0.0)
         weight = (variance / (variance + misfit + stiffness * (alpha - expected) ** 2)) ** 2
@@ -144,7 +143,8 @@ def smoothed(raw: Array, frame: Pixels, y: Number, x: Number) -> Number:
     """The mean alpha of the neighbours that have this pixel's colour."""
     colour = pixel_at(frame, y, x)
     total, weights = 0.0, 0.0
-    for dy, dx in AROUND:
+    for turn in loop(9):
+        dy, dx = turn // 3 - 1, turn % 3 - 1
         row, column = clamp(y + dy, 0, raw.shape[0] - 1), clamp(x + dx, 0, raw.shape[1] - 1)
         weight = 1.0 / (LIKENESS**2 + squared_distance(colour, pixel_at(frame, row, column)))
         total += weight * f32(raw[row, column])

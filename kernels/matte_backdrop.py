@@ -1,6 +1,7 @@
 """The new background: fitting it, blurring the old one, and laying the subject over it."""
 
-from .matte_planes import COLOURS, mix, near
+from .colour import load_colour, store_colour
+from .matte_planes import COLOURS, mix, near, pixel_at
 from .pyramid import neighbours
 from .vocabulary import Array, Pixels, f32, kernel, to_byte, u8, u16
 
@@ -9,9 +10,8 @@ from .vocabulary import Array, Pixels, f32, kernel, to_byte, u8, u16
 def stretch_across(y: int, x: int, source: Pixels, target: Pixels, skip: int, ratio: float) -> None:
     """Resample rows, leaving out the first `skip` columns of the result."""
     left, right, share = neighbours(x + skip, ratio, source.shape[1])
-    for channel in COLOURS:
-        pair = f32(source[y, left, channel]), f32(source[y, right, channel])
-        target[y, x, channel] = to_byte(mix(*pair, share))
+    pairs = zip(pixel_at(source, y, left), pixel_at(source, y, right), strict=True)
+    store_colour(target, (y, x), [mix(*pair, share) for pair in pairs])
 
 
 @kernel(axes=2, lanes=32)
@@ -41,10 +41,11 @@ def blur_across(y: int, x: int, source: Array, taps: Array, target: Pixels) -> N
 
 @kernel(axes=2, lanes=32)
 def composite(y: int, x: int, cutout: Pixels, backdrop: Pixels, target: Pixels) -> None:
-    alpha = u16(cutout[y, x, 3])
+    # All loads come first: one that follows a store of single channels waits for it.
+    over, under = load_colour(cutout, (y, x), u16), load_colour(backdrop, (y, x), u16)
     for channel in COLOURS:
-        over, under = u16(cutout[y, x, channel]), u16(backdrop[y, x, channel])
-        target[y, x, channel] = u8((over * alpha + under * (255 - alpha) + 127) // 255)
+        total = over[channel] * over[3] + under[channel] * (255 - over[3])
+        target[y, x, channel] = u8((total + 127) // 255)
 
 
 @kernel(axes=2, lanes=64)

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from .matte_planes import colour_at, dot, minus, mix, squared_distance, value_at
+from .colour import difference, dot
+from .matte_planes import colour_at, mix, squared_distance, value_at
 from .vocabulary import Array, Number, Registers, atomic_add, clamp, f32, i32, kernel, sqrt
 
 SIDES = ((0, -1), (0, 1), (-1, 0), (1, 0))
@@ -55,7 +56,9 @@ def variance_at(cells: Cells, noise: Noise, y: Number, x: Number) -> Number:
 
 
 def unexplained(cells: Cells, y: Number, x: Number, light: Number) -> Registers:
-    return minus(colour_at(cells.frame, y, x), [light * b for b in colour_at(cells.plate, y, x)])
+    return difference(
+        colour_at(cells.frame, y, x), [light * b for b in colour_at(cells.plate, y, x)]
+    )
 
 
 def colour_index(colour: Registers) -> Number:
@@ -64,14 +67,14 @@ def colour_index(colour: Registers) -> Number:
 
 
 @kernel(axes=2, lanes=16)
-def sample_noise(y: int, x: int, cells: Cells, before: Array, step: int, samples: Array) -> None:
+def sample_noise(y: int, x: int, cells: Cells, changes: Array, step: int, samples: Array) -> None:
     """For every `step`th cell: distance from the plate, contrast, doubt, and change in time."""
     row, column = y * step, x * step
     colour = colour_at(cells.frame, row, column)
     samples[0, y, x] = sqrt(squared_distance(colour, colour_at(cells.plate, row, column)))
     samples[1, y, x] = contrast_at(cells.plate, row, column)
     samples[2, y, x] = cells.doubt[row, column]
-    samples[3, y, x] = sqrt(squared_distance(colour, colour_at(before, row, column)))
+    samples[3, y, x] = changes[row, column]
 
 
 @kernel(axes=2, lanes=16)
@@ -109,8 +112,8 @@ def weigh_borders(y: int, x: int, frame: Array, plate: Array, below: Array, besi
     """A border is cheap along an edge of the frame that the plate lacks (Sun and others, 2006)."""
     colour, behind = colour_at(frame, y, x), colour_at(plate, y, x)
     for costs, (dy, dx) in ((below, (1, 0)), (beside, (0, 1))):
-        step = minus(colour_at(frame, y + dy, x + dx), colour)
-        known = minus(colour_at(plate, y + dy, x + dx), behind)
+        step = difference(colour_at(frame, y + dy, x + dx), colour)
+        known = difference(colour_at(plate, y + dy, x + dx), behind)
         height = min(dot(step, step), squared_distance(step, known))
         costs[y, x] = BOND_AT_EDGE + BOND_IN_FLAT / (1.0 + height / EDGE_HEIGHT**2)
 
@@ -131,20 +134,28 @@ def discount_camouflage(y: int, x: int, frame: Array, discounts: Array, evidence
 
 
 @kernel(axes=2, lanes=16)
-def measure_change(y: int, x: int, frame: Array, before: Array, noise: float, rates: Array) -> None:
-    """How much of this frame's result to take: little where only noise has changed."""
-    change = max(
-        squared_distance(colour_at(frame, y + dy, x + dx), colour_at(before, y + dy, x + dx))
-        for dy, dx in ((0, 0), *SIDES)
-    )
-    rates[y, x] = clamp(sqrt(change) / noise - 1.0, 0.125, 1.0)
+def measure_change(y: int, x: int, frame: Array, before: Array, changes: Array) -> None:
+    changes[y, x] = sqrt(squared_distance(colour_at(frame, y, x), colour_at(before, y, x)))
 
 
 @kernel(axes=2, lanes=16)
-def follow_frame(y: int, x: int, frame: Array, rates: Array, before: Array) -> None:
-    for channel in range(3):
-        mean = mix(before[channel, y, x], frame[channel, y, x], rates[y, x])
-        before[channel, y, x] = max(mean, 1e-6)
+def follow_frame(
+    y: int,
+    x: int,
+    frame: Array,
+    changes: Array,
+    noise: float,
+    slowest: float,
+    rates: Array,
+    before: Array,
+) -> None:
+    """How much of this frame's result to take: little where only noise has changed."""
+    change = max(value_at(changes, y + dy, x + dx) for dy, dx in ((0, 0), *SIDES))
+    rate = clamp(change / noise - 1.0, slowest, 1.0)
+    pairs = zip(colour_at(before, y, x), colour_at(frame, y, x), strict=True)
+    for channel, pair in enumerate(pairs):
+        before[channel, y, x] = max(mix(*pair, rate), 1e-6)
+    rates[y, x] = rate
 
 
 @kernel(axes=2, lanes=16)

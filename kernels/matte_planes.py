@@ -1,5 +1,6 @@
 """Small float pictures, stored as `[plane, y, x]`: shrinking, filling gaps, distances."""
 
+from .colour import difference, squared_length
 from .vocabulary import (
     Array,
     Constant,
@@ -45,21 +46,8 @@ def pack(channels: Registers) -> Number:
     return sum(u32(value) << 8 * place for place, value in enumerate(channels))
 
 
-def minus(left: Registers, right: Registers) -> Registers:
-    return [a - b for a, b in zip(left, right, strict=True)]
-
-
-def times(left: Registers, right: Registers) -> Registers:
-    return [a * b for a, b in zip(left, right, strict=True)]
-
-
-def dot(left: Registers, right: Registers) -> Number:
-    return sum(times(left, right))
-
-
 def squared_distance(left: Registers, right: Registers) -> Number:
-    difference = minus(left, right)
-    return dot(difference, difference)
+    return squared_length(difference(left, right))
 
 
 def mix(start: Number, end: Number, share: Number) -> Number:
@@ -109,6 +97,7 @@ def pull(y: int, x: int, fine: Array, coarse: Array, trust: float) -> None:
         ]
         for step in (-1, 0, 1)
     ]
+    pair = [colour_at(fine, y, 2 * x + across) for across in (0, 1)]
     for across in (0, 1):
         column = 2 * x + across
         if column < fine.shape[2]:
@@ -117,7 +106,7 @@ def pull(y: int, x: int, fine: Array, coarse: Array, trust: float) -> None:
             scale = own / max(weight, 1e-12)
             for channel in COLOURS:
                 around = mix(columns[1][channel], columns[2 * across][channel], 0.25)
-                fine[channel, y, column] = fine[channel, y, column] * scale + around * (1.0 - own)
+                fine[channel, y, column] = pair[across][channel] * scale + around * (1.0 - own)
 
 
 @kernel(axes=2, lanes=64)
@@ -125,9 +114,10 @@ def measure_columns(y: int, x: int, mask: Array, steps: Array) -> None:
     """Steps up or down to the other side of the mask: positive inside, negative outside."""
     inside = mask[y, x] != 0
     nearest = steps.dtype(DEPTH_REACH + 1)
-    for step in range(DEPTH_REACH, 0, -1):
+    for turn in loop(DEPTH_REACH):
+        step = DEPTH_REACH - turn
         above, below = value_at(mask, y - step, x) != 0, value_at(mask, y + step, x) != 0
-        nearest = step if above != inside or below != inside else nearest
+        nearest = steps.dtype(step) if above != inside or below != inside else nearest
     steps[y, x] = nearest if inside else -nearest
 
 
@@ -137,7 +127,8 @@ def measure_depth(y: int, x: int, steps: Array, squares: Array) -> None:
     cast = squares.dtype
     side = cast(1) if steps[y, x] > 0 else cast(-1)
     nearest = cast((DEPTH_REACH + 1) ** 2)
-    for across in range(-DEPTH_REACH, DEPTH_REACH + 1):
+    for turn in loop(2 * DEPTH_REACH + 1):
+        across = turn - DEPTH_REACH
         vertical = max(cast(value_at(steps, y, x + across)) * side, 0)
-        nearest = min(nearest, vertical * vertical + across * across)
+        nearest = min(nearest, vertical * vertical + cast(across * across))
     squares[y, x] = nearest * side

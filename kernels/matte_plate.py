@@ -1,7 +1,20 @@
 """Fits the plate to a frame: its place, its exposure and its white balance."""
 
 from .matte_planes import COLOURS, mix, pack
-from .vocabulary import Array, Pixels, atomic_add, clamp, f32, i32, i64, kernel, to_byte, u8, u32
+from .vocabulary import (
+    Array,
+    Number,
+    Pixels,
+    atomic_add,
+    clamp,
+    f32,
+    i32,
+    i64,
+    kernel,
+    to_byte,
+    u8,
+    u32,
+)
 
 CLIPPED = 252
 """From this level up, the true brightness is unknown."""
@@ -97,10 +110,13 @@ def sum_inliers(_: int, x: int, pairs: Array, light: Array, tolerance: float, su
         atomic_add(sums, (place,), i64(total))
 
 
-@kernel(axes=2, lanes=32)
-def relight(y: int, x: int, plate: Pixels, frame: Pixels, light: Array, lit: Pixels) -> None:
+def relit(plate: Pixels, frame: Pixels, light: Array, y: int, x: int, channel: int) -> Number:
+    value = plate[y, x, channel]
+    level = to_byte(f32(value) * light[0, channel] + light[1, channel])
+    return max(level, frame[y, x, channel]) if value >= CLIPPED else level
+
+
+@kernel(axes=2, lanes=16)
+def relight(y: int, x: int, plate: Pixels, frame: Pixels, light: Array, lit: Array) -> None:
     """The plate under the frame's exposure. `light` is a gain and an offset for each channel."""
-    for channel in COLOURS:
-        value = plate[y, x, channel]
-        level = to_byte(f32(value) * light[0, channel] + light[1, channel])
-        lit[y, x, channel] = max(level, frame[y, x, channel]) if value >= CLIPPED else level
+    lit[y, x] = pack([*(relit(plate, frame, light, y, x, c) for c in COLOURS), plate[y, x, 3]])

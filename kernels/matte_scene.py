@@ -1,8 +1,8 @@
 """Builds the empty scene from a stack of frames, `[frame, channel, y, x]` at the coarse scale."""
 
 from .matte_evidence import SIDES, colour_index, contrast_at
-from .matte_planes import AROUND, COLOURS, WEIGHT, colour_at, squared_distance, value_at
-from .vocabulary import Array, Number, Pixels, Registers, clamp, f32, kernel, sqrt
+from .matte_planes import COLOURS, WEIGHT, colour_at, squared_distance, value_at
+from .vocabulary import Array, Number, Pixels, Registers, clamp, f32, kernel, loop, sqrt
 
 PER_CONTRAST = 0.12
 UNBREAKABLE = 50.0
@@ -41,6 +41,15 @@ def measure_misfit(y: int, x: int, frame: Array, scene: Array, noise: float, mis
     misfit[y, x] = sqrt(squared_distance(colour_at(frame, y, x), colour_at(scene, y, x)) / allowed)
 
 
+def edge_at(picture: Array, y: Number, x: Number) -> Number:
+    total = 0.0
+    for direction in loop(4):
+        dy, dx = direction // 3 - 1, direction % 3 - 1
+        ends = colour_at(picture, y + dy, x + dx), colour_at(picture, y - dy, x - dx)
+        total += squared_distance(*ends)
+    return sqrt(total)
+
+
 @kernel(axes=2, lanes=16)
 def weigh_ghosts(
     y: int,
@@ -59,17 +68,7 @@ def weigh_ghosts(
     inside = differs[y, x] != 0
     vote = 0.0 if inside else -1.0
     if inside and any(value_at(differs, y + dy, x + dx) == 0 for dy, dx in SIDES):
-        own, scenes = [
-            sqrt(
-                sum(
-                    squared_distance(
-                        colour_at(picture, y + dy, x + dx), colour_at(picture, y - dy, x - dx)
-                    )
-                    for dy, dx in AROUND[:4]
-                )
-            )
-            for picture in (frame, scene)
-        ]
+        own, scenes = edge_at(frame, y, x), edge_at(scene, y, x)
         vote = (scenes - own) / (scenes + own + 20.0) - 0.1
     evidence[y, x] = vote
     below[y, x] = UNBREAKABLE if inside and value_at(differs, y + 1, x) != 0 else 0.0

@@ -6,6 +6,7 @@ So they lie deep only where the picture shows gaps.
 
 from typing import NamedTuple
 
+from .colour import difference, dot
 from .matte_evidence import Cells, Noise, variance_at
 from .matte_planes import (
     AROUND,
@@ -13,8 +14,6 @@ from .matte_planes import (
     DEPTH_REACH,
     WEIGHT,
     colour_at,
-    dot,
-    minus,
     pixel_at,
     squared_distance,
     value_at,
@@ -86,13 +85,13 @@ def measure_gaps(
     gap, own, behind, shared = 0.0, 0.0, 0.0, 0.0
     if 0 < fields.depth[y, x] <= DEPTH_REACH**2:
         frame_mean, plate_mean = colour_at(cells.frame, y, x), colour_at(cells.plate, y, x)
-        away = minus(frame_mean, plate_mean)
+        away = difference(frame_mean, plate_mean)
         for down in loop(cell):
             row = min(y * cell + down, frame.shape[0] - 1)
             for across in loop(cell):
                 column = min(x * cell + across, frame.shape[1] - 1)
-                detail = minus(pixel_at(frame, row, column), frame_mean)
-                hidden = minus(pixel_at(plate, row, column), plate_mean)
+                detail = difference(pixel_at(frame, row, column), frame_mean)
+                hidden = difference(pixel_at(plate, row, column), plate_mean)
                 gap = max(gap, -dot(detail, away) + min(dot(hidden, away), 0.0))
                 own += dot(detail, detail)
                 behind += dot(hidden, hidden)

@@ -41,7 +41,7 @@ class PlateFitter:
         self.shape: tuple[int, int] = plate.shape[:2]
         self.exposure = Exposure(device)
         self.motion = CameraMotion(device, Scratch(device))
-        self.lit = device.empty((*self.shape, 3), np.uint8)
+        self.lit = device.empty((*self.shape, 4), np.uint8)
         self.home = self.placement = self._place(np.eye(3), with_doubt(device, plate))
         self.last_fit = UNCHANGED
         self.usual_slip = 0.0
@@ -50,7 +50,7 @@ class PlateFitter:
         """Whether the last frame lacked the plate's colours, or its edges on both sides."""
 
     def fit(self, frame: DeviceArray) -> DeviceArray:
-        """The plate as this frame would show it, (H, W, 3). The array is used again."""
+        """The plate as this frame would show it, with its doubt. The array is used again."""
         self.follow(frame)
         return self._relight(frame, self.last_fit)
 
@@ -76,7 +76,7 @@ class PlateFitter:
     def _relight(self, frame: DeviceArray, fit: Fit) -> DeviceArray:
         light = self.device.upload(fit.light)
         self.device.launch(
-            matte_plate.relight, self.shape, self.placement.plate, frame, light, self.lit
+            matte_plate.relight, self.shape, self.placement.plate, frame, light, packed(self.lit)
         )
         return self.lit
 

@@ -66,7 +66,7 @@ class Blur(Backdrop):
         self.taps = device.upload((taps / taps.sum()).astype(np.float32))
 
     def at(self, time: float, plate: DeviceArray) -> DeviceArray:
-        small = self.planes.shrink("plate", plate, self.cell)
+        small = self.planes.shrink("plate", plate, self.cell)[:3]
         half = self.scratch("half", small.shape, np.float32)
         blurred = self.scratch("blurred", (*small.shape[1:], 3), np.uint8)
         self.device.launch(kernels.blur_down, small.shape, small, self.taps, half)

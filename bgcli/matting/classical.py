@@ -9,7 +9,7 @@ from bgcli.kernels import matte_alpha, matte_seeds
 from bgcli.kernels.matte_evidence import Cells
 from bgcli.kernels.matte_seeds import Fields
 from bgcli.matting.outline import Outline
-from bgcli.matting.planes import Planes, cell_size, packed
+from bgcli.matting.planes import Fill, Planes, cell_size, packed
 
 MOST_CELLS = 200_000
 USUAL_CELLS = 480 * 270
@@ -25,18 +25,14 @@ class ClassicalMatte:
         self.planes = Planes(device)
         self.outline = Outline(self.planes, self.grid, settings)
         self.remembered = device.zeros(shape, np.uint8)
-        self._placed: DeviceArray = None
-        self._doubt: DeviceArray = None
+        self.subject, self.shade = Fill(device, self.grid, 0.0), Fill(device, self.grid, 1.0)
 
-    def cut_out(
-        self, frame: DeviceArray, plate: DeviceArray, placed: DeviceArray, cutout: DeviceArray
-    ) -> None:
-        """Write the subject's BGRA into `cutout`. The fourth channel of `placed` is the doubt."""
+    def cut_out(self, frame: DeviceArray, plate: DeviceArray, cutout: DeviceArray) -> None:
+        """Write the subject's BGRA into `cutout`. The fourth channel of `plate` is its doubt."""
         launch, planes, cell = self.device.launch, self.planes, self.cell
-        if placed is not self._placed:
-            self._placed, self._doubt = placed, planes.shrink("doubt", placed, cell)[3]
-        small = planes.shrink("frame", frame, cell), planes.shrink("plate", plate, cell)
-        fields = self._solve_coarsely(frame, plate, Cells(*small, self._doubt))
+        behind = planes.shrink("plate", plate, cell)
+        cells = Cells(planes.shrink("frame", frame, cell), behind, behind[3])
+        fields = self._solve_coarsely(frame, plate, cells)
         errors = planes.scratch("errors", self.grid, np.uint8)
         launch(matte_alpha.estimate_error, self.grid, fields.alpha, errors)
         raw = planes.scratch("raw", self.shape, np.uint8)
@@ -48,21 +44,21 @@ class ClassicalMatte:
 
     def _solve_coarsely(self, frame: DeviceArray, plate: DeviceArray, cells: Cells) -> Fields:
         launch, planes, grid = self.device.launch, self.planes, self.grid
-        subject, shade = planes.scratch("fields", (2, 4, *grid), np.float32)
+        subject, shade = self.subject.planes, self.shade.planes
         (alpha, variance, gaps), textures = planes.scratch("coarse", (2, 3, *grid), np.float32)
         scale = max((grid[0] * grid[1] / USUAL_CELLS) ** 0.5, 0.45)
         depth = planes.depth(self.outline.find(cells))
         fields = Fields(depth, subject, shade, alpha, variance, gaps, textures, scale)
         launch(matte_seeds.measure_gaps, grid, frame, plate, cells, fields, self.cell)
         launch(matte_seeds.seed_fields, grid, cells, self.outline.noise, fields)
-        planes.fill(shade, 1.0)
-        planes.fill(subject, 0.0)
+        self.shade.run()
+        self.subject.run()
         launch(matte_alpha.solve_cells, grid, cells, fields)
         solid = planes.scratch("solid", grid, np.uint8)
         launch(matte_seeds.mark_solid, grid, cells, fields, solid)
-        planes.filters.fill_small_holes(solid[None], int(ENCLOSED_CELLS * scale**2))
+        planes.fill_small_holes(solid[None], int(ENCLOSED_CELLS * scale**2))
         launch(matte_seeds.seed_again, grid, cells, fields, solid)
-        planes.fill(subject, 0.0)
+        self.subject.run()
         launch(matte_alpha.solve_cells, grid, cells, fields)
         return fields
 

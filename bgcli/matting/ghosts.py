@@ -37,16 +37,16 @@ def clear_ghosts(stack: Stack) -> Floats:
 
 
 def _ghosts(stack: Stack, scene: DeviceArray, patches: Truths) -> Truths:
-    device, planes = stack.device, stack.planes
-    borders = planes.scratch("evidence", (3, *stack.grid), np.float32)
+    device, cut = stack.device, stack.cut
+    borders = cut.evidence, cut.below, cut.beside
     ghosts = np.zeros_like(patches)
     for n in np.flatnonzero(patches.any(axis=(1, 2))).tolist():
         pair = stack.frames[n], scene
         device.launch(
             matte_scene.weigh_ghosts, stack.grid, *pair, stack.upload(patches[n]), *borders
         )
-        parts = device.download(planes.cut(*borders)) > 0
-        votes = device.download(borders[0])
+        parts = device.download(cut.run()) > 0
+        votes = device.download(cut.evidence)
         for patch in stack.regions(patches[n]):
             rim = votes[patch]
             verdict = rim.sum() / max(np.count_nonzero(rim), 1)

@@ -41,7 +41,7 @@ class Matter:
         ):
             cutout = self.scratch("cutout", (*shape, 4), np.uint8) if self.backdrop else picture
             plate = self.fitter.fit(frame)
-            self.method.cut_out(frame, plate, self.fitter.placement.plate, cutout)
+            self.method.cut_out(frame, plate, cutout)
             device.launch(matte_backdrop.take_alpha, shape, cutout, alpha)
             if self.backdrop:
                 self._began = time if self._began is None else self._began

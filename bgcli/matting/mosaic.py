@@ -12,7 +12,7 @@ from bgcli.matting.alignment import Homography, PlateFitter, warp, with_doubt
 from bgcli.matting.exposure import Light
 from bgcli.matting.ghosts import clear_ghosts
 from bgcli.matting.keyframes import Keyframes
-from bgcli.matting.planes import Planes, cell_size
+from bgcli.matting.planes import Fill, Planes, cell_size
 from bgcli.matting.stack import Floats, Stack
 from bgcli.matting.unseen import exclude_resident
 from bgcli.video import Pixels
@@ -90,14 +90,15 @@ def _blend(planes: Planes, views: list[View], weights: Floats, cell: int) -> Pix
     height, width, _ = views[0].frame.shape
     total = weights.sum(axis=0)
     shares = weights / np.maximum(total, np.finfo(np.float32).tiny)
-    sums = device.zeros((4, height, width), np.float32)
+    fill = Fill(device, (height, width), 128.0)
+    sums = fill.planes
     for view, share in zip(views, shares, strict=True):
         columns = device.upload(np.repeat(np.where(share > 1e-6, share, 0), cell, axis=1))
         light = device.upload(view.light)
         device.launch(
             matte_scene.add_frame, (height, width), view.placed(device), light, columns, cell, sums
         )
-    planes.fill(sums, 128.0)
+    fill.run()
     blended = device.download(sums)
     guessed = blended[3] == 0
     return np.dstack(

@@ -58,9 +58,7 @@ class NetworkMatte:
             )
         return height, width
 
-    def cut_out(
-        self, frame: DeviceArray, plate: DeviceArray, placed: DeviceArray, cutout: DeviceArray
-    ) -> None:
+    def cut_out(self, frame: DeviceArray, plate: DeviceArray, cutout: DeviceArray) -> None:
         device = self.device
         planes = self.scratch("inputs", (2, 1, 3, *self.padded), np.float32)
         for image, target in zip((frame, plate), planes, strict=True):

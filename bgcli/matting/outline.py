@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from bgcli.devices import Device, DeviceArray
 from bgcli.kernels import matte_evidence as kernels
 from bgcli.kernels.matte_evidence import Cells, Noise, Verdicts
-from bgcli.matting.planes import Planes
+from bgcli.matting.planes import Cut, Planes
 
 THRESHOLD = 5.6
 SHADOWS = 0.58, 1.035
@@ -16,6 +16,8 @@ CAMOUFLAGE = 0.96
 COMMON_COLOUR = 0.027
 LEAST_NOISE = 2.3
 LEAST_PER_CONTRAST = 0.055
+SLOWEST = 0.125
+"""The share of each new frame in the matte of a still picture."""
 NOISE_SAMPLES = 3000
 SPECK_OF_SUBJECT = 0.02
 SPECK_OF_FRAME = 0.0003
@@ -24,7 +26,7 @@ SPECK_OF_FRAME = 0.0003
 class Outline:
     def __init__(self, planes: Planes, grid: tuple[int, int], settings: Any) -> None:
         self.planes, self.device, self.grid = planes, planes.device, grid
-        self.settings = settings
+        self.settings, self.cut = settings, Cut(self.device, grid)
         shadows = SHADOWS if settings.shadows else (1.0, 1.0)
         self.verdicts = Verdicts(THRESHOLD / settings.sensitivity, *shadows)
         self.before = self.device.zeros((3, *grid), np.float32)
@@ -33,37 +35,32 @@ class Outline:
         """How much of the newest frame each cell takes."""
         self.mask = self.device.zeros(grid, np.uint8)
         self.noise = Noise(LEAST_NOISE, 0.0)
-        self.share = 0.0
-        self.is_first = True
+        self.slowest = 1.0
 
     def find(self, cells: Cells) -> DeviceArray:
         launch, grid = self.device.launch, self.grid
-        evidence, below, beside = self.planes.scratch("evidence", (3, *grid), np.float32)
-        self.noise, flicker = self._measure_noise(cells)
-        if self.is_first or not self.settings.steady:
-            with self.device.current():
-                self.rates.fill(1)
-        else:
-            launch(kernels.measure_change, grid, cells.frame, self.before, 3 * flicker, self.rates)
-        self.is_first = False
-        launch(kernels.follow_frame, grid, cells.frame, self.rates, self.before)
+        evidence, below, beside = self.cut.evidence, self.cut.below, self.cut.beside
+        changes = self.planes.scratch("changes", grid, np.float32)
+        launch(kernels.measure_change, grid, cells.frame, self.before, changes)
+        self.noise, flicker = self._measure_noise(cells, changes)
+        pace = 3 * flicker, self.slowest
+        launch(kernels.follow_frame, grid, cells.frame, changes, *pace, self.rates, self.before)
+        self.slowest = SLOWEST if self.settings.steady else 1.0
         launch(kernels.weigh_difference, grid, cells, self.noise, self.verdicts, evidence)
         launch(kernels.steady_evidence, grid, evidence, self.remembered, self.mask, self.rates)
         launch(kernels.weigh_borders, grid, cells.frame, cells.plate, below, beside)
-        draft = self.planes.cut(evidence, below, beside)
+        draft = self.cut.run()
         discounts = self._discounts(cells.frame, draft)
         launch(kernels.discount_camouflage, grid, cells.frame, discounts, evidence)
-        self._keep_large_regions(self.planes.cut(evidence, below, beside))
+        self._keep_large_regions(self.cut.run())
         return self.mask
 
-    def _measure_noise(self, cells: Cells) -> tuple[Noise, float]:
+    def _measure_noise(self, cells: Cells, changes: DeviceArray) -> tuple[Noise, float]:
         """The noise against the plate, and that from frame to frame."""
         height, width = self.grid
         step = min(max(round((height * width / NOISE_SAMPLES) ** 0.5), 1), height, width)
         samples = self.planes.scratch("noise", (4, height // step, width // step), np.float32)
-        self.device.launch(
-            kernels.sample_noise, samples.shape[1:], cells, self.before, step, samples
-        )
+        self.device.launch(kernels.sample_noise, samples.shape[1:], cells, changes, step, samples)
         distance, contrast, doubt, change = self.device.download(samples).reshape(4, -1)
         # Samples of the subject are left out by their size, so it may fill most of the picture.
         flat = _typical(distance[(doubt == 0) & (contrast <= np.median(contrast))], LEAST_NOISE, 8)
@@ -81,9 +78,8 @@ class Outline:
 
     def _keep_large_regions(self, mask: DeviceArray) -> None:
         area = np.count_nonzero(self.device.download(mask))
-        self.share = area / mask.size
         least = max(area * SPECK_OF_SUBJECT, mask.size * SPECK_OF_FRAME)
-        self.planes.filters.remove_small(mask[None], int(least))
+        self.planes.remove_small(mask[None], int(least))
         self.mask = mask
 
 

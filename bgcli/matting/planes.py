@@ -3,6 +3,7 @@
 import numpy as np
 
 from bgcli.devices import Device, DeviceArray, Scratch
+from bgcli.devices.base import Step
 from bgcli.kernels import matte_cut, matte_planes
 from bgcli.models.cleanup import MaskFilters
 
@@ -23,18 +24,15 @@ def packed(image: DeviceArray) -> DeviceArray:
     return image.view(np.uint32).reshape(image.shape[:2])
 
 
-class Filters(MaskFilters):
-    def dilate(self, masks: DeviceArray, side: int) -> None:
-        self._boxes(masks, side, 1)
-
-
-class Planes:
-    """Results that are named by the caller stay valid until that name is used again."""
+class Planes(MaskFilters):
+    """A result stays valid until the next one of its name."""
 
     def __init__(self, device: Device) -> None:
-        self.device = device
+        super().__init__(device)
         self.scratch = Scratch(device)
-        self.filters = Filters(device)
+
+    def dilate(self, masks: DeviceArray, side: int) -> None:
+        self._boxes(masks, side, 1)
 
     def shrink(self, name: str, image: DeviceArray, cell: int) -> DeviceArray:
         """(H, W, C) bytes as (C, H / cell, W / cell) floats."""
@@ -44,21 +42,6 @@ class Planes:
         self.device.launch(matte_planes.shrink, grid, image, planes, cell)
         return planes
 
-    def fill(self, planes: DeviceArray, fallback: float, level: int = 0) -> None:
-        """Turn three weighted planes and their weight into colours, filling gaps from around."""
-        _, height, width = planes.shape
-        shape = 4, -(-height // 2), -(-width // 2)
-        coarse = self.scratch(f"level {level}", shape, np.float32)
-        if height * width == 1:
-            with self.device.current():
-                coarse.fill(fallback)
-            trust = 1e9
-        else:
-            self.device.launch(matte_planes.push, shape, planes, coarse)
-            self.fill(coarse, fallback, level + 1)
-            trust = TRUST * 2.0**level
-        self.device.launch(matte_planes.pull, (height, shape[2]), planes, coarse, trust)
-
     def depth(self, mask: DeviceArray) -> DeviceArray:
         """The squared distance to the border of `mask`: positive inside, negative outside."""
         steps = self.scratch("steps", mask.shape, np.int8)
@@ -67,27 +50,56 @@ class Planes:
         self.device.launch(matte_planes.measure_depth, mask.shape, steps, squares)
         return squares
 
-    def cut(self, evidence: DeviceArray, below: DeviceArray, beside: DeviceArray) -> DeviceArray:
-        """The mask that gathers the most evidence for the least cost of its borders."""
-        launch, upright = self.device.launch, evidence.shape
-        turned = upright[::-1]
-        total, vertical = self.scratch("upright", (2, *upright), np.float32)
-        own, bonds, turned_total, horizontal = self.scratch("turned", (4, *turned), np.float32)
-        launch(matte_cut.transpose, turned, evidence, own)
-        launch(matte_cut.transpose, turned, beside, bonds)
+
+class Fill:
+    """Turns `planes`, three weighted colours and their weight, into colours without gaps."""
+
+    def __init__(self, device: Device, grid: tuple[int, int], fallback: float) -> None:
+        """`fallback` is the level of a picture that has no weight at all."""
+        self._steps: list[Step] = []
+        launch = device.recorder(self._steps).launch
+        self.planes = device.zeros((4, *grid), np.float32)
+        levels = [self.planes]
+        while levels[-1].size > 4:
+            _, height, width = levels[-1].shape
+            levels.append(device.empty((4, -(-height // 2), -(-width // 2)), np.float32))
+            launch(matte_planes.push, levels[-1].shape, *levels[-2:])
+        coarse = device.upload(np.full((4, 1, 1), fallback, np.float32))
+        for level, fine in reversed(list(enumerate(levels))):
+            trust = 1e12 if fine.size == 4 else TRUST * 2.0**level
+            launch(matte_planes.pull, (fine.shape[1], coarse.shape[2]), fine, coarse, trust)
+            coarse = fine
+
+    def run(self) -> None:
+        for step in self._steps:
+            step()
+
+
+class Cut:
+    """Finds the mask that gathers the most `evidence` for the least cost of its borders."""
+
+    def __init__(self, device: Device, grid: tuple[int, int]) -> None:
+        self._steps: list[Step] = []
+        launch, turned = device.recorder(self._steps).launch, grid[::-1]
+        self.evidence, self.below, self.beside, total, vertical = device.empty(
+            (5, *grid), np.float32
+        )
+        own, bonds, turned_total, horizontal = device.empty((4, *turned), np.float32)
+        self._mask = device.zeros(grid, np.uint8)
+        launch(matte_cut.transpose, turned, self.evidence, own)
+        launch(matte_cut.transpose, turned, self.beside, bonds)
         for sweep in range(SWEEPS):
             if sweep:
                 launch(matte_cut.add_transposed, turned, own, vertical, turned_total, DAMPING)
-            launch(
-                matte_cut.sweep_columns,
-                turned[1:],
-                turned_total if sweep else own,
-                bonds,
-                horizontal,
-            )
-            launch(matte_cut.add_transposed, upright, evidence, horizontal, total, DAMPING)
-            launch(matte_cut.sweep_columns, upright[1:], total, below, vertical)
-        mask = self.scratch("cut", upright, np.uint8)
-        launch(matte_cut.add_transposed, upright, evidence, horizontal, total, 1.0)
-        launch(matte_cut.decide, upright, total, vertical, mask)
-        return mask
+            heard = turned_total if sweep else own
+            launch(matte_cut.sweep_columns, turned[1:], heard, bonds, horizontal)
+            launch(matte_cut.add_transposed, grid, self.evidence, horizontal, total, DAMPING)
+            launch(matte_cut.sweep_columns, grid[1:], total, self.below, vertical)
+        launch(matte_cut.add_transposed, grid, self.evidence, horizontal, total, 1.0)
+        launch(matte_cut.decide, grid, total, vertical, self._mask)
+
+    def run(self) -> DeviceArray:
+        """The mask, in an array that is used again."""
+        for step in self._steps:
+            step()
+        return self._mask

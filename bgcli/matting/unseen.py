@@ -66,7 +66,7 @@ def _enclose(stack: Stack, marks: Truths) -> Truths:
 def _split_frames(stack: Stack, misfits: Floats, doubted: Truths) -> Truths:
     """Where each frame shows the subject, with a margin."""
     device, grid = stack.device, stack.grid
-    evidence, below, beside = stack.planes.scratch("evidence", (3, *grid), np.float32)
+    evidence, below, beside = stack.cut.evidence, stack.cut.below, stack.cut.beside
     nothing, unknown = device.zeros((3, *grid), np.float32), stack.upload(doubted)
     subject = doubted | (misfits > DIFFERS)
     for _ in range(2):
@@ -76,7 +76,7 @@ def _split_frames(stack: Stack, misfits: Floats, doubted: Truths) -> Truths:
             misfit = device.upload(misfits[n])
             device.launch(matte_scene.weigh_presence, grid, frame, misfit, unknown, votes, evidence)
             device.launch(matte_evidence.weigh_borders, grid, frame, nothing, below, beside)
-            subject[n] = device.download(stack.planes.cut(evidence, below, beside)) > 0
+            subject[n] = device.download(stack.cut.run()) > 0
     return stack.filtered(subject, dilate=3, fill_small_holes=stack.cells(SMALLEST_SUBJECT))
 
 
