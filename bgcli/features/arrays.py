@@ -2,6 +2,7 @@
 
 import functools
 import math
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,6 +35,7 @@ class Images(NamedTuple):
         return results[0] if self.single else results
 
 
+_this_thread = threading.local()
 _open_once = functools.lru_cache(maxsize=16, typed=True)(get_device)
 
 
@@ -41,6 +43,17 @@ def device_for(device: str | Device, threads: int | None) -> Device:
     """Finding a device takes longer than a small image does, so calls share them."""
     by_name = isinstance(device, str) and isinstance(threads, int | None)
     return _open_once(device, threads) if by_name else get_device(device, threads)
+
+
+def scratch_for(device: Device) -> Scratch:
+    """Working arrays for one call. Fresh memory costs the CPU more than most features do, so each
+    thread keeps its own; CuPy has a pool for that."""
+    if device.name != "cpu":
+        return Scratch(device)
+    if not hasattr(_this_thread, "scratch"):
+        _this_thread.scratch = Scratch(device)
+    scratch: Scratch = _this_thread.scratch
+    return scratch
 
 
 def as_images(

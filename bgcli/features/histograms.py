@@ -10,7 +10,14 @@ from numpy.typing import NDArray
 
 from bgcli.devices import Device, DeviceArray, Scratch
 from bgcli.errors import UsageError
-from bgcli.features.arrays import as_images, check_fits, check_memory, device_for, grey_of
+from bgcli.features.arrays import (
+    as_images,
+    check_fits,
+    check_memory,
+    device_for,
+    grey_of,
+    scratch_for,
+)
 from bgcli.features.patterns import METHODS, POINTS, RADIUS, circle_of, code_count, code_type
 from bgcli.features.rectangles import WHOLE_TYPES
 from bgcli.kernels.histograms import count_codes, join_levels
@@ -80,7 +87,7 @@ class Histograms:
         edges = 2 ** np.linspace(*VAR_OCTAVES, levels + 1)[1:-1]
         self.edges: NDArray[np.float32] = np.tile(edges.astype(np.float32), (len(self.scales), 1))
         self.least_side = 2 * max(circle.reach for circle in self.circles) + 1
-        self._scratch = Scratch(device)
+        self.scratch = Scratch(device)
 
     def check_memory(self, images: int, item_size: int = 4) -> None:
         remedy = "use fewer points or blocks, or method u2 or riu2"
@@ -110,7 +117,7 @@ class Histograms:
             yield (self.device.download(local) / variances[:, None, None]).astype(np.float32)
 
     def _count(self, frames: DeviceArray, counts: DeviceArray) -> None:
-        device, grey = self.device, grey_of(self.device, self._scratch, frames)
+        device, grey = self.device, grey_of(self.device, self.scratch, frames)
         with device.current():
             counts.fill(0)
         if self.var_bins or self.method == "completed":
@@ -129,7 +136,7 @@ class Histograms:
             if self.var_bins > 1:
                 local = self._labels(source, circle, "var")
                 borders = device.upload(np.outer(variances, edges).astype(np.float32))
-                joint = self._scratch("joint", codes.shape, np.int32)
+                joint = self.scratch("joint", codes.shape, np.int32)
                 device.launch(join_levels, codes.shape, codes, local, borders, joint)
                 codes = joint
             _, height, width = codes.shape
@@ -152,12 +159,12 @@ class Histograms:
         bell = np.exp(-0.5 * (np.arange(-reach, reach + 1) / deviation) ** 2)
         weights = self.device.upload((bell / bell.sum()).astype(np.float32))
         for axis in (1, 2):
-            source, grey = grey, self._scratch(f"blurred {axis}", grey.shape, np.float32)
+            source, grey = grey, self.scratch(f"blurred {axis}", grey.shape, np.float32)
             self.device.launch(blur_along, grey.shape, source, grey, weights, axis)
         return grey
 
     def _labels(self, grey: DeviceArray, circle: Circle, method: str) -> DeviceArray:
-        labels = self._scratch(method, _inside(grey, circle), code_type(method, len(circle.points)))
+        labels = self.scratch(method, _inside(grey, circle), code_type(method, len(circle.points)))
         self.device.launch(label_patterns, labels.shape, grey, labels, circle, method)
         return labels
 
@@ -167,7 +174,7 @@ class Histograms:
         device.launch(add_contrast, shape, grey, totals, circle)
         samples = math.prod(shape[1:]) * len(circle.points) * CONTRAST_UNIT
         typical = np.column_stack([device.download(totals) / samples, means]).astype(np.float32)
-        codes = self._scratch("completed", shape, np.uint16)
+        codes = self.scratch("completed", shape, np.uint16)
         device.launch(label_completed, shape, grey, codes, circle, device.upload(typical))
         return codes
 
@@ -192,4 +199,6 @@ def lbp_histogram(
     `scales` lists (points, radius) or (points, radius, blur), and `blocks` is (columns, rows).
     Counts go by scale, block, code and VAR level. A border as wide as the radius is left out.
     """
-    return Histograms(device_for(device, threads), method, scales, var_bins, blocks).count(image)
+    histograms = Histograms(device_for(device, threads), method, scales, var_bins, blocks)
+    histograms.scratch = scratch_for(histograms.device)
+    return histograms.count(image)

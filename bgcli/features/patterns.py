@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from bgcli.devices import Device, DeviceArray, Scratch
+from bgcli.devices import Device, DeviceArray
 from bgcli.errors import UsageError
-from bgcli.features.arrays import as_images, check_fits, device_for, grey_of
+from bgcli.features.arrays import as_images, check_fits, device_for, grey_of, scratch_for
 from bgcli.kernels.lbp import Circle, label_patterns
 from bgcli.parameters import Parameter
 
@@ -51,7 +51,7 @@ def lbp(
     chosen = device_for(device, threads)
     images = as_images(image, chosen)
     check_operator_fits(images.size, circle, "image")
-    scratch = Scratch(chosen)
+    scratch = scratch_for(chosen)
 
     def work(frames: DeviceArray, codes: DeviceArray) -> None:
         grey = grey_of(chosen, scratch, frames, circle.reach)

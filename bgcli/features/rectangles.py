@@ -7,7 +7,15 @@ import numpy as np
 
 from bgcli.devices import Device, DeviceArray, Scratch
 from bgcli.errors import UsageError
-from bgcli.features.arrays import Images, as_images, check_fits, check_memory, device_for, grey_of
+from bgcli.features.arrays import (
+    Images,
+    as_images,
+    check_fits,
+    check_memory,
+    device_for,
+    grey_of,
+    scratch_for,
+)
 from bgcli.kernels.haar import rectangles_of_all_sizes, rectangles_of_one_size
 from bgcli.kernels.integral import sum_along_rows, sum_down_columns
 from bgcli.parameters import Parameter
@@ -49,7 +57,7 @@ def integral_image(image: Any, *, device: str | Device = "auto", threads: int | 
     chosen = device_for(device, threads)
     images = as_images(image, chosen, types=WHOLE_TYPES)
     height, width = images.size
-    scratch = Scratch(chosen)
+    scratch = scratch_for(chosen)
 
     def work(frames: DeviceArray, table: DeviceArray) -> None:
         integrate(chosen, grey_of(chosen, scratch, frames), table)
@@ -91,7 +99,7 @@ def _one_size(device: Device, images: Images, kind: str, rectangle: tuple[int, i
     pattern = PATTERNS[kind]
     extent = high * len(pattern), wide * len(pattern[0])
     check_fits(images.size, extent, "the image", "feature")
-    dtype, scratch = sum_type(images, math.prod(extent)), Scratch(device)
+    dtype, scratch = sum_type(images, math.prod(extent)), scratch_for(device)
 
     def work(frames: DeviceArray, features: DeviceArray) -> None:
         table = table_of(device, scratch, frames, dtype)
@@ -111,7 +119,7 @@ def _all_sizes(device: Device, images: Images, kind: str) -> Any:
         for pattern in patterns
     ]
     total = sum(int(heights.sum()) * int(widths.sum()) for heights, widths in sizes)
-    dtype, scratch = sum_type(images, height * width), Scratch(device)
+    dtype, scratch = sum_type(images, height * width), scratch_for(device)
     check_memory(
         total,
         f"features of a {width}x{height} window",

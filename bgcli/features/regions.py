@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bgcli.devices import Device, DeviceArray, Scratch
+from bgcli.devices import Device, DeviceArray
 from bgcli.errors import UsageError
-from bgcli.features.arrays import as_images, check_memory, device_for
+from bgcli.features.arrays import as_images, check_memory, device_for, scratch_for
 from bgcli.features.rectangles import WHOLE_TYPES, sum_type, table_of
 from bgcli.kernels import haar
 from bgcli.kernels.histograms import weighted_sums
@@ -62,7 +62,7 @@ def three_region_features(
     chosen = device_for(device, threads)
     images = as_images(image, chosen, types=WHOLE_TYPES)
     corners, (rows, columns) = place_regions(images.size, region, box)
-    places, on_device, scratch = rows * columns, chosen.upload(corners), Scratch(chosen)
+    places, on_device, scratch = rows * columns, chosen.upload(corners), scratch_for(chosen)
     exact = sum_type(images, 2 * box * box)
     window = f"a {images.size[1]}x{images.size[0]} window"
     shape: tuple[int, ...]
