@@ -41,7 +41,7 @@ def parameters_of(kernel: Kernel) -> tuple[Parameter, ...]:
 
 
 def flatten(
-    kernel: Kernel, positional: Sequence[Any], named: dict[str, Any], array_type: type
+    kernel: Kernel, positional: Sequence[Any], named: dict[str, Any], array_type: Any
 ) -> tuple[tuple[Any, ...], list[Any]]:
     """Split arguments into what is fixed at compile time and what is passed at each launch."""
     parameters = parameters_of(kernel)
@@ -51,41 +51,42 @@ def flatten(
         raise KernelError(f"{kernel.function.__name__} takes {expected}")
     fixed: list[Any] = []
     passed: list[Any] = []
-
-    def add(parameter: Parameter, argument: Any) -> None:
+    arguments = [*positional, *(named[parameter.name] for parameter in rest)]
+    for parameter, argument in _leaves(parameters, arguments):
         kind = parameter.kind
-        if kind in _ARRAY_KINDS:
-            if not isinstance(argument, array_type) or not argument.flags.c_contiguous:  # type: ignore[attr-defined]
-                raise KernelError(
-                    f"{kernel.function.__name__}: {parameter.name} must be a contiguous array "
-                    f"on the device, got {type(argument).__name__}"
-                )
-            add_array(kind, argument)
-        elif kind == "group":
-            for member in parameter.members:
-                add(member, getattr(argument, member.name))
-        elif kind == "constant":
+        if kind == "constant":
             fixed.append(argument.item() if isinstance(argument, np.generic) else argument)
-        else:
+        elif kind not in _ARRAY_KINDS:
             passed.append(operator.index(argument) if "int" in kind else argument)
-
-    def add_array(kind: str, array: Any) -> None:
-        shape = array.shape
-        if kind == "tiles":
-            if shape[-1] != TILE:
-                raise KernelError(f"{kernel.function.__name__}: make Tiles with device.tiles")
-            free, known = (shape[0] * TILE,), shape[1:-1]
+        elif isinstance(argument, array_type) and argument.flags.c_contiguous:
+            free, known = _split_shape(kind, argument.shape)
+            fixed.append((argument.dtype.char, len(free), known))
+            passed += argument, *free
         else:
-            free, known = (shape[:-1], shape[-1:]) if kind == "pixels" else (shape, ())
-        fixed.append((array.dtype.char, len(free), known))
-        passed.append(array)
-        passed.extend(free)
-
-    for parameter, argument in zip(parameters, positional, strict=False):
-        add(parameter, argument)
-    for parameter in rest:
-        add(parameter, named[parameter.name])
+            raise KernelError(
+                f"{kernel.function.__name__}: {parameter.name} must be a contiguous array "
+                f"on the device, got {type(argument).__name__}"
+            )
     return tuple(fixed), passed
+
+
+def _leaves(
+    parameters: Sequence[Parameter], arguments: Sequence[Any]
+) -> Iterator[tuple[Parameter, Any]]:
+    for parameter, argument in zip(parameters, arguments, strict=True):
+        if members := parameter.members:
+            yield from _leaves(members, [getattr(argument, member.name) for member in members])
+        else:
+            yield parameter, argument
+
+
+def _split_shape(kind: str, shape: tuple[int, ...]) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """The extents that a launch passes, and those that are compiled in."""
+    if kind == "tiles":
+        if shape[-1] != TILE:
+            raise KernelError(f"shape {shape} is not tiled; make Tiles with device.tiles")
+        return (shape[0] * TILE,), shape[1:-1]
+    return (shape[:-1], shape[-1:]) if kind == "pixels" else (shape, ())
 
 
 def stand_ins(kernel: Kernel, fixed: tuple[Any, ...], program: Program) -> list[Any]:
