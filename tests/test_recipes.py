@@ -67,4 +67,4 @@ def test_slurm_array(tmp_path, night):
         variables = {"SLURM_ARRAY_TASK_ID": task, "SLURM_ARRAY_TASK_COUNT": "2"}
         recipe("slurm_array.sh", night, tmp_path / "out", **variables)
     tables = [path.name for path in sorted((tmp_path / "out").glob("*.csv"))]
-    assert tables == ["light.csv", "grainy.csv", "report-1-of-2.csv", "report-2-of-2.csv"]
+    assert tables == ["grainy.csv", "light.csv", "report-1-of-2.csv", "report-2-of-2.csv"]

@@ -85,6 +85,7 @@ def run_job(
         try:
             for batch in batches:
                 wiring.write(batch, detector.apply(batch.frames))
+                del batch  # so that the next read can have its memory
                 if unannounced and time.perf_counter() - began > _SETTLING:
                     announce(chosen)
                     unannounced = False

@@ -139,11 +139,22 @@ def _within(centres: Floats, reach: Floats, points: Floats) -> tuple[Indices, In
 
 
 def _best_pairs(which: Indices, blob: Indices) -> tuple[Indices, Indices]:
-    """Go down the list, taking each pair whose track and blob are both still free."""
-    pairs: dict[int, int] = {}
-    taken: set[int] = set()
-    for track, candidate in zip(which.tolist(), blob.tolist(), strict=True):
-        if track not in pairs and candidate not in taken:
-            pairs[track] = candidate
-            taken.add(candidate)
-    return np.fromiter(pairs, np.int64), np.fromiter(pairs.values(), np.int64)
+    """As if going down the list and taking each pair whose track and blob are both still free.
+
+    Each round takes all the pairs that are the first choice of both.
+    """
+    taken, left = np.zeros(len(which), bool), np.arange(len(which))
+    while len(left):
+        tracks, blobs = which[left], blob[left]
+        track_choice, blob_choice = _first_place(tracks), _first_place(blobs)
+        mutual = (track_choice == blob_choice) & (track_choice == np.arange(len(left)))
+        taken[left[mutual]] = True
+        left = left[~(mutual[track_choice] | mutual[blob_choice])]
+    return which[taken], blob[taken]
+
+
+def _first_place(values: Indices) -> Indices:
+    """For each value, where it first occurs."""
+    first = np.full(values.max() + 1, len(values))
+    np.minimum.at(first, values, np.arange(len(values)))
+    return first[values]

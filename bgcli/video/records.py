@@ -16,6 +16,7 @@ from bgcli.video.images import Name
 from bgcli.video.outputs import STANDARD_OUTPUT, Outputs, writing
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson")
+_NUMBERS = frozenset((int, float))
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -73,6 +74,8 @@ class RecordWriter:
                 if self._json:
                     record = dict(zip(self._columns, row, strict=True))
                     self._file.write(json.dumps(record, default=np.generic.item) + "\n")
+                elif _NUMBERS.issuperset(map(type, row)):
+                    self._csv.writerow(row)
                 else:
                     self._csv.writerow(map(spreadsheet_text, row))
             if self._live or self._path is None:

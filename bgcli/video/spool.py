@@ -1,15 +1,19 @@
 """The last few moments of a stream, kept on disk as they came, to cut clips from."""
 
+import contextlib
 import math
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
+from bgcli.errors import BgcliError
 from bgcli.video.probe import probe
 from bgcli.video.reader import Piece
 
 _MARGIN = 0.3  # seconds; segments' times are off by the decoder's reordering
+# Raw streams, and some packets of MPEG ones, have no time to be shown at.
+_FILL_IN_TIMES = r"setts=dts=DTS:pts=if(eq(PTS\,NOPTS)\,DTS\,PTS)"
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,7 @@ class Spool:
         folder.mkdir(exist_ok=True)
         self._lists.append((folder, (folder / "list.csv").open("w+")))
         arguments = ["-y", "-map", "0:V:0", "-map", "0:a:0?", "-c", "copy", "-f", "segment"]
+        arguments += ["-bsf:v", _FILL_IN_TIMES]
         arguments += ["-segment_time", "1", "-segment_list", f"file:{folder}/list.csv"]
         return [*arguments, "file:" + str(folder).replace("%", "%%") + "/%d.nut"]
 
@@ -61,11 +66,13 @@ class Spool:
 
     def pieces(self, start: float, end: float) -> list[Piece]:
         """Whole segments that cover the time, so that each clip begins on a key frame."""
-        return [
-            Piece(segment.path, probe(segment.path), segment.start, segment.end, segment.shift)
-            for segment in list(self._segments)
-            if segment.end > start - _MARGIN and segment.start < end + _MARGIN
-        ]
+        pieces = []
+        for segment in list(self._segments):
+            if segment.end > start - _MARGIN and segment.start < end + _MARGIN:
+                with contextlib.suppress(BgcliError):  # the connection was lost as it began
+                    place = (segment.start, segment.end, segment.shift)
+                    pieces.append(Piece(segment.path, probe(segment.path), *place))
+        return pieces
 
     def finish(self) -> None:
         """The decoder has ended, so the last segment is listed."""

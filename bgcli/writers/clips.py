@@ -1,5 +1,6 @@
 """One video for each event."""
 
+import logging
 import re
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,6 +9,8 @@ from pathlib import Path
 from bgcli.video import Outputs, Video
 from bgcli.video.cutting import Cut, Cutter
 from bgcli.writers.findings import Event, Findings, Writer
+
+log = logging.getLogger("bgcli")
 
 
 def is_clip(name: str) -> bool:
@@ -44,7 +47,10 @@ class Clips(Writer):
 
     def _cut_from_spool(self, cut: Cut) -> None:
         assert self._video.spool
-        self._cutter.join(self._video.spool.pieces(cut.start, cut.end), cut.path)
+        if not (pieces := self._video.spool.pieces(cut.start, cut.end)):
+            log.warning("there is no %s: the stream broke off too soon", cut.path.name)
+            return
+        self._cutter.join(pieces, cut.path)
         if self._video.info.live:
             self._outputs.publish(cut.path)
 

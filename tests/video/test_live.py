@@ -93,6 +93,13 @@ def test_a_clip_appears_while_the_stream_goes_on(tmp_path):
     assert 75 <= len(frames) <= 150 and np.abs(frames[0].astype(int) - frames[-1]).max() < 40
 
 
+def test_a_raw_stream_without_times_gets_clips(tmp_path):
+    content = ffmpeg("-i", clip("faststart.mp4"), "-c", "copy", "-f", "h264", "-")
+    run = start("run", "-", *QUICK, "--clips", tmp_path, stdin=-1)
+    run.communicate(content)
+    assert run.returncode == 0 and len(decode(max(tmp_path.iterdir()))[0]) >= 70
+
+
 def test_a_lost_connection_is_retried_and_the_password_stays_secret(tmp_path, capsys):
     cut_off = stream(1)[:-3000]
     with camera((cut_off, 0.8), (stream(1), 0)) as address:
