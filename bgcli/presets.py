@@ -45,7 +45,7 @@ def load_config(name: str | os.PathLike[str] | None, command: str = "run") -> di
     if name is None:
         return {}
     config = _read(config_path(name, command))
-    if (version := config.pop("format", FORMAT)) != FORMAT:
+    if (version := str(config.pop("format", FORMAT))) != str(FORMAT):
         raise UsageError(f"{name} has format {version!r}, and this bgcli reads {FORMAT}; upgrade")
     if (meant_for := config.pop("command", command)) != command:
         raise UsageError(f"{name} is for `bgcli {meant_for}`; give a config for `bgcli {command}`")
