@@ -83,8 +83,11 @@ class Live(Video):
         return ["-protocol_whitelist", "fd", "-i", "fd:"]
 
     def _connect(self) -> tuple[Header, Stream | None]:
+        # ffmpeg studies MPEG-TS for 5 s before its first frame. That is worth the wait only if we
+        # need the stored size, which it learns at the first key frame.
+        needs_size = self.spool or self._selection.scale < 1 or self._selection.max_size
         self._decoder = Decoder(
-            self._source,
+            self._source if needs_size else ["-analyzeduration", "500000", *self._source],
             replace(self._selection, start=None, end=None),
             threads=self._threads,
             stdin=self._stdin,
