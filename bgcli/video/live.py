@@ -96,7 +96,11 @@ class Live(Video):
         if self._stopping.is_set():
             self._decoder.ffmpeg.kill()
         self._pace, self._waited, self._fresh = Pace(), 0.0, True
-        return self._decoder.begin()
+        header, decoded = self._decoder.begin()
+        if decoded and self._networked and header.duration is None:
+            # Joining a camera between two key frames always logs errors.
+            self._decoder.ffmpeg.log.errors, self._decoder.ffmpeg.log.first_error = 0, ""
+        return header, decoded
 
     def _begin(self) -> None:
         header, decoded = self._connect()
