@@ -40,6 +40,8 @@ ASKEW = 0.043
 """How far a mixture may lie off the line from plate to subject, as a share of its length."""
 LIKENESS = 50.0
 """Neighbours whose colours are within this many levels share their alpha."""
+SETTLED = 12.0
+"""Levels of alpha that the stretch below hides, so that a fade may end there."""
 CLEAR, OPAQUE = 0.07, 0.945
 """Alpha is stretched from this range, which takes the noise out of both ends."""
 
@@ -170,16 +172,16 @@ def finish(
     around = [value_at(raw, y + dy, x + dx) for dy, dx in AROUND]
     # Clear pixels are black, so that the old room is not hidden in a transparent file.
     colour = [frame[y, x, channel] & opacity for channel in COLOURS]
-    memory = opacity
-    if max(around) != 0 and min(around) != 255:
+    memory, before = opacity, f32(remembered[y, x])
+    if (max(around) != 0 and min(around) != 255) or abs(before - f32(opacity)) > SETTLED:
         row, column = y // cell, x // cell
         fresh = smoothed(raw, frame, y, x)
-        steady = mix(f32(remembered[y, x]), fresh, rates[row, column])
+        steady = mix(before, fresh, rates[row, column])
         alpha = clamp((steady * (1 / 255) - CLEAR) * (1 / (OPAQUE - CLEAR)), 0.0, 1.0)
         memory, opacity = to_byte(steady), to_byte(alpha * 255.0)
         seen = pixel_at(frame, y, x)
         behind = shaded(pixel_at(plate, y, x), colour_at(fields.shade, row, column))
-        caution = 0.1 * (1.0 - alpha)
+        caution = 0.3 * (1.0 - alpha)
         for channel in COLOURS:
             own = alpha * (seen[channel] - (1.0 - alpha) * behind[channel])
             nearby = caution * fields.subject[channel, row, column]

@@ -127,10 +127,13 @@ def count_colours(_: int, y: int, x: int, frame: Array, mask: Array, counts: Arr
 
 
 @kernel(axes=2, lanes=16)
-def discount_camouflage(y: int, x: int, frame: Array, discounts: Array, evidence: Array) -> None:
-    """A match with the plate is discounted for a colour that the subject has too."""
+def discount_camouflage(
+    y: int, x: int, frame: Array, discounts: Array, enclosed: Array, evidence: Array
+) -> None:
+    """A match with the plate is discounted for a colour that the subject has, twice in a hole."""
     index, found = colour_index(colour_at(frame, y, x)), evidence[y, x]
-    evidence[y, x] = found * discounts[index] if found < 0.0 else found
+    discount = discounts[index] ** 2 if enclosed[y, x] != 0 else discounts[index]
+    evidence[y, x] = found * discount if found < 0.0 else found
 
 
 @kernel(axes=2, lanes=16)
@@ -151,7 +154,7 @@ def follow_frame(
 ) -> None:
     """How much of this frame's result to take: little where only noise has changed."""
     change = max(value_at(changes, y + dy, x + dx) for dy, dx in ((0, 0), *SIDES))
-    rate = clamp(change / noise - 1.0, slowest, 1.0)
+    rate = clamp(1.5 * (change / noise - 1.0), slowest, 1.0)
     pairs = zip(colour_at(before, y, x), colour_at(frame, y, x), strict=True)
     for channel, pair in enumerate(pairs):
         before[channel, y, x] = max(mix(*pair, rate), 1e-6)

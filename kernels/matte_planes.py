@@ -70,7 +70,7 @@ def shrink(y: int, x: int, image: Pixels, planes: Array, cell: Constant) -> None
 
 @kernel(axes=3, lanes=16)
 def push(plane: int, y: int, x: int, fine: Array, coarse: Array) -> None:
-    """Halve weighted colours."""
+    """Halve each plane."""
     total = 0.0
     for down in (0, 1):
         for across in (0, 1):

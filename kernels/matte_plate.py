@@ -63,15 +63,19 @@ def sample_pairs(y: int, x: int, frame: Pixels, plate: Pixels, step: int, pairs:
 
 @kernel(axes=1, lanes=1)
 def find_edges(n: int, plate: Pixels, side: int, columns: int, edges: Array) -> None:
-    """The row, column and steepness of the steepest place in each square of the plate."""
+    """The row, column and steepness of the steepest place in each square of the plate.
+
+    Even squares seek an upright edge and odd ones a level one, as each shows only one motion.
+    """
     top, left = n // columns * side + 1, n % columns * side + 1
     row, column, steepest = 0, 0, 0
     for y in range(top, min(top + side, plate.shape[0] - 1), 2):
         for x in range(left, min(left + side, plate.shape[1] - 1), 2):
             across = i32(plate[y, x + 1, GREEN]) - i32(plate[y, x - 1, GREEN])
             down = i32(plate[y + 1, x, GREEN]) - i32(plate[y - 1, x, GREEN])
-            if abs(across) + abs(down) > steepest and plate[y, x, 3] == 0:
-                row, column, steepest = y, x, abs(across) + abs(down)
+            slope = abs(across) if n % 2 == 0 else abs(down)
+            if slope > steepest and plate[y, x, 3] == 0:
+                row, column, steepest = y, x, slope
     edges[0, n], edges[1, n], edges[2, n] = row, column, steepest
 
 

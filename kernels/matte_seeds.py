@@ -119,7 +119,7 @@ def seed_fields(y: int, x: int, cells: Cells, noise: Noise, fields: Fields) -> N
         inside = 1.0 if depth >= min(deep, DEPTH_REACH + 1) else (depth * depth) ** 2 * 1e-8
     plant(fields.subject, y, x, colour, inside)
     ratio = [(colour[c] + DARK) / (cells.plate[c, y, x] + DARK) for c in COLOURS]
-    plant(fields.shade, y, x, ratio, 1.0 if depth < -FRINGE else 0.0)
+    plant(fields.shade, y, x, ratio, 1.0 if depth < -FRINGE else 0.4 if depth < -1.0 else 0.0)
     fields.variance[y, x] = variance_at(cells, noise, y, x)
 
 

@@ -26,7 +26,8 @@ class Matter:
         """`plate` is (H, W, 3), or has its doubt in a fourth channel."""
         self.device, self.backdrop = device, backdrop
         self.scratch = Scratch(device)
-        self.fitter = PlateFitter(device, plate, settings)
+        is_guessed = plate.shape[2] == 4 and bool(plate[..., 3].any())
+        self.fitter = PlateFitter(device, plate, settings, is_empty=not is_guessed)
         self.method = network or ClassicalMatte(device, self.fitter.shape, settings)
         self.watch = Watch(self.fitter)
         self._began: float | None = None

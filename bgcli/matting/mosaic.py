@@ -75,7 +75,7 @@ def _register(device: Device, keyframes: Keyframes, settings: Any) -> list[View]
     middle = order.index(typical)
     views = []
     for part in order[middle:], order[:middle][::-1]:
-        fitter = PlateFitter(device, keyframes.frames[typical], settings)
+        fitter = PlateFitter(device, keyframes.frames[typical], settings, is_empty=False)
         for n in part:
             fitter.follow(device.upload(keyframes.frames[n]), after_gap=True)
             fit, placement = fitter.last_fit, fitter.placement

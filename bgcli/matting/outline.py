@@ -11,13 +11,15 @@ from bgcli.kernels.matte_evidence import Cells, Noise, Verdicts
 from bgcli.matting.planes import Cut, Planes
 
 THRESHOLD = 5.6
-SHADOWS = 0.58, 1.035
-CAMOUFLAGE = 0.96
-COMMON_COLOUR = 0.027
-LEAST_NOISE = 2.3
-LEAST_PER_CONTRAST = 0.055
-SLOWEST = 0.125
+SHADOWS = 0.6, 1.035
+"""The light that a shadow leaves, from the darkest to the brightest."""
+CAMOUFLAGE, COMMON_COLOUR = 0.96, 0.02
+"""The largest discount, and the share of the subject at which a colour gets half of it."""
+LEAST_NOISE, LEAST_PER_CONTRAST = 2.1, 0.047
+"""Compression and light that the subject reflects disturb more than the usual cell shows."""
+SLOWEST = 0.08
 """The share of each new frame in the matte of a still picture."""
+LARGEST_HOLE = 0.02
 NOISE_SAMPLES = 3000
 SPECK_OF_SUBJECT = 0.02
 SPECK_OF_FRAME = 0.0003
@@ -34,7 +36,7 @@ class Outline:
         self.rates = self.device.zeros(grid, np.float32)
         """How much of the newest frame each cell takes."""
         self.mask = self.device.zeros(grid, np.uint8)
-        self.noise = Noise(LEAST_NOISE, 0.0)
+        self.noise = Noise(LEAST_NOISE, LEAST_PER_CONTRAST)
         self.slowest = 1.0
 
     def find(self, cells: Cells) -> DeviceArray:
@@ -43,7 +45,7 @@ class Outline:
         changes = self.planes.scratch("changes", grid, np.float32)
         launch(kernels.measure_change, grid, cells.frame, self.before, changes)
         self.noise, flicker = self._measure_noise(cells, changes)
-        pace = 3 * flicker, self.slowest
+        pace = 2.3 * flicker, self.slowest
         launch(kernels.follow_frame, grid, cells.frame, changes, *pace, self.rates, self.before)
         self.slowest = SLOWEST if self.settings.steady else 1.0
         launch(kernels.weigh_difference, grid, cells, self.noise, self.verdicts, evidence)
@@ -51,7 +53,8 @@ class Outline:
         launch(kernels.weigh_borders, grid, cells.frame, cells.plate, below, beside)
         draft = self.cut.run()
         discounts = self._discounts(cells.frame, draft)
-        launch(kernels.discount_camouflage, grid, cells.frame, discounts, evidence)
+        self.planes.fill_small_holes(draft[None], int(LARGEST_HOLE * draft.size))
+        launch(kernels.discount_camouflage, grid, cells.frame, discounts, draft, evidence)
         self._keep_large_regions(self.cut.run())
         return self.mask
 

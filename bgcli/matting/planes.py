@@ -7,7 +7,7 @@ from bgcli.devices.base import Step
 from bgcli.kernels import matte_cut, matte_planes
 from bgcli.models.cleanup import MaskFilters
 
-SWEEPS = 3
+SWEEPS = 2
 DAMPING = 0.6
 """Evidence that goes round a loop of the grid would otherwise count again and again."""
 TRUST = 2.5
@@ -38,8 +38,12 @@ class Planes(MaskFilters):
         """(H, W, C) bytes as (C, H / cell, W / cell) floats."""
         height, width, channels = image.shape
         grid = -(-height // cell), -(-width // cell)
-        planes = self.scratch(name, (channels, *grid), np.float32)
-        self.device.launch(matte_planes.shrink, grid, image, planes, cell)
+        planes = self.scratch(f"{name} {cell}", (channels, *grid), np.float32)
+        if cell <= 4:  # lanes that lie further apart load one by one
+            self.device.launch(matte_planes.shrink, grid, image, planes, cell)
+        else:
+            finer = self.shrink(name, image, cell // 2)
+            self.device.launch(matte_planes.push, planes.shape, finer, planes)
         return planes
 
     def depth(self, mask: DeviceArray) -> DeviceArray:
