@@ -135,7 +135,7 @@ def main() -> None:
             results[row]["all"].append(found)
             results[row][name].append(found)
     columns = ["all", *subjects]
-    print(f"SAD / MSE; {HELD_OUT} was not used in tuning")
+    print(f"SAD / MSE; {HELD_OUT} was not used to tune the matte")
     print(f"{'':26}", *(f"{column:>14}" for column in columns))
     for title, rows in itertools.groupby(results, lambda row: row.partition("/")[0]):
         means = np.array(

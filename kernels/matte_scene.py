@@ -21,7 +21,9 @@ def find_mode(y: int, x: int, stack: Array, weights: Array, tolerance: float, mo
         support, totals = 0.0, [0.0, 0.0, 0.0]
         for other in range(stack.shape[0]):
             seen = colour_of(stack, other, y, x)
-            closeness = max(1.0 - squared_distance(own, seen) / tolerance**2, 0.0)
+            apart = squared_distance(own, seen) / tolerance**2
+            # A wall repeats itself exactly; a plain coat that moves does so only roughly.
+            closeness = max(1.0 - apart, 0.0) / (1.0 + 12.0 * apart)
             weight = weights[other, y, x] * closeness
             support += weight
             for channel in COLOURS:

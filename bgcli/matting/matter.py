@@ -23,13 +23,13 @@ class Matter:
         backdrop: Backdrop | None = None,
         network: NetworkMatte | None = None,
     ) -> None:
-        """`plate` is (H, W, 3), or has its doubt in a fourth channel."""
+        """`plate` is (H, W, 3), or if it was built, has its doubt in a fourth channel."""
         self.device, self.backdrop = device, backdrop
         self.scratch = Scratch(device)
         is_guessed = plate.shape[2] == 4 and bool(plate[..., 3].any())
         self.fitter = PlateFitter(device, plate, settings, is_empty=not is_guessed)
         self.method = network or ClassicalMatte(device, self.fitter.shape, settings)
-        self.watch = Watch(self.fitter)
+        self.watch = Watch(self.fitter, is_given=plate.shape[2] == 3)
         self._began: float | None = None
 
     def apply(self, frames: Pixels, times: Times) -> tuple[Pixels, Pixels]:

@@ -13,8 +13,8 @@ from bgcli.matting.stack import DIFFERS, Floats, Stack, Truths
 
 AT_REST = 0.75
 """The share of the frames that must agree for a cell to be trusted."""
-SMALLEST_SUBJECT = 0.01
-"""As a share of the picture."""
+SMALLEST_SUBJECT, SMALLEST_CORE = 0.01, 0.003
+"""As shares of the picture."""
 LEAST_ACTION, LEAST_OWN_ACTION = 0.7, 0.2
 """Of all movement, the share of all such subjects and of each. Plants and screens have less."""
 LEAST_LIKENESS = 0.4
@@ -30,10 +30,8 @@ def exclude_resident(stack: Stack, weights: Floats) -> Floats:
     doubted = _enclose(stack, restless)
     if not doubted.any():
         return weights
-    covered = _split_frames(stack, misfits, doubted)
-    hidden = stack.filtered(
-        doubted & covered.all(axis=0), remove_small=stack.cells(SMALLEST_SUBJECT)
-    )
+    covered = _split_frames(stack, misfits, doubted, moving | (doubted & ~restless))
+    hidden = stack.filtered(doubted & covered.all(axis=0), remove_small=stack.cells(SMALLEST_CORE))
     # A thing that sways shows its own colours round it; a wall that people pass does not.
     moved, still = _colours(stack, moving), _colours(stack, ~(moving | doubted))
     likeness = moved / (moved + still + 1e-3)
@@ -63,20 +61,21 @@ def _enclose(stack: Stack, marks: Truths) -> Truths:
     return stack.filtered(filled, remove_small=stack.cells(SMALLEST_SUBJECT), dilate=3)
 
 
-def _split_frames(stack: Stack, misfits: Floats, doubted: Truths) -> Truths:
-    """Where each frame shows the subject, with a margin."""
+def _split_frames(stack: Stack, misfits: Floats, doubted: Truths, subject: Truths) -> Truths:
+    """Where each frame shows the subject, with a margin. `subject` is a first guess."""
     device, grid = stack.device, stack.grid
     evidence, below, beside = stack.cut.evidence, stack.cut.below, stack.cut.beside
     nothing, unknown = device.zeros((3, *grid), np.float32), stack.upload(doubted)
-    subject = doubted | (misfits > DIFFERS)
+    clear = ~(doubted | subject)
     for _ in range(2):
-        on, off = _colours(stack, subject), _colours(stack, ~subject)
+        on, off = _colours(stack, subject), _colours(stack, clear)
         votes = device.upload(COLOUR_VOTE * (on - off - 2e-4) / (on + off + 1e-3))
         for n, frame in enumerate(stack.frames):
             misfit = device.upload(misfits[n])
             device.launch(matte_scene.weigh_presence, grid, frame, misfit, unknown, votes, evidence)
             device.launch(matte_evidence.weigh_borders, grid, frame, nothing, below, beside)
             subject[n] = device.download(stack.cut.run()) > 0
+        clear = ~subject
     return stack.filtered(subject, dilate=3, fill_small_holes=stack.cells(SMALLEST_SUBJECT))
 
 

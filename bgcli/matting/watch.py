@@ -9,7 +9,8 @@ WIDE_SHIFT = 0.015
 
 
 class Watch:
-    def __init__(self, fitter: PlateFitter) -> None:
+    def __init__(self, fitter: PlateFitter, is_given: bool) -> None:
+        self.is_given = is_given
         self.fitter = fitter
         self.frames = self.lost = self.moves = 0
         self.total_share = self.largest_share = self.largest_shift = 0.0
@@ -33,7 +34,7 @@ class Watch:
             self.largest_shift = max(self.largest_shift, shift)
 
     def wrong_plate(self, name: str) -> str | None:
-        if self.lost < self.frames:
+        if self.lost < self.frames or not self.is_given:
             return None
         return (
             f"the plate does not match {name}, so nearly everything is foreground or guesswork "
