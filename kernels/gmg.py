@@ -1,7 +1,8 @@
 """GMG: Godbehere, Matsukawa and Goldberg's histograms of quantised colours (ACC 2012).
 
 OpenCV keeps an ordered list and decays every weight in every frame. Here slots stay put: stamps
-hold the order, and a weight is the stored number times the pixel's one decaying scale.
+hold the order, and a weight is the stored number times the pixel's one decaying scale. Most frames
+repeat a pixel's last key, so that entry is kept apart, and written back only when the key changes.
 """
 
 from typing import NamedTuple
@@ -37,7 +38,10 @@ class Histograms(NamedTuple):
     weights: Tiles
     stamps: Tiles
     summary: Tiles
-    """The mean colour of the background, the scale, the total weight and the slots in use."""
+    """The mean colour of the background, the scale, the total weight and the last key's weight."""
+    places: Tiles
+    """The slots in use, the last key's slot, and whether that key has matched since it came."""
+    last_key: Tiles
 
 
 class Quantiser(NamedTuple):
@@ -85,22 +89,30 @@ def gmg(
     """
     summary, capacity = model.summary, model.keys.shape[1]
     fields = tuple(summary[pixel, field] for field in range(summary.shape[1]))
-    mean, (scale, total) = list(fields[:-3]), fields[-3:-1]
-    used = i16(clamp(fields[-1], 0.0, capacity))
+    mean, (scale, total, weight) = list(fields[:-3]), fields[-3:]
+    used, slot = (clamp(model.places[pixel, n], 0, capacity - n) for n in range(2))
+    has_matched, last_key = model.places[pixel, 2] != 0, model.last_key[pixel]
     for t in range(frames.shape[0]):
-        read_ahead(frames, t, pixel, ())
+        read_ahead(frames, t, pixel, (summary,))
         colour = load_colour(frames, (t, pixel), i32)
         key = model.keys.dtype(key_of(colour, quantiser))
-        slot = slot_of(model.keys, pixel, used, key)
-        stored = model.weights[pixel, slot] if slot >= 0 else 0.0
+        is_repeat = (key == last_key) & (used > 0)
+        found, stored = slot, weight
+        if not is_repeat:
+            found = slot_of(model.keys, pixel, used, key)
+            stored = model.weights[pixel, found] if found >= 0 else 0.0
         is_foreground = stored * scale < least_weight
         if task != "learn":
             masks[t, pixel] = label(is_foreground)
         if task == "both" or (task == "learn" and masks[t, pixel] == BACKGROUND):
-            rate = rates[t]
+            rate, stamp = rates[t], u16(STAMP_BASE + first_stamp + t)
             share = 1.0 if used == 0 else 0.0 if is_foreground else rate
             for channel, value in enumerate(colour):
                 mean[channel] = flushed(mean[channel] + share * (f32(value) - mean[channel]))
+            if not is_repeat:
+                model.weights[pixel, slot] = weight
+                if has_matched:
+                    model.stamps[pixel, slot] = stamp
             scale *= 1.0 - rate
             total = total * (1.0 - rate) + rate
             if scale < SMALLEST_SCALE:
@@ -108,20 +120,20 @@ def gmg(
                     model.weights[pixel, each] = flushed(model.weights[pixel, each] * scale)
                 stored = flushed(stored * scale)
                 scale = 1.0
-            stored += rate / scale
-            stamp = u16(STAMP_BASE + first_stamp + t)
-            if slot < 0:
+            slot, weight, last_key, has_matched = found, stored + rate / scale, key, True
+            if found < 0:
                 if used < capacity:
-                    slot = used
-                    stamp = STAMP_BASE - 1 - u16(used)
+                    slot, has_matched = used, False
+                    model.stamps[pixel, slot] = STAMP_BASE - 1 - u16(used)
                     used += 1
                     scale, total = scale / total, 1.0
                 else:
                     slot = oldest_slot(model.stamps, pixel)
                     total = max(total - model.weights[pixel, slot] * scale, rate)
                 model.keys[pixel, slot] = key
-            model.weights[pixel, slot] = stored
-            model.stamps[pixel, slot] = stamp
     if task != "classify":
-        for field, value in enumerate((*mean, scale, total, f32(used))):
+        for field, value in enumerate((*mean, scale, total, weight)):
             summary[pixel, field] = value
+        for field, value in enumerate((used, slot, i16(has_matched))):
+            model.places[pixel, field] = value
+        model.last_key[pixel] = last_key

@@ -21,6 +21,7 @@ from .vocabulary import (
     kernel,
     loop,
     random_bits,
+    saturating_add,
     u8,
     u16,
     u32,
@@ -30,10 +31,13 @@ from .vocabulary import (
 RADIUS, INTERVAL = range(2)
 FIRST_RADIUS = 0.1
 LEAST_RADIUS = 0.1
+MOST_RADIUS = 254 / 255
+"""Of a possible 3. It keeps the colour test alive, and a distance within one byte."""
 LEAST_MEAN_DISTANCE = 0.001
-# A message holds the sender's distance and, above it, 1 + the neighbour that it is for.
-DISTANCE_BITS = 10
-UNWRITTEN = 2**DISTANCE_BITS - 1
+UNWRITTEN = 255
+# A message is the sender's distance, 1 + the neighbour that it asks to update, and whether the
+# sender itself will. Updates wait for the next frame, so that all are made in one pass.
+NEIGHBOUR_SHIFT, SELF_UPDATE = 8, 1 << 12
 
 
 class Samples(NamedTuple):
@@ -70,7 +74,7 @@ class Exchange(NamedTuple):
 
 
 def choice(bits: Number, count: Number) -> Number:
-    return i32(((bits & 0xFFFF) * count) >> 16)
+    return i16(((bits & 0xFFFF) * count) >> 16)
 
 
 def write(
@@ -85,30 +89,34 @@ def read(samples: Samples, pixel: Number, slot: Number) -> Registers:
     return tuple(samples.colours[pixel, slot, c] for c in range(samples.colours.shape[2]))
 
 
-def receive(samples: Samples, pixel: Number, post: Exchange, now: Moment) -> None:
-    """For each neighbour that asked in the last frame, store what this pixel showed then."""
+def update(samples: Samples, pixel: Number, post: Exchange, now: Moment) -> Number:
+    """Store what the pixel last showed: once for itself, and for up to two neighbours that asked.
+
+    Gives the mean distance over the written slots, where one channel's whole range is 1.
+    """
     count = samples.distances.shape[1]
-    asked, distance = i16(0), u16(0)
+    asked, their_distance = u8(0), u8(0)
     for neighbour in range(9):
         message = post.inbox[pixel + (2 - neighbour // 3) * post.width + (2 - neighbour % 3)]
-        if message >> DISTANCE_BITS == neighbour + 1:
+        if u8(message >> NEIGHBOUR_SHIFT) & 15 == neighbour + 1:
             asked += 1
-            distance = message & UNWRITTEN
+            their_distance = u8(message)
+    own = post.inbox[pixel + post.width + 1]
+    bits, more_bits = (random_bits(now.seed, now.frame, pixel, draw) for draw in (2, 3))
+    own_slot = choice(bits, count) if own & SELF_UPDATE != 0 else -1
+    first = choice(bits >> 16, count) if asked > 0 else -1
+    second = choice(more_bits, count) if asked > 1 else -1
     colour, descriptor = read(samples, pixel, count), samples.descriptors[pixel, count]
-    while asked > 0:
-        slot = choice(random_bits(now.seed, now.frame, pixel, 2 + i32(asked)), count)
-        write(samples, pixel, slot, colour, descriptor)
-        samples.distances[pixel, slot] = distance
-        asked -= 1
-
-
-def mean_distance(samples: Samples, pixel: Number) -> Number:
-    """Over the written slots alone, in units of the whole range of one channel."""
-    total, written = 0, i16(0)
-    for slot in loop(samples.distances.shape[1]):
+    total, written = u32(0) if count > 257 else u16(0), u16(0)
+    for slot in loop(count):
         distance = samples.distances[pixel, slot]
-        total += i32(distance if distance != UNWRITTEN else 0)
-        written += i16(distance != UNWRITTEN)
+        is_theirs = (first == i16(slot)) | (second == i16(slot))
+        if is_theirs | (own_slot == i16(slot)):
+            write(samples, pixel, slot, colour, descriptor)
+            distance = samples.distances[pixel, slot] = their_distance if is_theirs else u8(own)
+        if distance != UNWRITTEN:
+            total += total.dtype(distance)
+            written += 1
     return max(f32(total) / f32(max(written, 1)) * (1 / 255), LEAST_MEAN_DISTANCE)
 
 
@@ -121,16 +129,17 @@ def compare(
     s: Settings,
 ) -> Number:
     """The samples that match, and the least distance. Grey counts as three equal channels."""
-    limit = i16(min(radius * 255.0, 765.0))
-    matches, least = i16(0), i16(765)
+    limit = u8(radius * 255.0)
+    matches, least = i16(0), u8(UNWRITTEN - 1)
     for slot in loop(samples.distances.shape[1]):
         sample = read(samples, pixel, slot)
-        steps = (max(a, b) - min(a, b) for a, b in zip(colour, sample, strict=True))
-        distance = sum(i16(step) for step in steps) * (3 // len(colour))
+        steps = tuple(max(a, b) - min(a, b) for a, b in zip(colour, sample, strict=True))
+        first, second, third = steps * (3 // len(colour))
+        distance = saturating_add(saturating_add(first, second), third)
         unlike = count_ones(samples.descriptors[pixel, slot] ^ descriptor)
         matches += i16((distance <= limit) & (unlike < u32(s.lsbp_threshold)))
         least = min(least, distance)
-    return matches, u16(least)
+    return matches, least
 
 
 @kernel(axes=1, lanes=64)
@@ -152,10 +161,9 @@ def lsbp(
     colour, descriptor = load_colour(frames, (0, pixel), u8), descriptors[pixel]
     radius = levels[pixel, RADIUS]
     if learning:
-        receive(samples, pixel, post, now)
-        mean = mean_distance(samples, pixel)
+        mean = update(samples, pixel, post, now)
         change = -settings.r_inc_dec if radius > mean * settings.r_scale else settings.r_inc_dec
-        radius = levels[pixel, RADIUS] = max(radius * (1.0 + change), LEAST_RADIUS)
+        radius = levels[pixel, RADIUS] = clamp(radius * (1.0 + change), LEAST_RADIUS, MOST_RADIUS)
     matches, distance = compare(samples, pixel, colour, descriptor, radius, settings)
     is_foreground = matches < i16(settings.min_count)
     mask[pixel] = label(is_foreground)
@@ -166,16 +174,12 @@ def lsbp(
         interval = levels[pixel, INTERVAL] = clamp(interval, settings.t_lower, settings.t_upper)
         chance = 0.0 if is_foreground else now.rate if now.rate > 0 else 1.0 / interval
         own, sent = (random_bits(now.seed, now.frame, pixel, draw) for draw in range(2))
-        if unit_interval(own) < chance:
-            slot = choice(own, count)
-            write(samples, pixel, slot, colour, descriptor)
-            samples.distances[pixel, slot] = distance
-        neighbour = choice(sent, 9)
+        neighbour = i32(choice(sent, 9))
         column = pixel % width + neighbour % 3 - 1
         sends = (unit_interval(sent) < chance) & (column >= 0) & (column < width)
-        post.outbox[pixel + width + 1] = (
-            u16(neighbour + 1) << DISTANCE_BITS | distance if sends else 0
-        )
+        message = u16(distance) | (u16(SELF_UPDATE) if unit_interval(own) < chance else 0)
+        address = u16(neighbour + 1) << NEIGHBOUR_SHIFT if sends else 0
+        post.outbox[pixel + width + 1] = message | address
         write(samples, pixel, count, colour, descriptor)
 
 
@@ -207,3 +211,8 @@ def lsbp_background(pixel: int, samples: Samples, image: Pixels) -> None:
         for channel, value in enumerate(read(samples, pixel, slot)):
             total[channel] += i32(value)
     store_colour(image, (pixel,), (f32(value) / count for value in total))
+
+
+@kernel(axes=1, lanes=64)
+def settle_lsbp(pixel: int, samples: Samples, post: Exchange, now: Moment) -> None:
+    update(samples, pixel, post, now)

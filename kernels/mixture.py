@@ -1,44 +1,18 @@
-"""What the Gaussian mixtures share: modes that are held in registers and kept in order.
+"""What the Gaussian mixtures share.
 
-A mode is a list of floats that begins with its weight and ends with its mean colour.
+A mode is a row of floats that begins with its weight and ends with its mean colour.
 """
 
 from .colour import store_colour
-from .vocabulary import Number, Pixels, Registers, Tiles, kernel
+from .vocabulary import Pixels, Registers, Tiles, kernel
 
 WEIGHT = 0
 EPSILON = 2.0**-23
 
 
-def empty_modes(state: Tiles) -> Registers:
-    return tuple([0.0 for _ in range(state.shape[2])] for _ in range(state.shape[1]))
-
-
-def load_mode(state: Tiles, pixel: Number, slot: Number, mode: Registers) -> None:
-    for field in range(len(mode)):
-        mode[field] = state[pixel, slot, field]
-
-
-def store_mode(state: Tiles, pixel: Number, slot: Number, mode: Registers) -> None:
-    for field, value in enumerate(mode):
-        state[pixel, slot, field] = value
-
-
 def overwrite(mode: Registers, values: Registers) -> None:
     for field, value in enumerate(values):
         mode[field] = value
-
-
-def promote(modes: Registers, place: Number, outranks: Number) -> Number:
-    """Swap the mode at `place` toward slot 0 while it outranks the one before; gives its place."""
-    if place > 0:
-        for slot in range(len(modes) - 1, 0, -1):
-            if (place == slot) & outranks(modes[slot], modes[slot - 1]):
-                displaced = tuple(modes[slot - 1])
-                overwrite(modes[slot - 1], modes[slot])
-                overwrite(modes[slot], displaced)
-                place = slot - 1
-    return place
 
 
 @kernel(axes=1, lanes=16)

@@ -1,7 +1,8 @@
 """MOG: KaewTraKulPong and Bowden's Gaussian mixture (2001).
 
 OpenCV's sum of weights counts a displaced mode twice, and its rank uses the old weight. Both
-shape its masks, so both are kept, as is the order of the float operations.
+shape its masks, so both are kept, as is the order of the float operations. Only weights and ranks
+are held in registers: most pixels match their first mode, and never read the others' Gaussians.
 """
 
 import math
@@ -9,9 +10,10 @@ from typing import NamedTuple
 
 from .colour import difference, flushed, load_colour, squared_length
 from .labels import label
-from .mixture import EPSILON, WEIGHT, empty_modes, load_mode, overwrite, promote, store_mode
+from .mixture import EPSILON, WEIGHT, overwrite
 from .read_ahead import read_ahead
 from .vocabulary import (
+    TILE,
     Array,
     Constant,
     Number,
@@ -20,10 +22,9 @@ from .vocabulary import (
     Tiles,
     any_lane,
     f32,
-    i32,
     kernel,
+    prefetch,
     sqrt,
-    u8,
 )
 
 RANK, VARIANCES = 1, 2
@@ -36,59 +37,82 @@ class Settings(NamedTuple):
     noise_sigma: float
 
 
-def outranks(mode: Registers, other: Registers) -> Number:
-    return mode[RANK] > other[RANK]
+def gaussian_of(state: Tiles, pixel: Number, slot: Number) -> Registers:
+    """The variances, then the mean."""
+    return tuple(state[pixel, slot, field] for field in range(VARIANCES, state.shape[2]))
 
 
-def scan(modes: Registers, colour: Registers) -> Number:
+def set_gaussian(state: Tiles, pixel: Number, slot: Number, values: Registers) -> None:
+    for field, value in enumerate(values, VARIANCES):
+        state[pixel, slot, field] = value
+
+
+def scan(state: Tiles, pixel: Number, modes: Registers, colour: Registers) -> Number:
     """The slot that matches or is free, else the last; whether it matches; the weight up to it."""
-    means = VARIANCES + len(colour)
     place, matches, searching = 0, False, True
     total = 0.0
     for slot, mode in enumerate(modes):
-        if searching:
-            place = slot
-            total += mode[WEIGHT]
-            distance = squared_length(difference(colour, mode[means:]))
+        if any_lane(searching):
+            gaussian = gaussian_of(state, pixel, slot)
+            distance = squared_length(difference(colour, gaussian[len(colour) :]))
+            is_near = distance < MATCH_DEVIATIONS**2 * sum(gaussian[: len(colour)])
             is_free = mode[WEIGHT] < EPSILON
-            matches = (distance < MATCH_DEVIATIONS**2 * sum(mode[VARIANCES:means])) & (not is_free)
-            searching = not (matches | is_free)
+            if searching:
+                place, matches = slot, is_near & (not is_free)
+                total += mode[WEIGHT]
+                searching = not (is_near | is_free)
     return place, matches, total
 
 
-def adapted(mode: Registers, colour: Registers, rate: Number, least_variance: Number) -> Registers:
-    means = VARIANCES + len(colour)
-    offset = difference(colour, mode[means:])
+def adapted(
+    weight: Number, gaussian: Registers, colour: Registers, rate: Number, s: Settings
+) -> Registers:
+    mean = gaussian[len(colour) :]
+    offset = difference(colour, mean)
     variances = tuple(
-        max(variance + rate * (step * step - variance), least_variance)
-        for variance, step in zip(mode[VARIANCES:means], offset, strict=True)
+        max(variance + rate * (step * step - variance), s.noise_sigma**2)
+        for variance, step in zip(gaussian, offset, strict=False)
     )
-    mean = (flushed(value + rate * step) for value, step in zip(mode[means:], offset, strict=True))
-    weight = mode[WEIGHT]
-    return weight + rate * (1.0 - weight), weight / sqrt(sum(variances)), *variances, *mean
+    moved = (flushed(value + rate * step) for value, step in zip(mean, offset, strict=True))
+    return weight + rate * (1.0 - weight), weight / sqrt(sum(variances)), *variances, *moved
 
 
-def learn(modes: Registers, used: Number, colour: Registers, rate: Number, s: Settings) -> Number:
-    """Gives the slot that the colour now has, and the slots in use."""
-    place, matches, total = scan(modes, colour)
+def promote(state: Tiles, pixel: Number, modes: Registers, place: Number) -> Number:
+    """Swap the mode at `place` toward slot 0 while it outranks the one before; gives its place."""
+    for slot in range(len(modes) - 1, 0, -1):
+        if (place == slot) & (modes[slot][RANK] > modes[slot - 1][RANK]):
+            upper, lower = ((*modes[n], *gaussian_of(state, pixel, n)) for n in (slot - 1, slot))
+            for target, values in (slot - 1, lower), (slot, upper):
+                overwrite(modes[target], values[:VARIANCES])
+                set_gaussian(state, pixel, target, values[VARIANCES:])
+            place = slot - 1
+    return place
+
+
+def learn(
+    state: Tiles, pixel: Number, modes: Registers, colour: Registers, rate: Number, s: Settings
+) -> Number:
+    """Gives the slot that the colour now has."""
+    place, matches, total = scan(state, pixel, modes, colour)
     rank = NEW_WEIGHT / (NEW_DEVIATION * math.sqrt(len(colour)))
     fresh = NEW_WEIGHT, rank, *(NEW_DEVIATION**2 for _ in colour), *colour
     for slot, mode in enumerate(modes):
         if place == slot:
             total += -mode[WEIGHT] if matches else NEW_WEIGHT - mode[WEIGHT]
-            overwrite(mode, adapted(mode, colour, rate, s.noise_sigma**2))
-            if any_lane(not matches):
-                if not matches:
-                    overwrite(mode, fresh)
-    used = max(used, place + 1)
-    landed = promote(modes, place if matches else 0, outranks)
+            learnt = adapted(mode[WEIGHT], gaussian_of(state, pixel, slot), colour, rate, s)
+            values = tuple(a if matches else b for a, b in zip(learnt, fresh, strict=True))
+            overwrite(mode, values[:VARIANCES])
+            set_gaussian(state, pixel, slot, values[VARIANCES:])
+    landed = place
+    if matches & (place > 0):
+        landed = promote(state, pixel, modes, place)
     for slot, mode in enumerate(modes):
         if matches & (slot >= place):
             total += mode[WEIGHT]
     scale = 1.0 / total
     for mode in modes:
-        mode[WEIGHT], mode[RANK] = flushed(mode[WEIGHT] * scale), flushed(mode[RANK] * scale)
-    return (landed if matches else place), used
+        overwrite(mode, (flushed(value * scale) for value in mode))
+    return landed
 
 
 def is_background(modes: Registers, place: Number, ratio: Number) -> Number:
@@ -106,29 +130,25 @@ def mog(
     frames: Pixels,
     masks: Array,
     state: Tiles,
-    counts: Tiles,
     rates: Array,
     settings: Settings,
     learning: Constant,
 ) -> None:
-    modes = empty_modes(state)
-    used = i32(counts[pixel])
-    for slot, mode in enumerate(modes):
-        if any_lane(slot < used):
-            load_mode(state, pixel, slot, mode)
+    slots, fields = state.shape[1:]
+    modes = tuple([state[pixel, slot, WEIGHT], state[pixel, slot, RANK]] for slot in range(slots))
+    for slot in range(slots):
+        for field in range(VARIANCES if slot else fields):
+            prefetch(state, (pixel + TILE, slot, field))
     for t in range(frames.shape[0]):
         read_ahead(frames, t, pixel, ())
         colour = load_colour(frames, (t, pixel), f32)
         if learning:
-            place, used = learn(modes, used, colour, rates[t], settings)
-            matches = True
+            place, matches = learn(state, pixel, modes, colour, rates[t], settings), True
         else:
-            place, matches, _ = scan(modes, colour)
+            place, matches, _ = scan(state, pixel, modes, colour)
         masks[t, pixel] = label(
             not (matches & is_background(modes, place, settings.background_ratio))
         )
     if learning:
-        counts[pixel] = u8(used)
         for slot, mode in enumerate(modes):
-            if any_lane(slot < used):
-                store_mode(state, pixel, slot, mode)
+            state[pixel, slot, WEIGHT], state[pixel, slot, RANK] = mode

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from .colour import difference, dot, flushed, load_colour, squared_length
 from .labels import BACKGROUND, FOREGROUND
-from .mixture import EPSILON, WEIGHT, empty_modes, load_mode, overwrite, promote, store_mode
+from .mixture import EPSILON, WEIGHT, overwrite
+from .read_ahead import read_ahead
 from .vocabulary import (
+    TILE,
     Array,
     Constant,
     Number,
@@ -20,6 +22,7 @@ from .vocabulary import (
     f32,
     i32,
     kernel,
+    prefetch,
     u8,
 )
 
@@ -38,8 +41,15 @@ class Settings(NamedTuple):
     shadow_threshold: float
 
 
-def is_heavier(mode: Registers, other: Registers) -> Number:
-    return mode[WEIGHT] >= other[WEIGHT]
+def promote(modes: Registers, place: Number) -> None:
+    """Swap the mode at `place` toward slot 0 while it weighs no less than the one before."""
+    if place > 0:
+        for slot in range(len(modes) - 1, 0, -1):
+            if (place == slot) & (modes[slot][WEIGHT] >= modes[slot - 1][WEIGHT]):
+                displaced = tuple(modes[slot - 1])
+                overwrite(modes[slot - 1], modes[slot])
+                overwrite(modes[slot], displaced)
+                place = slot - 1
 
 
 def learn(
@@ -80,7 +90,7 @@ def learn(
             if slot == place:
                 overwrite(mode, (1.0 if slot == 0 else rate, s.var_init, *colour))
         scale = 1.0
-    promote(modes, place, is_heavier)
+    promote(modes, place)
     for slot, mode in enumerate(modes):
         mode[WEIGHT] = mode[WEIGHT] * scale if slot < used else 0.0
     return is_background, used
@@ -127,12 +137,15 @@ def mog2(
     learning: Constant,
 ) -> None:
     """`rates` holds each frame's learning rate and pruning weight."""
-    modes = empty_modes(state)
+    modes = tuple([0.0 for _ in range(state.shape[2])] for _ in range(state.shape[1]))
     used = touched = i32(counts[pixel])
     for slot, mode in enumerate(modes):
         if any_lane(slot < used):
-            load_mode(state, pixel, slot, mode)
+            for field in range(len(mode)):
+                mode[field] = state[pixel, slot, field]
+                prefetch(state, (pixel + TILE, slot, field))  # likely to use as many modes
     for t in range(frames.shape[0]):
+        read_ahead(frames, t, pixel, ())
         colour = load_colour(frames, (t, pixel), f32)
         if learning:
             is_background, used = learn(modes, used, colour, rates[t, 0], rates[t, 1], settings)
@@ -148,4 +161,5 @@ def mog2(
         counts[pixel] = u8(used)
         for slot, mode in enumerate(modes):
             if any_lane(slot < touched):  # unused slots are zero, whatever they once held
-                store_mode(state, pixel, slot, (each if slot < used else 0.0 for each in mode))
+                for field, value in enumerate(mode):
+                    state[pixel, slot, field] = value if slot < used else 0.0

@@ -136,15 +136,24 @@ def move_samples(pixel: int, before: Tiles, after: Tiles, origins: Array) -> Non
             after[pixel, field] = before[pixel, field]
 
 
+def cubic(offset: Number) -> Number:
+    """The Catmull-Rom weight, which blurs less than a straight line would."""
+    d = abs(offset)
+    outer = ((2.5 - 0.5 * d) * d - 4.0) * d + 2.0 if d < 2 else 0.0
+    return (1.5 * d - 2.5) * d * d + 1.0 if d < 1 else outer
+
+
 @kernel(axes=2, lanes=16)
 def align_frame(y: int, x: int, frame: Pixels, remainders: Array, aligned: Pixels) -> None:
     """Show each pixel's samples the very point that they stand for, up to a pixel away."""
     height, width, channels = frame.shape
     shift_x, shift_y = (remainders[axis, y * width + x] for axis in range(2))
     colour = [0.0 for _ in range(channels)]
-    for dy in -1, 0, 1:
-        for dx in -1, 0, 1:
-            weight = max(1.0 - abs(shift_y + dy), 0.0) * max(1.0 - abs(shift_x + dx), 0.0)
+    across = tuple(cubic(shift_x + dx) for dx in range(-2, 3))
+    for dy in loop(-2, 3):
+        down = cubic(shift_y + f32(dy))
+        for dx, share in enumerate(across, -2):
+            weight = down * share
             place = clamp(y + dy, 0, height - 1), clamp(x + dx, 0, width - 1)
             for channel, value in enumerate(load_colour(frame, place, f32)):
                 colour[channel] += weight * value

@@ -64,3 +64,13 @@ def clip(path, count=None, grey=False):
 
 def apply_each(model, frames, *arguments, **named):
     return np.stack([model.apply(frame, *arguments, **named) for frame in frames])
+
+
+def shake(frames, reach, seed=0):
+    """Each frame but the first moved by whole pixels, and the (dy, dx) of each."""
+    shifts = np.random.default_rng(seed).integers(-reach, reach + 1, (len(frames), 2))
+    shifts[0] = 0
+    padded = np.pad(frames, ((0, 0), (reach, reach), (reach, reach), (0, 0)), "reflect")
+    height, width = frames.shape[1:3]
+    views = (x[reach - dy :, reach - dx :] for x, (dy, dx) in zip(padded, shifts, strict=True))
+    return np.stack([view[:height, :width] for view in views]), shifts

@@ -14,15 +14,16 @@ from bgcli.models.knn import Knn
 from bgcli.models.lsbp import Lsbp
 from bgcli.models.mog import Mog
 from bgcli.models.mog2 import Mog2
+from bgcli.models.steady import Steady
 from bgcli.parameters import resolve, suggest
 from bgcli.storage import Target, open_model
 
 __all__ = ["DEFAULT_METHOD", "METHODS", "Subtractor", "create", "load", "method_named"]
 
 METHODS: dict[str, type[Subtractor]] = {
-    method.name: method for method in (Gaussian, Mog, Mog2, Knn, Cnt, Gmg, Gsoc, Lsbp)
+    method.name: method for method in (Steady, Gaussian, Mog, Mog2, Knn, Cnt, Gmg, Gsoc, Lsbp)
 }
-DEFAULT_METHOD = "gsoc"
+DEFAULT_METHOD = "steady"
 
 
 def method_named(algo: str) -> type[Subtractor]:

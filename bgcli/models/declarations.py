@@ -8,9 +8,12 @@ from bgcli.parameters import Parameter
 LONGEST_HISTORY = 10_000_000
 LARGEST_SQUARED_DISTANCE = 3 * 255**2
 
+DETECT_SHADOWS = Parameter(
+    "detect_shadows", True, "tell shadows from objects; if false they are foreground"
+)
 SHADOW_VALUE = Parameter("shadow_value", 127, "the mask value of a shadow", 0, 255)
 SHADOWS = (
-    Parameter("detect_shadows", True, "tell shadows from objects; if false they are foreground"),
+    DETECT_SHADOWS,
     SHADOW_VALUE,
     Parameter(
         "shadow_threshold", 0.5, "the darkest a shadow may be, as a share of the light", 0, 1

@@ -85,8 +85,11 @@ class Gmg(Subtractor):
     def _layout(self, shape: FrameShape) -> Layout:
         slots = (self.parameters.max_features,)
         colours = (self.parameters.quantization_levels + 1) ** shape.channels
+        key_type = np.uint16 if colours <= 2**16 else np.uint32
         return {
-            "keys": Field(np.uint16 if colours <= 2**16 else np.uint32, slots),
+            "keys": Field(key_type, slots),
+            "last_key": Field(key_type),
+            "places": Field(np.int16, (3,)),
             "weights": Field(np.float32, slots),
             "stamps": Field(np.uint16, slots),
             "summary": Field(np.float32, (shape.channels + 3,)),

@@ -5,10 +5,11 @@ import functools
 import numpy as np
 
 from bgcli.devices import DeviceArray
-from bgcli.kernels.lsbp import Exchange, Moment, lsbp, lsbp_background, start_lsbp
+from bgcli.kernels.lsbp import Exchange, Moment, lsbp, lsbp_background, settle_lsbp, start_lsbp
 from bgcli.kernels.lsbp_descriptor import circle, describe, float_grey, measure_roughness
 from bgcli.models.declarations import require_order
 from bgcli.models.frame_checks import FrameShape
+from bgcli.models.motion import Points
 from bgcli.models.sample_model import SAMPLE_PARAMETERS, SampleModel
 from bgcli.models.state import Field, Layout
 from bgcli.parameters import Parameter
@@ -40,7 +41,7 @@ class Lsbp(SampleModel):
         return {
             "colours": Field(np.uint8, (count + 1, shape.channels)),
             "descriptors": Field(np.uint32, (count + 1,)),
-            "distances": Field(np.uint16, (count,)),
+            "distances": Field(np.uint8, (count,)),
             "levels": Field(np.float32, (2,)),
             "messages": Field(np.uint16, (2, shape.pixels + 2 * shape.width + 2), tiled=False),
         }
@@ -69,10 +70,20 @@ class Lsbp(SampleModel):
         arguments = frame, self._describe(frame), state, state.levels, origins, interval
         self.device.launch(start_lsbp, (len(frame),), *arguments)
 
+    def _post_and_moment(self, rate: float | None) -> tuple[Exchange, Moment]:
+        messages, turn = self._state.messages, self.frames_learnt % 2
+        post = Exchange(messages[1 - turn], messages[turn], self.shape.width)
+        return post, Moment(self.seed, self.frames_learnt % 2**32, rate or 0)
+
+    def _move_samples(self, homography: Points) -> DeviceArray:
+        """Messages are addressed to pixels, so they are delivered before anything moves."""
+        post, now = self._post_and_moment(None)
+        self.device.launch(settle_lsbp, (self.shape.pixels,), self._state, post, now)
+        post.inbox[:] = 0
+        return super()._move_samples(homography)
+
     def _classify(self, frames: DeviceArray, masks: DeviceArray, rate: float | None) -> None:
-        state, turn = self._state, self.frames_learnt % 2
-        now = Moment(self.seed, self.frames_learnt % 2**32, rate or 0)
-        post = Exchange(state.messages[1 - turn], state.messages[turn], self.shape.width)
+        state, (post, now) = self._state, self._post_and_moment(rate)
         arguments = frames, self._describe(frames), masks[0], state, state.levels, now, post
         self.device.launch(lsbp, (self.shape.pixels,), *arguments, self.parameters, rate != 0)
 

@@ -27,13 +27,13 @@ class Mog(Subtractor):
 
     def _layout(self, shape: FrameShape) -> Layout:
         modes = Field(np.float32, (self.parameters.n_mixtures, VARIANCES + 2 * shape.channels))
-        return {"modes": modes, "counts": Field(np.uint8)}
+        return {"modes": modes}
 
     def _segment(self, frames: DeviceArray, masks: DeviceArray, rate: float | None) -> None:
         parameters, state = self.parameters, self._state
         rates = rates_of_span(self.frames_learnt, len(frames), rate, parameters.history, pace=1)
         table = self.device.upload(np.array(rates, np.float32))
-        arguments = frames, masks, state.modes, state.counts, table, parameters
+        arguments = frames, masks, state.modes, table, parameters
         self.device.launch(mog, (self.shape.pixels,), *arguments, learning=rate != 0)
 
     def _learn_plate(self, plate: DeviceArray) -> None:

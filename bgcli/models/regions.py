@@ -27,7 +27,9 @@ class Regions:
         """Erase the regions whose pixels' int8 votes sum to less than `least`."""
         runs = self._connect(masks, holes=False)
         self.device.launch(components.add_votes, runs.counts.shape, runs, votes)
-        self.device.launch(components.paint_small, runs.counts.shape, runs, masks, least, BACKGROUND)
+        self.device.launch(
+            components.paint_small, runs.counts.shape, runs, masks, least, BACKGROUND
+        )
 
     def describe(self, masks: DeviceArray) -> list[NDArray[np.float64]]:
         """For each mask, rows of x, y, width, height, area, centre_x, centre_y, from the top."""

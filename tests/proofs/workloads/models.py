@@ -17,6 +17,10 @@ from bgcli.kernels import (
     morphology,
     motion,
     stamps,
+    steady_camera,
+    steady_evidence,
+    steady_learning,
+    steady_pictures,
 )
 from bgcli.kernels.stamps import STAMP_PERIOD
 from bgcli.models.regions import Regions
@@ -82,7 +86,9 @@ def gsoc_model(device):
 
 @proves(lsbp, lsbp_descriptor)
 def lsbp_model(device):
-    return exercise(device, "lsbp")
+    yield from exercise(device, "lsbp")
+    frames, _ = scenes.pan(scenes.backdrop(140, 180), 4, (2, 1), 100, 131)
+    yield bgcli.create("lsbp", device=device, mc=True).apply_batch(frames)
 
 
 @proves(motion)
@@ -100,3 +106,13 @@ def clean_up(device):
         yield bgcli.create(algo, device=device, clean_up=steps).apply_batch(scenes.busy(12))
     specks = np.random.default_rng(0).random((3, 70, 150)) < 0.4
     yield from Regions(device).describe(device.upload(specks.astype("u1") * 255))
+
+
+@proves(steady_camera, steady_evidence, steady_learning, steady_pictures)
+def steady_model(device):
+    yield from exercise(device, "steady")
+    shaking = scenes.shake(scenes.busy(14, 150, 201), 9)[0]
+    for working_size in 360, 80:
+        model = bgcli.create("steady", device=device, working_size=working_size)
+        yield model.apply_batch(shaking)
+        yield from model.state_arrays().values()

@@ -1,0 +1,62 @@
+"""The compile cache, as separate processes meet it."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+HELPER = "def step(value):\n    return value + {}\n"
+KERNEL = """
+from bgcli.kernels.vocabulary import Array, kernel
+from helper import step
+
+@kernel(axes=1, lanes=16)
+def count(n: int, out: Array):
+    out[n] = step(n)
+"""
+PROGRAM = """
+import sys, numpy
+from bgcli.devices import get_device
+from counting import count
+out = numpy.zeros(3, "i4")
+get_device("cpu").launch(count, (3,), out)
+print(out.sum(), "compiled" if "numba" in sys.modules else "loaded")
+"""
+
+
+@pytest.fixture
+def start(tmp_path):
+    (tmp_path / "helper.py").write_text(HELPER.format(1))
+    (tmp_path / "counting.py").write_text(KERNEL)
+
+    def start(cache="cache"):
+        environment = os.environ | {"BGCLI_CACHE_DIR": str(tmp_path / cache)}
+        command = [sys.executable, "-B", "-c", PROGRAM]
+        return subprocess.Popen(command, cwd=tmp_path, env=environment, stdout=subprocess.PIPE)
+
+    return start
+
+
+def said(process):
+    return process.communicate()[0].decode().strip()
+
+
+def test_eight_first_runs_at_once_leave_one_good_entry(start, tmp_path):
+    processes = [start() for _ in range(8)]
+    assert {said(process).split()[0] for process in processes} == {"6"}
+    assert len(list((tmp_path / "cache").iterdir())) == 1
+    assert said(start()) == "6 loaded"
+
+
+def test_a_changed_helper_or_a_damaged_entry_compiles_again(start, tmp_path):
+    assert said(start()) == "6 compiled"
+    (tmp_path / "helper.py").write_text(HELPER.format(2))
+    assert said(start()) == "9 compiled"
+    for entry in (tmp_path / "cache").iterdir():
+        entry.write_bytes(entry.read_bytes()[:-20] + bytes(20))
+    assert [said(start()), said(start())] == ["9 compiled", "9 loaded"]
+
+
+def test_a_cache_that_cannot_be_written_is_no_failure(start):
+    assert said(start("helper.py/cache")) == "6 compiled"

@@ -1,0 +1,62 @@
+"""The product as it is installed, away from the checkout."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PARTS = "pyproject.toml", "README.md", "LICENSE", "bgcli", "kernels", "configs"
+LIST_MODULES = """
+import bgcli, pkgutil
+for module in pkgutil.walk_packages(bgcli.__path__, "bgcli."):
+    print(module.module_finder.path, module.name)
+"""
+
+
+def call(*command, **options):
+    done = subprocess.run([*map(str, command)], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def pip(verb, *arguments):
+    call(
+        sys.executable,
+        "-m",
+        "pip",
+        verb,
+        "--no-deps",
+        "--no-build-isolation",
+        "--no-index",
+        *arguments,
+    )
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_the_main_job_runs_when_installed(origin, tmp_path):
+    source, site = tmp_path / "source", tmp_path / "site"
+    others = lambda folder, names: [n for n in names if Path(folder) == ROOT and n not in PARTS]  # noqa: E731
+    shutil.copytree(ROOT, source, symlinks=True, ignore=others)
+    if origin == "wheel":
+        pip("wheel", "--wheel-dir", tmp_path, source)
+        pip("install", "--target", site, *tmp_path.glob("*.whl"))
+    else:
+        identity = "-c", "user.name=test", "-c", "user.email=test@example.invalid"
+        for words in ("init",), ("add", "."), (*identity, "commit", "-m", "Start"):
+            call("git", *words, cwd=source)
+        pip("install", "--target", site, f"git+{source.as_uri()}")
+    shutil.rmtree(source)
+
+    assert {path.name for path in site.iterdir() if path.suffix != ".dist-info"} == {"bgcli", "bin"}
+    away = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
+    installed = call(sys.executable, "-c", LIST_MODULES, **away).splitlines()
+    assert all(line.startswith(str(site)) for line in installed)
+    assert len(installed) == len(call(sys.executable, "-c", LIST_MODULES, cwd=ROOT).splitlines())
+    options = "--config", "traffic", "--out", "mask.mp4", "--json"
+    result = call(site / "bin/bgcli", "run", ROOT / "samples/street.mp4", *options, **away)
+    assert json.loads(result)["frames"] == 200
