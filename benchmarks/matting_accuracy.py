@@ -110,6 +110,13 @@ def score(subject: Picture, room: Picture) -> Iterator[tuple[str, Picture]]:
             yield f"{name}: closed-form", closed_form(clip)
     for name, condition in CONDITIONS.items():
         yield name, ours(film(subject, room, WALK, **condition))
+    bright = film(subject, room, WALK, gain=1.4)
+    is_white = (bright.frames.min(axis=-1) > 245) & (room.min(axis=-1) * 1.4 > 245)
+    found = bgcli.matte(bright.frames, plate=bright.plate).alphas / np.float32(255)
+    yield (
+        "gain 1.4, not white on white",
+        errors(np.where(is_white, bright.alphas, found), bright.alphas),
+    )
     sitting = film(subject, room, SIT_THEN_LEAVE)
     yield "sitter: true plate", ours(sitting)
     yield "sitter: automatic plate", ours(sitting._replace(plate=None))
@@ -136,12 +143,12 @@ def main() -> None:
             results[row][name].append(found)
     columns = ["all", *subjects]
     print(f"SAD / MSE; {HELD_OUT} was not used to tune the matte")
-    print(f"{'':26}", *(f"{column:>14}" for column in columns))
+    print(f"{'':29}", *(f"{column:>14}" for column in columns))
     for title, rows in itertools.groupby(results, lambda row: row.partition("/")[0]):
         means = np.array(
             [[np.mean(results[row][column], axis=0) for column in columns] for row in rows]
         )
-        print(f"{title:26}", *(f"{sad:7.2f} /{mse:5.2f}" for sad, mse in means.min(axis=0)))
+        print(f"{title:29}", *(f"{sad:7.2f} /{mse:5.2f}" for sad, mse in means.min(axis=0)))
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ class Exposure:
     def fit(self, frame: DeviceArray, plate: DeviceArray, start: Fit) -> Fit:
         """`plate` has a fourth channel, its doubt."""
         height, width, _ = frame.shape
-        step = min(max(round((height * width / SAMPLES) ** 0.5), 1), height, width)
+        step = min(max(round((height * width / SAMPLES) ** 0.5), 2), height, width)
         pairs = self.scratch("pairs", (7, height // step, width // step), np.uint8)
         self.device.launch(matte_plate.sample_pairs, pairs.shape[1:], frame, plate, step, pairs)
         fit = self._settle(pairs, start.light, start.tolerance)

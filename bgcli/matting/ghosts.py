@@ -11,8 +11,8 @@ from bgcli.kernels import matte_scene
 from bgcli.matting.stack import DIFFERS, Floats, Stack, Truths
 
 ROUNDS = 4
-SMALLEST_GHOST = 0.002
-"""As a share of the picture."""
+SMALLEST_GHOST, SMALLEST_REMNANT = 0.002, 0.0003
+"""As shares of the picture. A remnant lies where a ghost was."""
 CLEAR, MIXED = 0.25, -0.15
 MARGIN = 11
 """The side of the square round a ghost's cells in which its hair and shadow may lie."""
@@ -21,11 +21,13 @@ MARGIN = 11
 def clear_ghosts(stack: Stack) -> Floats:
     """(T, h, w): how far each frame is believed to show the background."""
     weights: Floats = stack.valid * stack.durations
+    haunted = np.zeros(stack.grid, bool)
     for _ in range(ROUNDS):
         scene = stack.mode(weights)
         differs = stack.misfits(scene) > DIFFERS
-        patches = stack.filtered(differs, close=3, remove_small=stack.cells(SMALLEST_GHOST))
-        ghosts = _ghosts(stack, scene, patches)
+        patches = stack.filtered(differs, close=3)
+        patches = _large(stack, patches, haunted)
+        ghosts = _large(stack, _ghosts(stack, scene, patches), haunted)
         if not ghosts.any():
             break
         own = stack.filtered(patches & ~ghosts, open=3, dilate=3) & ~ghosts
@@ -33,7 +35,13 @@ def clear_ghosts(stack: Stack) -> Floats:
         # Of the frames that reveal a place, believe those that reveal the most and hide the least.
         merit = (ghosts.sum(axis=(1, 2), keepdims=True) / ghosts.sum(axis=(1, 2)).max()) ** 4
         weights = np.where(reveals.any(axis=0), reveals * merit, weights).astype(np.float32)
+        haunted |= reveals.any(axis=0)
     return weights
+
+
+def _large(stack: Stack, masks: Truths, haunted: Truths) -> Truths:
+    remnants = stack.filtered(masks & haunted, remove_small=stack.cells(SMALLEST_REMNANT))
+    return stack.filtered(masks, remove_small=stack.cells(SMALLEST_GHOST)) | remnants
 
 
 def _ghosts(stack: Stack, scene: DeviceArray, patches: Truths) -> Truths:
@@ -53,4 +61,4 @@ def _ghosts(stack: Stack, scene: DeviceArray, patches: Truths) -> Truths:
             # A ghost that touches the subject shares a patch with it, whose rim is undecided.
             if verdict > MIXED:
                 ghosts[n] |= patch if verdict > CLEAR else patch & parts
-    return stack.filtered(ghosts, remove_small=stack.cells(SMALLEST_GHOST))
+    return ghosts

@@ -61,7 +61,7 @@ class Outline:
     def _measure_noise(self, cells: Cells, changes: DeviceArray) -> tuple[Noise, float]:
         """The noise against the plate, and that from frame to frame."""
         height, width = self.grid
-        step = min(max(round((height * width / NOISE_SAMPLES) ** 0.5), 1), height, width)
+        step = min(max(round((height * width / NOISE_SAMPLES) ** 0.5), 2), height, width)
         samples = self.planes.scratch("noise", (4, height // step, width // step), np.float32)
         self.device.launch(kernels.sample_noise, samples.shape[1:], cells, changes, step, samples)
         distance, contrast, doubt, change = self.device.download(samples).reshape(4, -1)
