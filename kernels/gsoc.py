@@ -82,16 +82,16 @@ def coarse_square(step: Number) -> Number:
 
 
 def nearest_sample(samples: Samples, pixel: Number, colour: Registers) -> Number:
-    winner, least = i16(0), u16(65535)
+    winner, least, hits = i16(0), u16(65535), u16(0)
     nearest = list(colour)
     for slot in loop(samples.colours.shape[1]):
         sample = tuple(samples.colours[pixel, slot, c] for c in range(len(colour)))
         distance = sum(coarse_square(step) for step in difference(colour, sample))
         if distance < least:
-            winner, least = i16(slot), distance
+            winner, least, hits = i16(slot), distance, samples.hits[pixel, slot]
             for channel, value in enumerate(sample):
                 nearest[channel] = value
-    return winner, tuple(nearest)
+    return winner, tuple(nearest), hits
 
 
 def write(samples: Samples, pixel: Number, slot: Number, colour: Registers, stamp: Number) -> None:
@@ -138,7 +138,7 @@ def gsoc(
     for t in range(frames.shape[0]):
         read_ahead(frames, t, pixel, samples if learning else samples[:1])
         colour = fixed_colour(frames, (t, pixel))
-        winner, nearest = nearest_sample(samples, pixel, colour)
+        winner, nearest, hits = nearest_sample(samples, pixel, colour)
         offset = tuple(f32(step) for step in difference(colour, nearest))
         # Grey counts as three equal channels.
         distance = squared_length(offset) * (3 / channels / (255 * ONE) ** 2)
@@ -155,15 +155,15 @@ def gsoc(
                 value + i16(floor(step * now.rate + dither))
                 for value, step in zip(nearest, offset, strict=True)
             )
+            hits = min(hits + 1, u16(trusted))
             winner = -1 if is_foreground else winner
             for slot in loop(samples.colours.shape[1]):
                 if winner == i16(slot):
                     write(samples, pixel, slot, learnt, stamp)
-                    samples.hits[pixel, slot] = min(samples.hits[pixel, slot] + 1, u16(trusted))
+                    samples.hits[pixel, slot] = hits
             chance = unit_interval(bits)
             if (post.send_rate >= 0) & (t == frames.shape[0] - 1):
-                sends = (winner >= 0) & (chance < post.send_rate)
-                sends = sends and samples.hits[pixel, winner] == u16(trusted)
+                sends = (winner >= 0) & (hits == u16(trusted)) & (chance < post.send_rate)
                 for channel, value in enumerate(learnt):
                     post.outbox[channel, pixel + post.width] = value if sends else NO_MESSAGE
             if is_foreground & (chance < settings.replace_rate):

@@ -81,11 +81,13 @@ def pass_on(
     cursor = cursors[pixel, ring]
     displaced = list(sample)
     for place in loop(length):
-        for field, value in enumerate(sample):
-            old = samples[pixel, ring * length + place, field]
-            displaced[field] = old if cursor == u8(place) else displaced[field]
-            if is_due & (cursor == u8(place)):
-                samples[pixel, ring * length + place, field] = value
+        is_here = cursor == u8(place)
+        if any_lane(is_here):  # all cursors move once in a period, so they are never far apart
+            for field, value in enumerate(sample):
+                old = samples[pixel, ring * length + place, field]
+                displaced[field] = old if is_here else displaced[field]
+                if is_due & is_here:
+                    samples[pixel, ring * length + place, field] = value
     if is_due:
         cursors[pixel, ring] = cursor + 1 if cursor < length - 1 else 0
     return tuple(displaced)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from .colour import load_colour, store_colour
 from .labels import label
-from .read_ahead import read_ahead
+from .read_ahead import read_slot_ahead
 from .vocabulary import (
     Array,
     Constant,
@@ -13,6 +13,7 @@ from .vocabulary import (
     Registers,
     Tiles,
     Unsigned,
+    any_lane,
     clamp,
     count_ones,
     f32,
@@ -74,7 +75,7 @@ class Exchange(NamedTuple):
 
 
 def choice(bits: Number, count: Number) -> Number:
-    return i16(((bits & 0xFFFF) * count) >> 16)
+    return i32(((bits & 0xFFFF) * count) >> 16)
 
 
 def write(
@@ -89,10 +90,11 @@ def read(samples: Samples, pixel: Number, slot: Number) -> Registers:
     return tuple(samples.colours[pixel, slot, c] for c in range(samples.colours.shape[2]))
 
 
-def update(samples: Samples, pixel: Number, post: Exchange, now: Moment) -> Number:
+def update(samples: Samples, pixel: Number, post: Exchange, now: Moment) -> None:
     """Store what the pixel last showed: once for itself, and for up to two neighbours that asked.
 
-    Gives the mean distance over the written slots, where one channel's whole range is 1.
+    Each pixel decides by itself whether to update, but the random slots are the same for all in a
+    frame, so that only three of them are written to.
     """
     count = samples.distances.shape[1]
     asked, their_distance = u8(0), u8(0)
@@ -102,18 +104,25 @@ def update(samples: Samples, pixel: Number, post: Exchange, now: Moment) -> Numb
             asked += 1
             their_distance = u8(message)
     own = post.inbox[pixel + post.width + 1]
-    bits, more_bits = (random_bits(now.seed, now.frame, pixel, draw) for draw in (2, 3))
-    own_slot = choice(bits, count) if own & SELF_UPDATE != 0 else -1
-    first = choice(bits >> 16, count) if asked > 0 else -1
-    second = choice(more_bits, count) if asked > 1 else -1
     colour, descriptor = read(samples, pixel, count), samples.descriptors[pixel, count]
+    updates = (
+        (own & SELF_UPDATE != 0, u8(own)),
+        (asked > 0, their_distance),
+        (asked > 1, their_distance),
+    )
+    for draw, (is_due, distance) in enumerate(updates, 2):
+        slot = choice(random_bits(now.seed, now.frame, 0, draw), count)
+        if is_due:
+            write(samples, pixel, slot, colour, descriptor)
+            samples.distances[pixel, slot] = distance
+
+
+def mean_distance(samples: Samples, pixel: Number) -> Number:
+    """Over the written slots alone, where one channel's whole range is 1."""
+    count = samples.distances.shape[1]
     total, written = u32(0) if count > 257 else u16(0), u16(0)
     for slot in loop(count):
         distance = samples.distances[pixel, slot]
-        is_theirs = (first == i16(slot)) | (second == i16(slot))
-        if is_theirs | (own_slot == i16(slot)):
-            write(samples, pixel, slot, colour, descriptor)
-            distance = samples.distances[pixel, slot] = their_distance if is_theirs else u8(own)
         if distance != UNWRITTEN:
             total += total.dtype(distance)
             written += 1
@@ -128,16 +137,21 @@ def compare(
     radius: Number,
     s: Settings,
 ) -> Number:
-    """The samples that match, and the least distance. Grey counts as three equal channels."""
+    """The matches, until there are enough, and the least distance.
+
+    Grey counts as three equal channels.
+    """
     limit = u8(radius * 255.0)
     matches, least = i16(0), u8(UNWRITTEN - 1)
     for slot in loop(samples.distances.shape[1]):
+        read_slot_ahead(samples, pixel, slot)
         sample = read(samples, pixel, slot)
         steps = tuple(max(a, b) - min(a, b) for a, b in zip(colour, sample, strict=True))
         first, second, third = steps * (3 // len(colour))
         distance = saturating_add(saturating_add(first, second), third)
-        unlike = count_ones(samples.descriptors[pixel, slot] ^ descriptor)
-        matches += i16((distance <= limit) & (unlike < u32(s.lsbp_threshold)))
+        if any_lane(matches < i16(s.min_count)):
+            unlike = count_ones(samples.descriptors[pixel, slot] ^ descriptor)
+            matches += i16((distance <= limit) & (unlike < u32(s.lsbp_threshold)))
         least = min(least, distance)
     return matches, least
 
@@ -156,12 +170,12 @@ def lsbp(
     learning: Constant,
 ) -> None:
     """One frame, since neighbours exchange messages after each."""
-    read_ahead(frames, 0, pixel, samples)
     count, width = samples.distances.shape[1], post.width
     colour, descriptor = load_colour(frames, (0, pixel), u8), descriptors[pixel]
     radius = levels[pixel, RADIUS]
     if learning:
-        mean = update(samples, pixel, post, now)
+        update(samples, pixel, post, now)
+        mean = mean_distance(samples, pixel)
         change = -settings.r_inc_dec if radius > mean * settings.r_scale else settings.r_inc_dec
         radius = levels[pixel, RADIUS] = clamp(radius * (1.0 + change), LEAST_RADIUS, MOST_RADIUS)
     matches, distance = compare(samples, pixel, colour, descriptor, radius, settings)
@@ -174,7 +188,7 @@ def lsbp(
         interval = levels[pixel, INTERVAL] = clamp(interval, settings.t_lower, settings.t_upper)
         chance = 0.0 if is_foreground else now.rate if now.rate > 0 else 1.0 / interval
         own, sent = (random_bits(now.seed, now.frame, pixel, draw) for draw in range(2))
-        neighbour = i32(choice(sent, 9))
+        neighbour = choice(sent, 9)
         column = pixel % width + neighbour % 3 - 1
         sends = (unit_interval(sent) < chance) & (column >= 0) & (column < width)
         message = u16(distance) | (u16(SELF_UPDATE) if unit_interval(own) < chance else 0)

@@ -3,12 +3,27 @@
 import math
 
 from .colour import dot, load_colour
-from .vocabulary import Array, Number, Pixels, Registers, clamp, f32, i16, kernel, sqrt, u16, u32
+from .vocabulary import (
+    Array,
+    Number,
+    Pixels,
+    Registers,
+    clamp,
+    f32,
+    i16,
+    kernel,
+    loop,
+    sqrt,
+    u16,
+    u32,
+)
 
 POINTS = 32
-ONE = 2**13
+ONE = 8000
 """Roughness is stored in fixed point; it is at most 2."""
 DIFFERENT = round(0.05 * ONE)
+OUTSIDE = -2 * ONE - 1
+"""Fills the margin round the roughness, and is further from any than a real one can be."""
 
 
 def circle(radius: int) -> tuple[tuple[int, int], ...]:
@@ -47,26 +62,27 @@ def roughness(rows: Registers) -> Number:
     return sqrt((low_sum + 2.0 * sqrt(low_product)) * inverse)
 
 
-@kernel(axes=3, lanes=16)
-def measure_roughness(t: int, y: int, x: int, grey: Array, rough: Array) -> None:
+@kernel(axes=3, lanes=32)
+def measure_roughness(t: int, y: int, x: int, grey: Array, rough: Array, margin: int) -> None:
     bottom, right = grey.shape[1] - 1, grey.shape[2] - 1
     rows = tuple(
         tuple(grey[t, clamp(y + dy, 0, bottom), clamp(x + dx, 0, right)] for dx in (-1, 0, 1))
         for dy in (-1, 0, 1)
     )
     is_corner = ((y == 0) | (y == bottom)) & ((x == 0) | (x == right))
-    rough[t, y, x] = 0 if is_corner else i16(min(roughness(rows), 2.0) * ONE)
+    rough[t, y + margin, x + margin] = 0 if is_corner else i16(min(roughness(rows), 2.0) * ONE)
 
 
-@kernel(axes=3, lanes=32)
-def describe(t: int, y: int, x: int, rough: Array, offsets: Pixels, descriptors: Array) -> None:
+@kernel(axes=3, lanes=64)
+def describe(
+    t: int, y: int, x: int, rough: Array, margin: int, offsets: Pixels, descriptors: Array
+) -> None:
     """Bit n says whether point n lies in the image and differs from the centre."""
-    height, width = rough.shape[1:]
-    centre = rough[t, y, x]
+    centre = rough[t, y + margin, x + margin]
     halves = [u16(0), u16(0)]
-    for point in range(POINTS):
-        column, row = x + offsets[point, 0], y + offsets[point, 1]
-        if (row >= 0) & (row < height) & (u32(column) < u32(width)):
-            if abs(rough[t, row, column] - centre) > DIFFERENT:
-                halves[point // 16] |= 1 << point % 16
+    for half in range(2):
+        for point in loop(16 * half + 15, 16 * half - 1, -1):
+            other = rough[t, y + margin + offsets[point, 1], x + margin + offsets[point, 0]]
+            gap = abs(other - centre)
+            halves[half] = halves[half] << 1 | u16((gap > DIFFERENT) & (gap <= 2 * ONE))
     descriptors[t, y, x] = u32(halves[0]) | u32(halves[1]) << 16

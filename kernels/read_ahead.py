@@ -8,8 +8,13 @@ def read_ahead(frames: Pixels, t: Number, pixel: Number, states: Registers) -> N
     prefetch(frames, (t, pixel + 2 * TILE, 0))
     for tiles in states:
         for slot in range(t, tiles.shape[1], frames.shape[0]):
-            if len(tiles.shape) == 2:
-                prefetch(tiles, (pixel + TILE, slot))
-            else:
-                for field in range(tiles.shape[2]):
-                    prefetch(tiles, (pixel + TILE, slot, field))
+            read_slot_ahead((tiles,), pixel, slot)
+
+
+def read_slot_ahead(states: Registers, pixel: Number, slot: Number) -> None:
+    for tiles in states:
+        if len(tiles.shape) == 2:
+            prefetch(tiles, (pixel + TILE, slot))
+        else:
+            for field in range(tiles.shape[2]):
+                prefetch(tiles, (pixel + TILE, slot, field))

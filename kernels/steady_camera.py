@@ -98,7 +98,7 @@ def shifted(planes: Array, y: Number, field: Number, x: Number, scene: Array) ->
 def sum_slopes(
     _: int, row: int, x: int, frame: Array, model: Array, scene: Array, sums: Array
 ) -> None:
-    """Lucas and Kanade's normal equations, with less weight for outliers and harsh edges, and a cost."""
+    """Lucas and Kanade's normal equations, and a cost. Outliers and harsh edges weigh less."""
     if scene[SETTLED] == 0:
         y = FIT_ROW_STEP * row + FIT_ROW_STEP // 2
         # Each term is the difference of two near pixels, so that a change of light cancels.

@@ -19,6 +19,7 @@ from .steady_model import (
     expected_colour,
     gradient,
     has_jumped,
+    read_next_row,
 )
 from .vocabulary import (
     Array,
@@ -121,6 +122,8 @@ def weigh(
     settings: Settings,
     ballots: Array,
 ) -> None:
+    read_next_row(model, y, x, (*range(1, TEXTURE_VARIANCE + 1), SCORE))
+    read_next_row(frame, y, x, (1, 2))
     colour = colour_at(frame, y, x)
     expected = expected_colour(colour, model, y, x, scene)
     slope = gradient(frame, y, x)

@@ -2,13 +2,14 @@
 
 from .colour import difference, flushed
 from .labels import BACKGROUND
-from .steady_evidence import COLOUR_MISS, SMOOTHED, TEXTURE_CHANGE, TEXTURE_MISS, Findings
+from .steady_evidence import COLOUR_MISS, NOTES, SMOOTHED, TEXTURE_CHANGE, TEXTURE_MISS, Findings
 from .steady_model import (
     AGE,
     ARRIVED,
     BUSY_SHARE,
     CONFIRMED,
     COVARIANCE,
+    FIELDS,
     FRAMES_LEARNT,
     MEAN,
     PAIRS,
@@ -21,6 +22,7 @@ from .steady_model import (
     colour_at,
     expected_colour,
     has_jumped,
+    read_next_row,
 )
 from .vocabulary import Array, Constant, Number, clamp, f32, i8, kernel, sqrt
 
@@ -150,6 +152,9 @@ def learn(
     with_spread: Constant,
 ) -> None:
     """`objects` is `mask` without its ghosts. What is absorbed leaves the mask at once."""
+    read_next_row(model, y, x, range(FIELDS) if with_spread else (0, 1, 2, *range(RECENT, FIELDS)))
+    read_next_row(frame, y, x, range(3))
+    read_next_row(found.notes, y, x, range(NOTES))
     colour, score = colour_at(frame, y, x), found.notes[y, SMOOTHED, x]
     is_foreground, jumped = mask[0, y, x] != BACKGROUND, has_jumped(colour, model, y, x)
     is_busy = scene[BUSY_SHARE] > BUSY

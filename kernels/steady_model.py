@@ -1,7 +1,7 @@
-"""What the steps of `steady` share. Pictures are planes, indexed [y, field, x]; see docs/steady.md."""
+"""What the steps of `steady` share. Pictures are planes, indexed [y, field, x]."""
 
 from .colour import difference, dot, squared_length
-from .vocabulary import Array, Number, Registers, clamp
+from .vocabulary import Array, Number, Registers, clamp, prefetch
 
 # The model's fields. Colours are luma and two chromas, in grey levels.
 MEAN = 0
@@ -73,3 +73,9 @@ def expected_colour(
     share = clamp(dot(difference(colour, lit), back) / (squared_length(back) + 1.0), 0.0, 1.0)
     share = share if model[y, SCORE, x] < 0 else 0.0
     return tuple(value + share * step for value, step in zip(lit, back, strict=True))
+
+
+def read_next_row(planes: Array, y: Number, x: Number, fields: Number) -> None:
+    """A row of one field is too short for the CPU to guess what follows it."""
+    for field in fields:
+        prefetch(planes, (y + 1, field, x))

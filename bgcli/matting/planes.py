@@ -31,9 +31,6 @@ class Planes(MaskFilters):
         super().__init__(device)
         self.scratch = Scratch(device)
 
-    def dilate(self, masks: DeviceArray, side: int) -> None:
-        self._boxes(masks, side, 1)
-
     def shrink(self, name: str, image: DeviceArray, cell: int) -> DeviceArray:
         """(H, W, C) bytes as (C, H / cell, W / cell) floats."""
         height, width, channels = image.shape

@@ -57,6 +57,9 @@ class MaskFilters(Regions):
     def close(self, masks: DeviceArray, side: int) -> None:
         self._boxes(masks, side, 1, side * side)
 
+    def dilate(self, masks: DeviceArray, side: int) -> None:
+        self._boxes(masks, side, 1)
+
     def smooth(self, masks: DeviceArray) -> None:
         """Round off outlines with a 5x5 binomial blur."""
         sums = self._scratch("columns", masks.shape, np.uint8)

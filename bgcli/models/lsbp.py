@@ -6,7 +6,7 @@ import numpy as np
 
 from bgcli.devices import DeviceArray
 from bgcli.kernels.lsbp import Exchange, Moment, lsbp, lsbp_background, settle_lsbp, start_lsbp
-from bgcli.kernels.lsbp_descriptor import circle, describe, float_grey, measure_roughness
+from bgcli.kernels.lsbp_descriptor import OUTSIDE, circle, describe, float_grey, measure_roughness
 from bgcli.models.declarations import require_order
 from bgcli.models.frame_checks import FrameShape
 from bgcli.models.motion import Points
@@ -53,16 +53,19 @@ class Lsbp(SampleModel):
     def _offsets(self) -> DeviceArray:
         return self.device.upload(np.array(circle(self.parameters.lsbp_radius), np.int32))
 
+    @functools.cached_property
+    def _roughness(self) -> DeviceArray:
+        sides = (side + 2 * self.parameters.lsbp_radius for side in self.shape[:2])
+        return self.device.upload(np.full((1, *sides), OUTSIDE, np.int16))
+
     def _describe(self, frame: DeviceArray) -> DeviceArray:
-        device, grid = self.device, (1, *self.shape[:2])
-        grey, rough = (
-            self._scratch("grey", grid, np.float32),
-            self._scratch("rough", grid, np.int16),
-        )
+        launch, grid = self.device.launch, (1, *self.shape[:2])
+        grey = self._scratch("grey", grid, np.float32)
         descriptors = self._scratch("descriptors", grid, np.uint32)
-        device.launch(float_grey, grid, frame.reshape(1, *self.shape), grey)
-        device.launch(measure_roughness, grid, grey, rough)
-        device.launch(describe, grid, rough, self._offsets, descriptors)
+        roughness = self._roughness, self.parameters.lsbp_radius
+        launch(float_grey, grid, frame.reshape(1, *self.shape), grey)
+        launch(measure_roughness, grid, grey, *roughness)
+        launch(describe, grid, *roughness, self._offsets, descriptors)
         return descriptors.reshape(-1)
 
     def _fill_new(self, frame: DeviceArray, origins: DeviceArray) -> None:

@@ -1,11 +1,13 @@
 import json
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import bgcli
 from bgcli import BgcliError
+from bgcli.models import METHODS
 from tests import scenes
 
 
@@ -103,3 +105,16 @@ def test_a_failed_save_keeps_the_old_file(path, monkeypatch):
     with pytest.raises(BgcliError, match="No space left"):
         model.save(path)
     assert [each.read_bytes() for each in path.parent.iterdir()] == [before]
+
+
+@pytest.mark.parametrize("algo", METHODS)
+def test_a_model_of_format_one_opens_whole(algo):
+    """Each saw 20 frames of one 12x12 backdrop. Never save these files again."""
+    path = Path(__file__).with_name("format-1") / f"{algo}.npz"
+    model = bgcli.load(path, device="cpu")
+    assert (model.name, model.seed, model.frames_learnt) == (algo, 1, 20)
+    assert model.state_arrays().keys() == set(np.load(path)) - {"bgcli"}
+    picture = scenes.backdrop(12, 12)
+    assert not model.apply(picture).any()
+    picture[:, :5] = scenes.YELLOW
+    assert model.apply(picture)[:, :3].all()

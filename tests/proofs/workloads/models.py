@@ -105,7 +105,11 @@ def clean_up(device):
     for algo in "mog2", "gsoc":
         yield bgcli.create(algo, device=device, clean_up=steps).apply_batch(scenes.busy(12))
     specks = np.random.default_rng(0).random((3, 70, 150)) < 0.4
-    yield from Regions(device).describe(device.upload(specks.astype("u1") * 255))
+    masks, regions = device.upload(specks.astype("u1") * 255), Regions(device)
+    yield from regions.describe(masks)
+    votes = np.random.default_rng(1).integers(-9, 10, specks.shape, "i1")
+    regions.remove_outvoted(masks, device.upload(votes), 3)
+    yield device.download(masks)
 
 
 @proves(steady_camera, steady_evidence, steady_learning, steady_pictures)
