@@ -124,7 +124,7 @@ def is_background(modes: Registers, place: Number, ratio: Number) -> Number:
     return (total > ratio) & (not is_behind)
 
 
-@kernel(axes=1, lanes=32)
+@kernel(axes=1, lanes=16)
 def mog(
     pixel: int,
     frames: Pixels,

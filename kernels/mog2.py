@@ -125,7 +125,7 @@ def is_shadow(modes: Registers, used: Number, colour: Registers, s: Settings) ->
     return found
 
 
-@kernel(axes=1, lanes=32)
+@kernel(axes=1, lanes=16)
 def mog2(
     pixel: int,
     frames: Pixels,

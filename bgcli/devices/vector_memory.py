@@ -87,12 +87,15 @@ class Memory:
             self._scatter(place, value, active)
             return
         _, ramp, gap = run
-        wide = ramp.holds or constant("i1", 1)
-        if not self.masked_stores:
-            wide = code.binary("and", wide, code.binary("icmp eq", code.bits(active), -1))
-        with code.when(wide):
-            self._store_wide(self._first_address(place), value, active, gap)
-        with code.when(code.binary("xor", wide, 1), unlikely=True):
+        address, is_regular = self._first_address(place), ramp.holds or constant("i1", 1)
+        is_done = code.binary("and", is_regular, code.binary("icmp eq", code.bits(active), -1))
+        with code.when(is_done):  # a masked store is slower, even when no lane is masked
+            self._store_all(address, value, gap)
+        if self.masked_stores:
+            with code.when(code.binary("xor", is_regular, is_done)):
+                self._store_masked(address, value, active, gap)
+            is_done = is_regular
+        with code.when(code.binary("xor", is_done, 1), unlikely=True):
             self._scatter(place, value, active)
 
     def prefetch(self, place: Place) -> None:
@@ -134,18 +137,25 @@ class Memory:
             code.store(own, combine(address, code.load(own, element)))
         return code.load(values, element, self.lanes)
 
-    def _store_wide(self, address: Operand, value: Operand, active: Operand, gap: int) -> None:
-        code = self.code
-        span = range(self.lanes * gap if self.masked_stores else (self.lanes - 1) * gap + 1)
-        spaced = code.shuffle(value, (position // gap for position in span))
-        ours = constants("i1", (position % gap == 0 for position in span))
-        if self.masked_stores:
-            mask = code.binary("and", ours, code.shuffle(active, (each // gap for each in span)))
-            name = f"masked.store.{overload(spaced)}.p0"
-            code.call(name, "void", 0, spaced, address, constant("i32", 1), mask)
+    def _store_all(self, address: Operand, value: Operand, gap: int) -> None:
+        code, span = self.code, range((self.lanes - 1) * gap + 1)
+        if gap == 1:
+            code.store(address, value)
+        elif self.masked_stores:
+            self._store_masked(address, value, code.spread(constant("i1", 1), self.lanes), gap)
         else:
-            between = code.load(address, value.element, len(span))
-            code.store(address, code.select(ours, spaced, between))
+            spaced = code.shuffle(value, (position // gap for position in span))
+            ours = constants("i1", (position % gap == 0 for position in span))
+            code.store(
+                address, code.select(ours, spaced, code.load(address, value.element, len(span)))
+            )
+
+    def _store_masked(self, address: Operand, value: Operand, active: Operand, gap: int) -> None:
+        code, span = self.code, range(self.lanes * gap)
+        spaced, mask = (code.shuffle(x, (n // gap for n in span)) for x in (value, active))
+        mask = code.binary("and", mask, constants("i1", (n % gap == 0 for n in span)))
+        name = f"masked.store.{overload(spaced)}.p0"
+        code.call(name, "void", 0, spaced, address, constant("i32", 1), mask)
 
     def _gather(self, place: Place, wanted: Operand, known: Operand) -> Operand:
         code, element = self.code, place.element
