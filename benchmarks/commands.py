@@ -22,6 +22,7 @@ USUAL_SCRIPT = """
 import sys, cv2
 algo, source, target = sys.argv[1:]
 model = {"gsoc": cv2.bgsegm.createBackgroundSubtractorGSOC,
+         "steady": cv2.bgsegm.createBackgroundSubtractorGSOC,
          "mog2": cv2.createBackgroundSubtractorMOG2}[algo]()
 capture = cv2.VideoCapture(source)
 size = int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
@@ -80,7 +81,7 @@ def run(source: object, *options: object) -> list[object]:
 
 def whole(given: argparse.Namespace) -> None:
     source = make(given.video, "hd.mp4", "1920x1080", given.frames)
-    for algo in ("mog2", "gsoc"):
+    for algo in ("mog2", "gsoc", "steady"):
         theirs = [sys.executable, "-c", USUAL_SCRIPT, algo, source, "theirs.mp4"]
         ours = run(source, "--algo", algo, "--out", "ours.mp4")
         race(f"{algo}, {given.frames} frames of 1080p, over OpenCV", ours, theirs, given.rounds)

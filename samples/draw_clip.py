@@ -100,7 +100,7 @@ def draw(folder: Path) -> None:
             picture = tree(number).over(scene)[0]
             shade = shadows.over(picture)[1]
             picture, cover = things.over(picture * (1 - 0.3 * shade[..., None]))
-            cloud = 1 - 0.2 * np.clip((number - 120) / 50, 0, 1)
+            cloud = 1 - 0.05 * np.clip((number - 120) / 50, 0, 1)
             picture = picture * cloud + random.normal(0, 1.5, picture.shape)
             labels = np.select([cover > 0.9, cover > 0.1, shade > 0.3], [255, 170, 50])
             time = np.array([number / RATE])

@@ -101,9 +101,11 @@ def build(code, name):
 class RawKernel:
     def __init__(self, code, name, options):
         self.code, self.name, self.options = code, name, options
+        self.launches = 0
 
     def __call__(self, grid, block, arguments):
         over_grid, types = build(self.code, self.name)
+        self.launches += 1
         cells = []
         for kind, argument in zip(types, arguments, strict=True):
             assert isinstance(argument, CardArray if kind.endswith("*") else np.generic)
