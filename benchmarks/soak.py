@@ -1,6 +1,6 @@
 """100,000 small frames through every method: python benchmarks/soak.py
 
-The footage repeats, so a model that does not drift marks as much in the last lap as in an early one.
+The footage repeats, so a model that does not drift marks as much in late laps as in early ones.
 """
 
 import resource

@@ -101,6 +101,7 @@ class _Writer:
                     self.block(otherwise)
                     add("}")
                 case Loop(header, condition, body):
+                    add("#pragma unroll 4")  # unrolled whole, a long loop hoards registers
                     add("for (;;) {")
                     self.block(header)
                     add(f"if (!{name(condition)}) break;")
