@@ -3,6 +3,7 @@
 import difflib
 import math
 import numbers
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -64,16 +65,34 @@ class Parameter:
         return number
 
 
+class Values(SimpleNamespace):
+    """Checked values. Arrays are sized by them, so they stay as they are."""
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"{name} cannot be changed; make a new model with it")
+
+    def replace(self, **changes: object) -> Any:
+        return Values(**vars(self) | changes)
+
+
 def resolve(declared: Sequence[Parameter], given: Mapping[str, object], owner: str) -> Any:
-    """Every parameter's value as an attribute: the given one, checked, or the default."""
-    by_name = {parameter.name: parameter for parameter in declared}
-    spelt = {name.strip().lower().replace("-", "_"): value for name, value in given.items()}
-    if unknown := [name for name in spelt if name not in by_name]:
-        names = ", ".join(map(repr, unknown))
-        raise UsageError(f"{owner} has no parameter {names}; {suggest(unknown[0], by_name)}")
+    """Every parameter's value as an attribute: the given one, checked, or the default.
+
+    Case, dashes and underscores do not count, so `varThreshold` is `var_threshold`.
+    """
+    by_letters = {_letters(parameter.name): parameter for parameter in declared}
     values = {parameter.name: parameter.default for parameter in declared}
-    values |= {name: by_name[name].check(value) for name, value in spelt.items()}
-    return SimpleNamespace(**values)
+    if unknown := [name for name in given if _letters(name) not in by_letters]:
+        names = ", ".join(map(repr, unknown))
+        raise UsageError(f"{owner} has no parameter {names}; {suggest(unknown[0], values)}")
+    for name, value in given.items():
+        parameter = by_letters[_letters(name)]
+        values[parameter.name] = parameter.check(value)
+    return Values(**values)
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[-_\s]", "", name.lower())
 
 
 def suggest(wrong: str, names: Collection[str]) -> str:

@@ -44,9 +44,10 @@ class Detector:
 
     def __init__(self, recogniser: Recogniser, parameters: Mapping[str, object]) -> None:
         self.recogniser, self.device = recogniser, recogniser.device
-        self.settings = settings = resolve(PARAMETERS, parameters, "detection")
         layout = recogniser.layout
-        settings.min_width = settings.min_width or min(layout.width, settings.max_width or 2**16)
+        given = resolve(PARAMETERS, parameters, "detection")
+        narrowest = given.min_width or min(layout.width, given.max_width or 2**16)
+        self.settings = settings = given.replace(min_width=narrowest)
         if settings.min_width * MOST_ENLARGEMENT < layout.width:
             raise UsageError(
                 f"a window {layout.width} pixels wide finds nothing narrower than "

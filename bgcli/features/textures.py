@@ -37,8 +37,7 @@ VARIANCES_KEPT = 1 << 21
 def texture_settings(given: Mapping[str, object]) -> Any:
     scales = given.get("scales", DEFAULT_SCALES)
     settings = resolve(PARAMETERS, {k: v for k, v in given.items() if k != "scales"}, "lbp train")
-    settings.scales = scales  # Histograms checks them
-    return settings
+    return settings.replace(scales=scales)  # Histograms checks them
 
 
 def histograms_for(device: Device, settings: Any) -> Histograms:

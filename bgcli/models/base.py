@@ -53,7 +53,7 @@ class Subtractor(ABC):
         self.device = device
         self.parameters = resolve(self.declared, parameters, self.name)
         if not shadows and self.marks_shadows():
-            self.parameters.shadow_value = 0
+            self.parameters = self.parameters.replace(shadow_value=0)
         self.seed: int = SEED.check(seed)
         self.clean_up = clean_up or CleanUp()
         self.frames_learnt = 0

@@ -78,6 +78,9 @@ def test_gmg_learns_from_its_training_and_can_keep_what_stops():
 def test_text_is_read_as_people_type_it():
     model = bgcli.create(" MOG2", **{"History": " 1e2 ", "detect-shadows": "No"})
     assert (model.parameters.history, model.parameters.detect_shadows) == (100, False)
+    assert bgcli.create("mog2", varThreshold=25).parameters.var_threshold == 25
+    with pytest.raises(AttributeError, match="make a new model"):
+        model.parameters.history = 5
 
 
 def test_mangled_text_gives_a_value_in_range_or_a_clear_error():
