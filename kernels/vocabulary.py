@@ -46,7 +46,7 @@ class Kernel:
 def kernel(*, axes: int, lanes: int) -> Callable[[Callable[..., None]], Kernel]:
     """Declare a kernel whose first `axes` parameters are its place in the grid.
 
-    A CPU with 512-bit vectors runs `lanes` neighbours of the last axis at once.
+    A CPU runs up to `lanes` neighbours of the last axis at once.
     """
     return lambda function: Kernel(function, axes, lanes)
 

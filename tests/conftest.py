@@ -7,6 +7,7 @@ import pytest
 from bgcli import BgcliError
 from bgcli.devices import get_device
 from bgcli.devices.cpu import CpuDevice
+from bgcli.devices.cpu_compiler import has_wide_vectors
 from tests.proofs.host_card import HostCard
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -24,8 +25,8 @@ def data():
 def open_device(kind):
     if kind == "cpu":
         return CpuDevice(3)
-    if kind == "narrow-cpu":
-        return CpuDevice(1, wide_vectors=False)
+    if kind == "other-cpu":  # the code for AVX-512 if this processor lacks it, and the reverse
+        return CpuDevice(1, wide_vectors=not has_wide_vectors())
     if kind == "host-card":
         if not shutil.which("g++"):
             pytest.skip("running CUDA text on the host needs g++")
@@ -37,7 +38,7 @@ def open_device(kind):
 
 
 @pytest.fixture(
-    params=["cpu", "narrow-cpu", "host-card", pytest.param("cuda", marks=pytest.mark.gpu)]
+    params=["cpu", "other-cpu", "host-card", pytest.param("cuda", marks=pytest.mark.gpu)]
 )
 def device(request):
     """Each way in which a kernel can run."""

@@ -40,7 +40,7 @@ class CpuDevice(Device):
     xp = np
 
     def __init__(self, threads: int, *, wide_vectors: bool | None = None) -> None:
-        """`wide_vectors=False` makes the code that a processor without AVX-512 gets."""
+        """`wide_vectors` asks for the code that a processor with, or without, AVX-512 gets."""
         super().__init__()
         self.threads = threads
         self._wide_vectors = wide_vectors

@@ -20,6 +20,8 @@ logger = logging.getLogger("bgcli")
 
 # Eight bytes for each kind of argument.
 _WORDS = {"bool": "q", "int32": "i4x", "uint32": "I4x", "float32": "f4x", "float64": "d"}
+# With more, the sixteen registers of a processor without AVX-512 overflow.
+MOST_NARROW_LANES = 32
 _loading = threading.Lock()
 
 
@@ -41,7 +43,7 @@ def _processor() -> tuple[str, ...]:
 
 
 def has_wide_vectors() -> bool:
-    """Whether the processor has 512-bit vectors, and with them masked stores of any type."""
+    """Whether the processor has 512-bit vectors, and with them mask registers and masked stores."""
     return "+avx512bw" in _processor()[0]
 
 
@@ -50,7 +52,7 @@ def compile_kernel(kernel: Kernel, fixed: tuple[Any, ...], wide: bool) -> Compil
     function = kernel.function
     identity = repr((cache.source_digest(function.__module__), fixed, _processor(), wide))
     symbol = f"{function.__name__}_{hashlib.sha256(identity.encode()).hexdigest()[:32]}"
-    lanes = kernel.lanes if wide else max(kernel.lanes // 2, 1)
+    lanes = kernel.lanes if wide else min(kernel.lanes, MOST_NARROW_LANES)
     stored = cache.fetch(symbol)
     if stored is None:
         _announce()
@@ -92,7 +94,7 @@ def _build(
 
     program = trace(kernel, fixed)
     with global_compiler_lock:
-        module = llvm.parse_assembly(vector_code(program, symbol, lanes, masked_stores=wide))
+        module = llvm.parse_assembly(vector_code(program, symbol, lanes, wide))
         module.triple = llvm.get_process_triple()
         module.verify()
         library = JITCPUCodegen("bgcli").create_library(symbol)

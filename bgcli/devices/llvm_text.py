@@ -144,6 +144,10 @@ class Function:
     def store(self, pointer: Operand, operand: Operand) -> None:
         self.do(f"store {operand}, {pointer}, align 1")
 
+    def blended(self, mask: Operand, value: Operand, pointer: Operand) -> Operand:
+        """`value` in the lanes of `mask`, and what `pointer` holds in the others."""
+        return self.select(mask, value, self.load(pointer, value.element, value.lanes))
+
     def jump(self, label: str, then_start: str | None = None) -> None:
         self.do(f"br label %{label}")
         self.do(f"{then_start or self.fresh()}:")

@@ -7,6 +7,7 @@ import contextlib
 from collections.abc import Iterator
 
 from bgcli.devices.llvm_text import Function, Operand, constant, constants, element_of
+from bgcli.devices.narrow_masks import NarrowFunction
 from bgcli.devices.program import (
     Access,
     Assign,
@@ -29,22 +30,22 @@ from bgcli.devices.vector_memory import Memory, Place, Ramp
 CHEAP_BRANCH = 32
 
 
-def vector_code(program: Program, symbol: str, lanes: int, masked_stores: bool) -> str:
+def vector_code(program: Program, symbol: str, lanes: int, wide: bool) -> str:
     """A module with `void symbol(words)`, which any number of threads may call together.
 
     The 8-byte words are: the next piece of work (a piece is one vector), the number of pieces,
     how many a thread takes at a time, the grid's extents, and the program's arguments.
     """
-    writer = _Writer(program, lanes, masked_stores)
+    writer = _Writer(program, lanes, wide)
     writer.write()
     return writer.code.module(f"define void @{symbol}(ptr %words)")
 
 
 class _Writer:
-    def __init__(self, program: Program, lanes: int, masked_stores: bool) -> None:
+    def __init__(self, program: Program, lanes: int, wide: bool) -> None:
         self.program, self.lanes = program, lanes
-        self.code = Function()
-        self.memory = Memory(self.code, lanes, masked_stores)
+        self.code = Function() if wide or lanes == 1 else NarrowFunction(lanes)
+        self.memory = Memory(self.code, lanes, masked_stores=wide)
         self.uniformity = Uniformity(program, lanes)
         self.operands: dict[Value | Variable | Buffer, Operand] = {}
         self.ramps: dict[Value | Variable, Ramp | None] = {}

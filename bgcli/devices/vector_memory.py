@@ -78,9 +78,7 @@ class Memory:
         value = code.spread(value, self.lanes)
         if place.own_tile:  # tiles are padded, and no other thread has a share in one
             address = self._first_address(place)
-            if branch:
-                value = code.select(branch, value, code.load(address, value.element, value.lanes))
-            code.store(address, value)
+            code.store(address, code.blended(branch, value, address) if branch else value)
             return
         run = self._run_of(place)
         if run is None:
@@ -146,9 +144,8 @@ class Memory:
         else:
             spaced = code.shuffle(value, (position // gap for position in span))
             ours = constants("i1", (position % gap == 0 for position in span))
-            code.store(
-                address, code.select(ours, spaced, code.load(address, value.element, len(span)))
-            )
+            old = code.load(address, value.element, len(span))
+            code.store(address, code.select(ours, spaced, old))
 
     def _store_masked(self, address: Operand, value: Operand, active: Operand, gap: int) -> None:
         code, span = self.code, range(self.lanes * gap)
