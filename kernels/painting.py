@@ -29,7 +29,5 @@ def cut_out(t: int, y: int, x: int, frames: Pixels, masks: Array, pictures: Pixe
     """Keep the foreground. The rest is black, and transparent if there is a fourth channel."""
     kept = masks[t, y, x] == FOREGROUND
     for channel in range(pictures.shape[3]):
-        if channel == 3:
-            pictures[t, y, x, channel] = u8(255) if kept else 0
-        else:
-            pictures[t, y, x, channel] = colour_of(frames, t, y, x, channel) if kept else 0
+        value = u8(255) if channel == 3 else colour_of(frames, t, y, x, channel)
+        pictures[t, y, x, channel] = value if kept else 0

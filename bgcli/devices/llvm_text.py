@@ -113,10 +113,20 @@ class Function:
         one = f"insertelement <1 x {operand.element}> poison, {operand}, i32 0"
         return self.shuffle(self.emit(operand.element, 1, one), [0] * lanes)
 
-    def shuffle(self, vector: Operand, picks: Iterable[int]) -> Operand:
+    def shuffle(self, vector: Operand, picks: Iterable[int], more: str = "poison") -> Operand:
+        """Picks past the end of `vector` are from the vector of its type that is named `more`."""
         order = constants("i32", picks)
-        line = f"shufflevector {vector}, {vector.type} poison, {order}"
+        line = f"shufflevector {vector}, {vector.type} {more}, {order}"
         return self.emit(vector.element, order.lanes, line)
+
+    def interleave(self, vectors: list[Operand]) -> Operand:
+        """The first lane of each vector, then the second of each, and so on."""
+        count, lanes = len(vectors), vectors[0].lanes
+        while len(vectors) > 2:
+            pairs = zip(vectors[::2], [*vectors[1::2], vectors[-1]], strict=False)
+            vectors = [self.shuffle(a, range(2 * a.lanes), b.text) for a, b in pairs]
+        order = (n * lanes + lane for lane in range(lanes) for n in range(count))
+        return self.shuffle(vectors[0], order, vectors[1].text)
 
     def bits(self, mask: Operand) -> Operand:
         return self.emit(f"i{mask.lanes}", 0, f"bitcast {mask} to i{mask.lanes}")

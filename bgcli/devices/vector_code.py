@@ -17,6 +17,7 @@ from bgcli.devices.program import (
     Jump,
     Loop,
     Program,
+    Statement,
     Value,
     Variable,
     is_atomic,
@@ -24,6 +25,7 @@ from bgcli.devices.program import (
 )
 from bgcli.devices.uniformity import Uniformity
 from bgcli.devices.vector_arithmetic import compute, ramp_of
+from bgcli.devices.vector_channels import HeldStores
 from bgcli.devices.vector_memory import Memory, Place, Ramp
 
 # Running this many idle operations costs about as much as one mispredicted jump over them.
@@ -46,6 +48,7 @@ class _Writer:
         self.program, self.lanes = program, lanes
         self.code = Function() if wide or lanes == 1 else NarrowFunction(lanes)
         self.memory = Memory(self.code, lanes, masked_stores=wide)
+        self.stores = HeldStores(self.memory)
         self.uniformity = Uniformity(program, lanes)
         self.operands: dict[Value | Variable | Buffer, Operand] = {}
         self.ramps: dict[Value | Variable, Ramp | None] = {}
@@ -109,6 +112,8 @@ class _Writer:
 
     def block(self, block: Block) -> None:
         for statement in block:
+            if isinstance(statement, If | Loop | Jump) or self._reads_held(statement):
+                self.stores.release()
             match statement:
                 case Value():
                     self.operands[statement] = self._value(statement)
@@ -118,7 +123,7 @@ class _Writer:
                     self.memory.prefetch(self._place(buffer, indices))
                 case Access(buffer, indices, Value() as value):
                     place = self._place(buffer, indices)
-                    self.memory.store(place, self.operand(value), self.active, self.branch)
+                    self.stores.store(place, self.operand(value), self.active, self.branch)
                 case If():
                     self._if(statement)
                 case Loop():
@@ -126,6 +131,11 @@ class _Writer:
                 case Jump(keyword):
                     top, end = self.loops[-1]
                     self.code.jump(end if keyword == "break" else top)
+        self.stores.release()
+
+    def _reads_held(self, statement: Statement) -> bool:
+        buffer = statement.detail if isinstance(statement, Value) else None
+        return isinstance(buffer, Buffer) and self.stores.holds(self.operands[buffer])
 
     def _value(self, value: Value) -> Operand:
         code, operation = self.code, value.operation

@@ -37,6 +37,16 @@ class Place(NamedTuple):
     """Each lane names its own pixel of a tiled array, and all name the same field."""
 
 
+class Run(NamedTuple):
+    """Elements at even distances."""
+
+    axis: int
+    """The one that varies."""
+    ramp: Ramp
+    gap: int
+    """The elements from lane to lane."""
+
+
 class Memory:
     def __init__(self, code: Function, lanes: int, masked_stores: bool) -> None:
         self.code = code
@@ -46,17 +56,17 @@ class Memory:
     def load(self, place: Place, active: Operand) -> Operand:
         code, element, lanes = self.code, place.element, self.lanes
         if not any(index.lanes for index in place.indices):
-            return code.load(self._first_address(place), element)
+            return code.load(self.first_address(place), element)
         if place.own_tile:
-            return code.load(self._first_address(place), element, lanes)
+            return code.load(self.first_address(place), element, lanes)
         result = code.slot_with(Operand(element, lanes, "zeroinitializer"))
-        run = self._run_of(place)
+        run = self.run_of(place)
         if run is None:
             return self._gather(place, active, code.load(result, element, lanes))
         axis, ramp, gap = run
         inside = self._is_inside(place, gap)
         with code.when(inside):
-            wide = code.load(self._first_address(place), element, lanes * gap)
+            wide = code.load(self.first_address(place), element, lanes * gap)
             code.store(result, code.shuffle(wide, range(0, lanes * gap, gap)))
         complete = code.binary("and", inside, ramp.holds) if ramp.holds else inside
         with code.when(code.binary("xor", complete, 1), unlikely=True):
@@ -73,20 +83,20 @@ class Memory:
         """`branch` is `active` with the lanes past the grid's end, or None outside any branch."""
         code = self.code
         if not value.lanes and not any(index.lanes for index in place.indices):
-            code.store(self._first_address(place), value)
+            code.store(self.first_address(place), value)
             return
         value = code.spread(value, self.lanes)
         if place.own_tile:  # tiles are padded, and no other thread has a share in one
-            address = self._first_address(place)
+            address = self.first_address(place)
             code.store(address, code.blended(branch, value, address) if branch else value)
             return
-        run = self._run_of(place)
+        run = self.run_of(place)
         if run is None:
             self._scatter(place, value, active)
             return
         _, ramp, gap = run
-        address, is_regular = self._first_address(place), ramp.holds or constant("i1", 1)
-        is_done = code.binary("and", is_regular, code.binary("icmp eq", code.bits(active), -1))
+        address, is_regular = self.first_address(place), ramp.holds or constant("i1", 1)
+        is_done = self.is_whole_run(place, active)
         with code.when(is_done):  # a masked store is slower, even when no lane is masked
             self._store_all(address, value, gap)
         if self.masked_stores:
@@ -96,11 +106,18 @@ class Memory:
         with code.when(code.binary("xor", is_done, 1), unlikely=True):
             self._scatter(place, value, active)
 
+    def is_whole_run(self, place: Place, active: Operand) -> Operand:
+        """Whether every lane is active, and names its own element of the run."""
+        code, run = self.code, self.run_of(place)
+        assert run
+        all_active = code.binary("icmp eq", code.bits(active), -1)
+        return code.binary("and", all_active, run.ramp.holds) if run.ramp.holds else all_active
+
     def prefetch(self, place: Place) -> None:
         """Ask for each cache line that the lanes would read. The address need not be valid."""
-        code, run = self.code, self._run_of(place)
-        size = self.lanes * (run[2] if run else 1) * bytes_of(place.element)
-        first = self._first_address(place)
+        code, run = self.code, self.run_of(place)
+        size = self.lanes * (run.gap if run else 1) * bytes_of(place.element)
+        first = self.first_address(place)
         hints = [constant("i32", hint) for hint in (0, 2, 1)]  # to read, into L2, as data
         for offset in range(0, size, CACHE_LINE):
             line = code.address(first, "i8", constant("i64", offset))
@@ -121,10 +138,10 @@ class Memory:
             return old
 
         if self.lanes == 1:
-            return combine(self._first_address(place), value)
+            return combine(self.first_address(place), value)
         value = code.spread(value, self.lanes)
         if not wants_old and not any(index.lanes for index in place.indices):
-            address = self._first_address(place)
+            address = self.first_address(place)
             idle = constant(element, 0) if intrinsic == "add" else code.load(address, element)
             amounts = code.select(active, value, idle)
             name = f"vector.reduce.{intrinsic}.{overload(amounts)}"
@@ -185,8 +202,7 @@ class Memory:
             ]
             yield lane, code.address(place.pointer, place.element, self._offset(place, indices))
 
-    def _run_of(self, place: Place) -> tuple[int, Ramp, int] | None:
-        """The one axis that varies, its ramp and the elements from lane to lane, if regular."""
+    def run_of(self, place: Place) -> Run | None:
         varying = [axis for axis, index in enumerate(place.indices) if index.lanes]
         if place.tiled or len(varying) != 1:
             return None
@@ -196,7 +212,7 @@ class Memory:
         if ramp is None or len(known) != len(inner):
             return None
         gap = ramp.step * math.prod(known)
-        return (axis, ramp, gap) if 0 < gap <= WIDEST_STEP else None
+        return Run(axis, ramp, gap) if 0 < gap <= WIDEST_STEP else None
 
     def _is_inside(self, place: Place, gap: int) -> Operand:
         """Whether a wide load stays within the array. It may well read past the row."""
@@ -216,7 +232,7 @@ class Memory:
             firsts.append(ramp.first if ramp else index)
         return self._offset(place, firsts)
 
-    def _first_address(self, place: Place) -> Operand:
+    def first_address(self, place: Place) -> Operand:
         return self.code.address(place.pointer, place.element, self._first_offset(place))
 
     def _offset(self, place: Place, indices: list[Operand]) -> Operand:

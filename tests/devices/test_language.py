@@ -153,6 +153,35 @@ def test_loads_and_stores_are_right_at_every_border(device, width):
     np.testing.assert_array_equal(out, np.where(image[..., :1] > 60, moved, 7))
 
 
+@kernel(axes=2, lanes=32)
+def fill_channels(y: int, x: int, out: Pixels, image: Array, written: Constant, chained: Constant):
+    if image[y, x] > 0:
+        for channel in written:
+            before = out[y, x, channel - 1] if chained and channel else image[y, x]
+            out[y, x, channel] = before + channel
+
+
+@pytest.mark.parametrize(
+    ("channels", "written", "chained"),
+    [
+        *((count, tuple(range(count)), False) for count in (2, 3, 4, 5, 6)),
+        (3, (0, 1), False),
+        (3, (0, 2, 1), False),
+        (3, (0, 1, 2), True),
+    ],
+)
+def test_channels_are_stored_whole_in_part_or_from_each_other(device, channels, written, chained):
+    image = np.random.default_rng(5).integers(1, 200, (3, 100), "u1")
+    image[1, ::7] = 0
+    expected = np.full((3, 100, channels), 7, "u1")
+    for channel in written:
+        added = sum(range(channel + 1)) if chained else channel
+        expected[..., channel] = np.where(image, image + added, 7)
+    blank = np.full_like(expected, 7)
+    out = run(device, fill_channels, image.shape, blank, image, written, chained)
+    np.testing.assert_array_equal(out, expected)
+
+
 @kernel(axes=3, lanes=16)
 def tally(t: int, y: int, x: int, out: Array, image: Array):
     value = i32(image[t, y, x])
