@@ -19,7 +19,7 @@ app = new_app()
 
 @app.command()
 def algos(
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="A method.")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="A method.")] = None,
     markdown: Annotated[
         bool, typer.Option("--markdown", help="Print the whole reference.")
     ] = False,

@@ -16,7 +16,7 @@ app = new_app()
 @app.command()
 @with_run_options
 def batch(
-    inputs: Annotated[list[str], typer.Argument(metavar="INPUT", help="See above.")],
+    inputs: Annotated[list[str], typer.Argument(metavar="INPUT", hidden=True)],
     out_dir: Annotated[Path, typer.Option(metavar="DIR", help="Where all outputs go.")],
     jobs: Annotated[
         int | None,

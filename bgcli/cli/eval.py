@@ -18,8 +18,8 @@ app = new_app()
 
 @app.command("eval")
 def evaluate(
-    first: Annotated[str, typer.Argument(metavar="MASKS|DATASET", help="See above.")],
-    truth: Annotated[str | None, typer.Argument(metavar="[TRUTH]", help="CDnet's labels.")] = None,
+    first: Annotated[str, typer.Argument(metavar="MASKS|DATASET", hidden=True)],
+    truth: Annotated[str | None, typer.Argument(metavar="TRUTH", hidden=True)] = None,
     algos: Annotated[
         list[str] | None,
         typer.Option("--algo", metavar="NAME", help=f"May be repeated. Default: {DEFAULT_METHOD}."),
@@ -31,8 +31,9 @@ def evaluate(
     quiet: Quiet = False,
     json: Json = False,
 ) -> None:
-    """Score MASKS against TRUTH, each a video or a folder of images. Or run methods over a DATASET
-    folder, whose scenes hold input.mp4 and truth.mp4, or CDnet's input/ and groundtruth/.
+    """Score MASKS against TRUTH, which has CDnet's labels; each is a video or a folder of images.
+    Or run methods over a DATASET folder, whose scenes hold input.mp4 and truth.mp4, or CDnet's
+    input/ and groundtruth/.
 
     \b
     bgcli eval mask.mp4 truth.mp4

@@ -17,7 +17,7 @@ app = new_app()
 @app.command()
 @with_run_options
 def run(
-    inputs: Annotated[list[str], typer.Argument(metavar="INPUT", help="See above.")],
+    inputs: Annotated[list[str], typer.Argument(metavar="INPUT", hidden=True)],
     *,
     assignments: Assignments = None,
     config: Config = None,
