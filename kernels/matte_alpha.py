@@ -176,7 +176,9 @@ def finish(
     if (max(around) != 0 and min(around) != 255) or abs(before - f32(opacity)) > SETTLED:
         row, column = y // cell, x // cell
         fresh = smoothed(raw, frame, y, x)
-        steady = mix(before, fresh, rates[row, column])
+        # White that gives way to a white wall looks still, and would linger as a trail.
+        has_left = depth_at(fields, row, column) < -2.0 * FRINGE
+        steady = mix(before, fresh, 1.0 if has_left else rates[row, column])
         alpha = clamp((steady * (1 / 255) - CLEAR) * (1 / (OPAQUE - CLEAR)), 0.0, 1.0)
         memory, opacity = to_byte(steady), to_byte(alpha * 255.0)
         seen = pixel_at(frame, y, x)

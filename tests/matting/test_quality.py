@@ -104,6 +104,17 @@ def test_a_still_noisy_scene_does_not_flicker(figure, room):
     assert worst < 24
 
 
+def test_white_on_white_leaves_no_trail(room):
+    plate = room.copy()
+    plate[105:125, 100:120] = 255
+    frames = np.repeat(plate[None], 4, axis=0)
+    for frame, left in zip(frames, (70, 70, 70, 300), strict=True):
+        frame[70:190, left : left + 80] = 255
+    alphas = matte(frames, plate=plate).alphas
+    assert alphas[2, 105:125, 100:120].min() == 255
+    assert not alphas[3, :, :200].any()
+
+
 def test_steadying_does_not_lag_behind_slow_movement(figure, room, sad):
     clip = film(figure, room, np.arange(12) / 480)
     assert sad(alphas_of(clip), clip) < 1.08 * sad(alphas_of(clip, steady=False), clip)
