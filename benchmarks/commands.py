@@ -1,6 +1,6 @@
 """Whole commands beside what they replace, in alternating rounds.
 
-    python benchmarks/commands.py VIDEO [whole] [start] [batch] [memory] [scan] [--dvr-scan PATH]
+    python benchmarks/commands.py VIDEO [whole] [start] [batch] [memory] [writers] [scan]
 
 VIDEO is any real footage; the inputs are made from it. Each figure is the best of the rounds.
 """
@@ -18,6 +18,7 @@ from pathlib import Path
 from imageio_ffmpeg import get_ffmpeg_exe
 
 BGCLI = [sys.executable, "-m", "bgcli"]
+RUN = [*BGCLI, "run", "--device", "cpu"]
 USUAL_SCRIPT = """
 import sys, cv2
 algo, source, target = sys.argv[1:]
@@ -74,7 +75,7 @@ def make(video: Path, name: str, size: str, frames: int) -> str:
 
 def run(source: object, *options: object) -> list[object]:
     """The command, with its kernels compiled."""
-    command = [*BGCLI, "run", source, "--device", "cpu", *options]
+    command = [*RUN, source, *options]
     cost_of(*command, "--end", 0.5)
     return command
 
@@ -114,6 +115,33 @@ def memory(given: argparse.Namespace) -> None:
         print(f"gsoc, {frames} frames of 1080p: peak {cost.peak:.0f} MiB without ffmpeg, {cost}")
 
 
+def writers(given: argparse.Namespace) -> None:
+    outputs = {
+        "--out": "mask.mp4",
+        "--out --grey": "mask.mp4",
+        "--out (PNG)": "masks/",
+        "--overlay": "overlay.mp4",
+        "--cutout": "cutout.mov",
+        "--background": "background.png",
+        "--objects": "objects.csv",
+        "--events": "events.csv",
+        "--clips": "events",
+    }
+    sizes = {"320x240": 1000, "1920x1080": 100, "3840x2160": 32}
+    sources = [make(given.video, f"{size}.mp4", size, frames) for size, frames in sizes.items()]
+    print("| frames a second |", " | ".join(sizes), "|")
+    for label, name in outputs.items():
+        option, *others = label.removesuffix(" (PNG)").split()
+        rates = []
+        for source, frames in zip(sources, sizes.values(), strict=True):
+            walls = []
+            for _ in range(given.rounds):
+                walls.append(cost_of(*RUN, source, *others, option, name).wall)
+                shutil.rmtree(name, ignore_errors=True)
+            rates.append(f"{frames / min(walls):.0f}")
+        print(f"| `{label}` |", " | ".join(rates), "|", flush=True)
+
+
 def scan(given: argparse.Namespace) -> None:
     if not given.dvr_scan:
         print("scan: skipped; give --dvr-scan")
@@ -124,7 +152,7 @@ def scan(given: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (whole, start, batch, memory, scan)}
+    parts = {part.__name__: part for part in (whole, start, batch, memory, writers, scan)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("video", type=lambda name: Path(name).resolve())
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))
