@@ -56,7 +56,7 @@ class Trees(NamedTuple):
     """A window whose score is below this after a tree is rejected."""
 
 
-@kernel(axes=3, lanes=16)
+@kernel(axes=3, lanes=16, narrow_lanes=8)
 def pool_cells(
     t: int,
     y: int,
@@ -126,7 +126,7 @@ def measure_patches(
         values[t, feature] = feature_value(table, t * window.planes, 0, 0, features, feature, gains)
 
 
-@kernel(axes=3, lanes=32)
+@kernel(axes=3, lanes=32, narrow_lanes=8)
 def score_windows(
     t: int,
     y: int,

@@ -41,14 +41,18 @@ class Kernel:
     function: Callable[..., None]
     axes: int
     lanes: int
+    narrow_lanes: int
 
 
-def kernel(*, axes: int, lanes: int) -> Callable[[Callable[..., None]], Kernel]:
+def kernel(
+    *, axes: int, lanes: int, narrow_lanes: int = 32
+) -> Callable[[Callable[..., None]], Kernel]:
     """Declare a kernel whose first `axes` parameters are its place in the grid.
 
-    A CPU runs up to `lanes` neighbours of the last axis at once.
+    A CPU runs `lanes` neighbours of the last axis at once, but without AVX-512, which has more and
+    wider registers, at most `narrow_lanes`.
     """
-    return lambda function: Kernel(function, axes, lanes)
+    return lambda function: Kernel(function, axes, lanes, min(lanes, narrow_lanes))
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,6 @@ logger = logging.getLogger("bgcli")
 
 # Eight bytes for each kind of argument.
 _WORDS = {"bool": "q", "int32": "i4x", "uint32": "I4x", "float32": "f4x", "float64": "d"}
-# With more, the sixteen registers of a processor without AVX-512 overflow.
-MOST_NARROW_LANES = 32
 _loading = threading.Lock()
 
 
@@ -52,7 +50,7 @@ def compile_kernel(kernel: Kernel, fixed: tuple[Any, ...], wide: bool) -> Compil
     function = kernel.function
     identity = repr((cache.source_digest(function.__module__), fixed, _processor(), wide))
     symbol = f"{function.__name__}_{hashlib.sha256(identity.encode()).hexdigest()[:32]}"
-    lanes = kernel.lanes if wide else min(kernel.lanes, MOST_NARROW_LANES)
+    lanes = kernel.lanes if wide else kernel.narrow_lanes
     stored = cache.fetch(symbol)
     if stored is None:
         _announce()
