@@ -3,6 +3,7 @@
     python benchmarks/commands.py VIDEO [whole] [start] [batch] [memory] [writers] [scan]
 
 VIDEO is any real footage; the inputs are made from it. Each figure is the best of the rounds.
+`scan` needs `--dvr-scan PATH`.
 """
 
 import argparse
