@@ -76,19 +76,21 @@ class Values(SimpleNamespace):
 
 
 def resolve(declared: Sequence[Parameter], given: Mapping[str, object], owner: str) -> Any:
-    """Every parameter's value as an attribute: the given one, checked, or the default.
-
-    Case, dashes and underscores do not count, so `varThreshold` is `var_threshold`.
-    """
-    by_letters = {_letters(parameter.name): parameter for parameter in declared}
-    values = {parameter.name: parameter.default for parameter in declared}
-    if unknown := [name for name in given if _letters(name) not in by_letters]:
+    """Every parameter's value as an attribute: the given one, checked, or the default."""
+    by_name = {parameter.name: parameter for parameter in declared}
+    spelt = respelt(given, by_name)
+    if unknown := [name for name in spelt if name not in by_name]:
         names = ", ".join(map(repr, unknown))
-        raise UsageError(f"{owner} has no parameter {names}; {suggest(unknown[0], values)}")
-    for name, value in given.items():
-        parameter = by_letters[_letters(name)]
-        values[parameter.name] = parameter.check(value)
+        raise UsageError(f"{owner} has no parameter {names}; {suggest(unknown[0], by_name)}")
+    values = {parameter.name: parameter.default for parameter in declared}
+    values |= {name: by_name[name].check(value) for name, value in spelt.items()}
     return Values(**values)
+
+
+def respelt(given: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
+    """Keys that differ from a name only in case, dashes and underscores become that name."""
+    by_letters = {_letters(name): name for name in names}
+    return {by_letters.get(_letters(key), key): value for key, value in given.items()}
 
 
 def _letters(name: str) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from bgcli.errors import UsageError
 from bgcli.models import method_named
-from bgcli.parameters import resolve, suggest
+from bgcli.parameters import resolve, respelt, suggest
 
 Group = dict[str, dict[str, Any]]
 
@@ -16,6 +16,7 @@ def choose_methods(algos: Sequence[str], parameters: Mapping[str, object]) -> Gr
     known: list[str] = []
     for method in (method_named(name) for algo in algos for name in algo.split(",")):
         names = [parameter.name for parameter in method.declared]
+        parameters = respelt(parameters, names)
         group[method.name] = {key: parameters[key] for key in parameters if key in names}
         resolve(method.declared, group[method.name], method.name)
         known += [name for name in names if name not in known]

@@ -6,6 +6,7 @@ from typing import Any
 
 from bgcli.errors import UsageError
 from bgcli.models import DEFAULT_METHOD, METHODS, method_named
+from bgcli.parameters import respelt
 from bgcli.pipeline.options import (
     Option,
     flag,
@@ -154,10 +155,13 @@ def resolve_settings(given: Mapping[str, Any], config: Name | None = None) -> Se
     tables += [given.get(name) for name in _PARAMETER_TABLES]
     # As with `create`, a call may give the method's parameters as keywords.
     declared = {parameter.name for known in METHODS.values() for parameter in known.declared}
+    given = respelt(given, declared)
     keywords = {key: given[key] for key in given if key in declared and key not in OPTIONS}
     check_keys(given.keys() - keywords, [*OPTIONS, *_NEGATED, *_PARAMETER_TABLES], "run")
     tables.append(keywords)
-    parameters = {key: value for table in tables for key, value in _parameters(table).items()}
+    parameters: dict[str, Any] = {}
+    for table in tables:
+        parameters |= respelt(_parameters(table), declared)
     if misplaced := sorted((parameters.keys() - declared) & {*OPTIONS, "clean_up", "path"}):
         raise UsageError(f"{misplaced[0]} is no parameter of a method; see `bgcli run --help`")
     return Settings(**values, parameters=parameters)

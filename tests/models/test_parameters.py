@@ -5,8 +5,10 @@ import pytest
 
 import bgcli
 from bgcli import BgcliError, UsageError
+from bgcli.models.groups import choose_methods
 from bgcli.models.reference import reference_page
 from bgcli.parameters import Parameter
+from bgcli.pipeline.settings import resolve_settings
 from tests import scenes
 
 
@@ -81,6 +83,13 @@ def test_text_is_read_as_people_type_it():
     assert bgcli.create("mog2", varThreshold=25).parameters.var_threshold == 25
     with pytest.raises(AttributeError, match="make a new model"):
         model.parameters.history = 5
+
+
+def test_opencvs_spelling_works_wherever_parameters_are_taken():
+    given, spelt = {"varThreshold": 25}, {"var_threshold": 25}
+    assert choose_methods(["cnt,mog2"], given) == {"cnt": {}, "mog2": spelt}
+    assert resolve_settings({"algo": "mog2", **given}).parameters == spelt
+    assert resolve_settings({"algo": "mog2", "set": given}).parameters == spelt
 
 
 def test_mangled_text_gives_a_value_in_range_or_a_clear_error():
