@@ -4,8 +4,8 @@ import re
 from collections import Counter
 
 import bgcli
-from bgcli.bench.footage import generate
-from bgcli.bench.methods import WARM_UP
+from bgcli.jobs.bench.footage import generate
+from bgcli.jobs.bench.methods import WARM_UP
 from bgcli.models import METHODS
 from bgcli.models.base import BATCH
 from tests.proofs.host_card import HostCard

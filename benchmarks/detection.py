@@ -11,10 +11,10 @@ from functools import partial
 from pathlib import Path
 
 import bgcli
-from bgcli.bench.contest import alternate
-from bgcli.bench.features import hog_search
 from bgcli.features import load_detector
-from bgcli.video import read_image
+from bgcli.jobs.bench.contest import alternate
+from bgcli.jobs.bench.features import hog_search
+from bgcli.media import read_image
 
 FRAMES, ROUNDS = 4, 3
 

@@ -23,7 +23,7 @@ from benchmarks.matting_scenes import Clip, draw_figure, draw_room, film
 from bgcli.devices import get_device
 from bgcli.matting.alignment import PlateFitter
 from bgcli.matting.settings import resolve_settings
-from bgcli.video import Outputs, VideoInfo, VideoWriter, write_image
+from bgcli.media import Outputs, VideoInfo, VideoWriter, write_image
 
 COMMANDS = (
     "--plate plate.png --replace behind.png --out out.mp4",

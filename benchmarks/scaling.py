@@ -12,11 +12,11 @@ from statistics import median
 import numpy as np
 
 import bgcli
-from bgcli.bench import footage
-from bgcli.bench.contest import seconds_of
+from bgcli.jobs.bench import footage
+from bgcli.jobs.bench.contest import seconds_of
+from bgcli.media import Pixels, resize
 from bgcli.models import METHODS
 from bgcli.models.base import BATCH
-from bgcli.video import Pixels, resize
 
 WARM_UP, ROUNDS = 4, 5  # in batches
 SIZES = {"320x240": (320, 240), "1080p": (1920, 1080), "4K": (3840, 2160)}

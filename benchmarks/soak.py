@@ -8,7 +8,7 @@ import resource
 import numpy as np
 
 import bgcli
-from bgcli.bench.footage import generate, stretch
+from bgcli.jobs.bench.footage import generate, stretch
 from bgcli.models import METHODS
 
 LAP, LAPS, SETTLED = 1000, 100, 10

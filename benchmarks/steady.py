@@ -18,8 +18,8 @@ import numpy as np
 from imageio_ffmpeg import get_ffmpeg_exe
 
 import bgcli
-from bgcli.scoring import Counts, Scene, find_scenes
-from bgcli.video import Pixels, resize
+from bgcli.jobs.scoring import Counts, Scene, find_scenes
+from bgcli.media import Pixels, resize
 
 Settings = dict[str, object]
 PARTS: dict[str, Settings] = {

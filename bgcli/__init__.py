@@ -7,13 +7,13 @@ from bgcli.errors import BgcliError, UsageError
 
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {
-    "CleanUp": "bgcli.models.cleanup",
+    "CleanUp": "bgcli.image.cleanup",
     "create": "bgcli.models",
-    "frames": "bgcli.video",
+    "frames": "bgcli.media",
     "lbp": "bgcli.features",
     "load": "bgcli.models",
-    "matte": "bgcli.matting",
-    "run": "bgcli.pipeline",
+    "matte": "bgcli.jobs.matte.job",
+    "run": "bgcli.jobs.run",
 }
 
 __all__ = ["BgcliError", "UsageError", *_HOMES]

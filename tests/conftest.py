@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from bgcli import BgcliError
+from bgcli.compiler.llvm.machine_code import has_wide_vectors
 from bgcli.devices import get_device
 from bgcli.devices.cpu import CpuDevice
-from bgcli.devices.cpu_compiler import has_wide_vectors
 from tests.proofs.host_card import HostCard
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"

@@ -6,7 +6,7 @@ import itertools
 import numpy as np
 
 import bgcli
-from bgcli.video import resize
+from bgcli.media import resize
 
 YELLOW = (0, 235, 255)
 

@@ -33,7 +33,7 @@ def test_examples_run(page, tmp_path):
     (tmp_path / "samples").symlink_to(ROOT / "samples")
     program = "\n".join(examples(page, "python"))
     if page.stem == "kernels":
-        program = KERNEL_SET_UP + program.replace("from .", "from bgcli.kernels.")
+        program = KERNEL_SET_UP + program.replace("from ..", "from bgcli.kernels.")
     (tmp_path / "example.py").write_text(program)
     script = "".join(examples(page, "sh")) + "python example.py"
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])

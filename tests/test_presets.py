@@ -1,8 +1,8 @@
 import pytest
 
 from bgcli import UsageError
+from bgcli.jobs.run import resolve_settings
 from bgcli.models import METHODS
-from bgcli.pipeline import resolve_settings
 from bgcli.presets import preset_names
 from tests.footage import bgcli, clip
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import bgcli
-from bgcli.bench import footage, methods, report
 from bgcli.cli.app import execute
+from bgcli.jobs.bench import footage, methods, report
+from bgcli.media import read_image
 from bgcli.models import METHODS
-from bgcli.video import read_image
 from tests import scenes
 from tests.conftest import open_device
 

@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 import typer
 
-from bgcli.batch import run_batch
 from bgcli.cli.console import exit_if_damaged, log, print_json, progress, show_messages
 from bgcli.cli.options import Assignments, Config, Json, Quiet, new_app
 from bgcli.cli.run_options import with_run_options
-from bgcli.pipeline import resolve_settings
+from bgcli.jobs.batch import run_batch
+from bgcli.jobs.run import resolve_settings
 
 app = new_app()
 

@@ -4,17 +4,17 @@ from typing import Annotated, Any
 
 import typer
 
-from bgcli.bench import footage
-from bgcli.bench.methods import frames_needed
-from bgcli.bench.report import benchmark
 from bgcli.cli.console import print_json, print_table, progress, show_messages
 from bgcli.cli.options import Device, Json, Quiet, Threads, new_app
 from bgcli.devices import available_cores, get_device
 from bgcli.errors import UsageError
+from bgcli.jobs.bench import footage
+from bgcli.jobs.bench.methods import frames_needed
+from bgcli.jobs.bench.report import benchmark
+from bgcli.media import is_stream
+from bgcli.media.reading.reader import check_size
 from bgcli.models import METHODS
 from bgcli.models.groups import choose_methods
-from bgcli.video import is_stream
-from bgcli.video.reader import check_size
 
 app = new_app()
 

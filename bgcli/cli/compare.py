@@ -4,12 +4,12 @@ import typer
 
 from bgcli.cli.console import exit_if_damaged, print_json, progress, show_messages
 from bgcli.cli.options import Assignments, Device, Json, Quiet, Threads, new_app
-from bgcli.comparison import write_comparison
 from bgcli.devices import get_device
+from bgcli.jobs.compare import write_comparison
+from bgcli.media import Outputs, open_video
 from bgcli.models import METHODS, create
 from bgcli.models.groups import choose_methods
 from bgcli.presets import parse_assignments
-from bgcli.video import Outputs, open_video
 
 app = new_app()
 

@@ -17,7 +17,7 @@ log = logging.getLogger("bgcli")
 def one_line(text: str) -> str:
     """Text that is safe to show: no password, line break or terminal code."""
     if "://" in text:
-        from bgcli.video.addresses import redact
+        from bgcli.media.addresses import redact
 
         text = redact(text)
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -3,7 +3,7 @@ import typer
 from bgcli.cli.console import print_json, print_table
 from bgcli.cli.options import Json, new_app
 from bgcli.devices import get_device
-from bgcli.diagnosis import diagnose
+from bgcli.jobs.diagnosis import diagnose
 
 app = new_app()
 

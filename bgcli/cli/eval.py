@@ -8,10 +8,10 @@ from bgcli.cli.console import print_json, print_table, progress, show_messages
 from bgcli.cli.options import Assignments, Device, Json, Quiet, Threads, new_app
 from bgcli.devices import get_device
 from bgcli.errors import UsageError
+from bgcli.jobs.scoring import Counts, find_scenes, mean_measures, score_masks, score_scene
 from bgcli.models import DEFAULT_METHOD, create
 from bgcli.models.groups import choose_methods
 from bgcli.presets import parse_assignments
-from bgcli.scoring import Counts, find_scenes, mean_measures, score_masks, score_scene
 
 app = new_app()
 

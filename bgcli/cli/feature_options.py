@@ -12,9 +12,9 @@ from bgcli.errors import UsageError
 from bgcli.presets import config_path, load_config, parse_assignments
 
 if TYPE_CHECKING:
-    from bgcli.features.classifiers import Classifier
-    from bgcli.features.folders import Input, Stack
-    from bgcli.video import Outputs
+    from bgcli.image.classifiers import Classifier
+    from bgcli.image.folders import Input, Stack
+    from bgcli.media import Outputs
 
 WORST_CONFUSIONS = 10
 
@@ -50,8 +50,8 @@ def each_image(
     source: str, quiet: bool, json: bool, *, model: str | None = None, **options: Any
 ) -> Iterator[tuple["Input", Iterator["Stack"], "Outputs", dict[str, Any]]]:
     """Yields an input, its images, the outputs, and a dictionary for --json to print."""
-    from bgcli.features.folders import Input
-    from bgcli.video import Outputs
+    from bgcli.image.folders import Input
+    from bgcli.media import Outputs
 
     show_messages(quiet)
     result: dict[str, Any] = {}
@@ -77,8 +77,8 @@ def train_and_save(
     train: Callable[..., "Classifier"],
 ) -> None:
     """Call `train(classes, report)`, once `out` is known to be a place for its model."""
-    from bgcli.features.folders import class_folders
-    from bgcli.video import Outputs
+    from bgcli.image.folders import class_folders
+    from bgcli.media import Outputs
 
     show_messages(quiet)
     classes = class_folders(folder)
@@ -94,7 +94,7 @@ def train_and_save(
 
 
 def print_scores(model: "Classifier", folder: str, quiet: bool, json: bool) -> None:
-    from bgcli.features.accuracy import score_folder
+    from bgcli.jobs.features.accuracy import score_folder
 
     with progress(quiet, "images") as report:
         scores = score_folder(model, folder, report)

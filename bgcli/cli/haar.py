@@ -62,8 +62,8 @@ def features(
     bgcli haar features in.mp4 --kind two-x --rectangle 8x16 --out edges.npy
     """
     from bgcli.devices import get_device
-    from bgcli.features.exports import write_numbers
-    from bgcli.features.haar_jobs import feature_function
+    from bgcli.jobs.features.exports import write_numbers
+    from bgcli.jobs.features.haar import feature_function
 
     chosen = get_device(device, threads)
     compute = feature_function(
@@ -109,9 +109,9 @@ def train(
     bgcli haar train patches --positive vehicle --out vehicle.npz
     bgcli haar train patches --positive vehicle --config luo --out paper.npz
     """
+    from bgcli.detection.training import train_on_folders
+    from bgcli.detection.training_set import training_settings
     from bgcli.devices import get_device
-    from bgcli.features.lessons import training_settings
-    from bgcli.features.training import train_on_folders
 
     # LightGBM's idle threads spin otherwise, which on a busy machine is many times slower.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
@@ -138,9 +138,9 @@ def test(
     json: Json = False,
 ) -> None:
     """Print a model's accuracy, recall and share of false alarms."""
+    from bgcli.detection.recogniser import Recogniser
     from bgcli.devices import get_device
-    from bgcli.features.recogniser import Recogniser
-    from bgcli.features.stored import load_kind
+    from bgcli.jobs.features.stored import load_kind
 
     show_messages(quiet)
     print_scores(load_kind(Recogniser, model, get_device(device, threads)), folder, quiet, json)
@@ -180,12 +180,12 @@ def detect(
     bgcli haar detect car.npz street.jpg --overlay found.png
     bgcli haar detect car.npz road.mp4 --min-width 200 --out cars.csv
     """
+    from bgcli.detection.detector import Detector
+    from bgcli.detection.recogniser import Recogniser
     from bgcli.devices import get_device
-    from bgcli.features.detection import Detector
-    from bgcli.features.exports import Pictures, Rows
-    from bgcli.features.haar_jobs import BOX_COLUMNS, detect_in
-    from bgcli.features.recogniser import Recogniser
-    from bgcli.features.stored import load_kind
+    from bgcli.jobs.features.exports import Pictures, Rows
+    from bgcli.jobs.features.haar import BOX_COLUMNS, detect_in
+    from bgcli.jobs.features.stored import load_kind
 
     show_messages(quiet)
     given, _ = given_settings("haar detect", config, assignments)

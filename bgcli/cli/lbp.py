@@ -51,7 +51,8 @@ def map_codes(
     bgcli lbp map in.mp4 --points 16 --radius 2 --method u2 --out codes.npy
     """
     from bgcli.devices import get_device
-    from bgcli.features import exports, patterns
+    from bgcli.jobs.features import exports
+    from bgcli.texture import patterns
 
     method = patterns.METHOD.check(method)
     points, radius = _circle(points, radius)
@@ -74,7 +75,7 @@ def map_codes(
 
 
 def _circle(points: int | None, radius: float | None) -> tuple[int, float]:
-    from bgcli.features.patterns import POINTS, RADIUS
+    from bgcli.texture.patterns import POINTS, RADIUS
 
     return (
         POINTS.check(POINTS.default if points is None else points),
@@ -116,8 +117,8 @@ def hist(
     bgcli lbp hist bark.jpg --scales 8:1,16:2,24:3 --var-bins 16 --out bark.csv
     """
     from bgcli.devices import get_device
-    from bgcli.features.exports import write_numbers
-    from bgcli.features.histograms import Histograms
+    from bgcli.jobs.features.exports import write_numbers
+    from bgcli.texture.histograms import Histograms
 
     if scales and (points, radius) != (None, None):
         raise UsageError("--scales replaces --points and --radius; give one or the other")
@@ -150,7 +151,7 @@ def train(
     bgcli lbp train textures --config ojala --out ojala.npz
     """
     from bgcli.devices import get_device
-    from bgcli.features.textures import TextureClassifier, texture_settings
+    from bgcli.texture.classifier import TextureClassifier, texture_settings
 
     given, read = given_settings("lbp train", config, assignments)
     settings, chosen = texture_settings(given), get_device(device, threads)
@@ -188,8 +189,8 @@ def classify(
     json: Json = False,
 ) -> None:
     """Name the texture of each image."""
-    from bgcli.features.accuracy import labelled
-    from bgcli.features.exports import Rows
+    from bgcli.jobs.features.accuracy import labelled
+    from bgcli.jobs.features.exports import Rows
 
     classifier = _load(model, device, threads, quiet)
     with each_image(source, quiet, json, model=model, batch=batch, threads=threads) as job:
@@ -202,8 +203,8 @@ def classify(
 
 def _load(model: str, device: str, threads: int | None, quiet: bool) -> Any:
     from bgcli.devices import get_device
-    from bgcli.features.stored import load_kind
-    from bgcli.features.textures import TextureClassifier
+    from bgcli.jobs.features.stored import load_kind
+    from bgcli.texture.classifier import TextureClassifier
 
     show_messages(quiet)
     return load_kind(TextureClassifier, model, get_device(device, threads))

@@ -77,11 +77,11 @@ def matte(
     show_messages(quiet)
     if (out, alpha, background, json) == (None, None, None, False):
         raise UsageError("nothing to write; add an output, as in --replace blur --out new.mp4")
-    from bgcli import matting
-    from bgcli.video import Outputs
+    from bgcli.jobs.matte import job
+    from bgcli.media import Outputs
 
     with progress(quiet) as report:
-        result = matting.matte(
+        result = job.matte(
             source,
             plate=plate,
             replace=replace,

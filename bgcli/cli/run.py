@@ -8,8 +8,8 @@ from bgcli.cli.console import exit_if_damaged, log, print_json, progress, show_m
 from bgcli.cli.options import Assignments, Config, Json, Quiet, new_app
 from bgcli.cli.run_options import with_run_options
 from bgcli.errors import UsageError
-from bgcli.pipeline import Result, resolve_settings, run_job
-from bgcli.video import Outputs
+from bgcli.jobs.run import Result, resolve_settings, run_job
+from bgcli.media import Outputs
 
 app = new_app()
 

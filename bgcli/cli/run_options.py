@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from bgcli.pipeline.options import flag
-from bgcli.pipeline.settings import OPTIONS, Settings
+from bgcli.jobs.options import flag
+from bgcli.jobs.run.settings import OPTIONS, Settings
 
 
 def with_run_options(command: Callable[..., None]) -> Callable[..., None]:

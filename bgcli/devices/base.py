@@ -10,9 +10,9 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from bgcli.devices.program import KernelError
-from bgcli.devices.signature import flatten
-from bgcli.kernels.vocabulary import TILE, Kernel
+from bgcli.compiler.frontend.program import KernelError
+from bgcli.compiler.frontend.signature import flatten
+from bgcli.kernels.language import TILE, Kernel
 
 DeviceArray: TypeAlias = Any
 """A NumPy array on the CPU, a CuPy array on CUDA."""

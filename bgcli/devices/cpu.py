@@ -19,7 +19,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from bgcli.devices.base import BatchWork, Device, Launcher, Step
 from bgcli.devices.host import available_memory
-from bgcli.kernels.vocabulary import Kernel
+from bgcli.kernels.language import Kernel
 
 CACHE_LINE = 64
 # Waking a thread takes tens of microseconds, so each must get at least this much work.
@@ -46,7 +46,7 @@ class CpuDevice(Device):
         self._wide_vectors = wide_vectors
 
     def _compile(self, kernel: Kernel, fixed: tuple[Any, ...]) -> Launcher:
-        from bgcli.devices.cpu_compiler import compile_kernel, has_wide_vectors
+        from bgcli.compiler.llvm.machine_code import compile_kernel, has_wide_vectors
 
         wide = has_wide_vectors() if self._wide_vectors is None else self._wide_vectors
         return _Launcher(compile_kernel(kernel, fixed, wide), kernel.axes, self.threads)

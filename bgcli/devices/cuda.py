@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from bgcli.compiler.cuda.text import BLOCK_THREADS, OPTIONS, cuda_text
+from bgcli.compiler.frontend.program import Buffer
+from bgcli.compiler.frontend.tracing import trace
 from bgcli.devices.base import BatchWork, Device, DeviceArray, Launcher, Scratch, Step
-from bgcli.devices.cuda_text import BLOCK_THREADS, OPTIONS, cuda_text
-from bgcli.devices.program import Buffer
-from bgcli.devices.tracing import trace
-from bgcli.kernels.vocabulary import Kernel
+from bgcli.kernels.language import Kernel
 
 WARP = 32
 # A call is cut into at least this many parts, so that there is something to overlap.

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bgcli.devices import Device, DeviceArray, Scratch
-from bgcli.kernels import matte_plate
+from bgcli.image.motion import CameraMotion
+from bgcli.kernels.matte import plate as matte_plate
 from bgcli.matting.exposure import UNCHANGED, Exposure, Fit
 from bgcli.matting.planes import packed
-from bgcli.models.motion import CameraMotion
-from bgcli.video import Pixels
+from bgcli.media import Pixels
 
 Homography = NDArray[np.float64]
 

@@ -12,10 +12,10 @@ from PIL import ImageColor
 
 from bgcli.devices import Device, DeviceArray, Scratch
 from bgcli.errors import UsageError
-from bgcli.kernels import matte_backdrop as kernels
+from bgcli.kernels.matte import backdrop as kernels
 from bgcli.matting.arrays import open_footage
 from bgcli.matting.planes import Planes
-from bgcli.video import Name, Pixels, VideoInfo, is_stream
+from bgcli.media import Name, Pixels, VideoInfo, is_stream
 
 LOOP_BYTES = 256 << 20
 """A clip up to this size is decoded once, however often it loops."""

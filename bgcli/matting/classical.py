@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from bgcli.devices import Device, DeviceArray
-from bgcli.kernels import matte_alpha, matte_seeds
-from bgcli.kernels.matte_evidence import Cells
-from bgcli.kernels.matte_seeds import Fields
+from bgcli.kernels.matte import alpha as matte_alpha
+from bgcli.kernels.matte import seeds as matte_seeds
+from bgcli.kernels.matte.evidence import Cells
+from bgcli.kernels.matte.seeds import Fields
 from bgcli.matting.outline import Outline
 from bgcli.matting.planes import Fill, Planes, cell_size, packed
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bgcli.devices import Device, DeviceArray, Scratch
-from bgcli.kernels import matte_plate
+from bgcli.kernels.matte import plate as matte_plate
 
 Light = NDArray[np.float32]
 """(2, 3): frame = plate * light[0] + light[1], for each channel."""

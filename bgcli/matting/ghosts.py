@@ -7,7 +7,7 @@ smoothly in the other. If the outline is in the scene, the scene holds a ghost.
 import numpy as np
 
 from bgcli.devices import DeviceArray
-from bgcli.kernels import matte_scene
+from bgcli.kernels.matte import scene as matte_scene
 from bgcli.matting.stack import DIFFERS, Floats, Stack, Truths
 
 ROUNDS = 4

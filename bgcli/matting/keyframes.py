@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bgcli.video import Pixels
+from bgcli.media import Pixels
 
 MOST_FRAMES = 48
 LEAST_FRAMES = 12

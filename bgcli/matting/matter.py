@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from bgcli.devices import Device, Scratch
-from bgcli.kernels import matte_backdrop
+from bgcli.kernels.matte import backdrop as matte_backdrop
 from bgcli.matting.alignment import PlateFitter
 from bgcli.matting.backdrop import Backdrop
 from bgcli.matting.classical import ClassicalMatte
 from bgcli.matting.network import NetworkMatte
 from bgcli.matting.watch import Watch
-from bgcli.video import Pixels, Times
+from bgcli.media import Pixels, Times
 
 
 class Matter:

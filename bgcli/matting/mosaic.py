@@ -6,8 +6,8 @@ import numpy as np
 
 from bgcli.devices import Device, DeviceArray
 from bgcli.errors import BgcliError
-from bgcli.kernels import matte_scene
-from bgcli.kernels.matte_evidence import GUESSED
+from bgcli.kernels.matte import scene as matte_scene
+from bgcli.kernels.matte.evidence import GUESSED
 from bgcli.matting.alignment import Homography, PlateFitter, warp, with_doubt
 from bgcli.matting.exposure import Light
 from bgcli.matting.ghosts import clear_ghosts
@@ -15,7 +15,7 @@ from bgcli.matting.keyframes import Keyframes
 from bgcli.matting.planes import Fill, Planes, cell_size
 from bgcli.matting.stack import Floats, Stack
 from bgcli.matting.unseen import exclude_resident
-from bgcli.video import Pixels
+from bgcli.media import Pixels
 
 MOST_CELLS = 40_000
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from bgcli.devices import Device, DeviceArray, Scratch
 from bgcli.errors import BgcliError, UsageError
-from bgcli.kernels import matte_network
+from bgcli.kernels.matte import network as matte_network
 from bgcli.matting.planes import packed
-from bgcli.video import Name
+from bgcli.media import Name
 
 INPUTS, OUTPUTS = ("src", "bgr"), ("pha", "fgr")
 TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16}

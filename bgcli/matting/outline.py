@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bgcli.devices import Device, DeviceArray
-from bgcli.kernels import matte_evidence as kernels
-from bgcli.kernels.matte_evidence import Cells, Noise, Verdicts
+from bgcli.kernels.matte import evidence as kernels
+from bgcli.kernels.matte.evidence import Cells, Noise, Verdicts
 from bgcli.matting.planes import Cut, Planes
 
 THRESHOLD = 5.6

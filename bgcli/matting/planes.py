@@ -4,8 +4,9 @@ import numpy as np
 
 from bgcli.devices import Device, DeviceArray, Scratch
 from bgcli.devices.base import Step
-from bgcli.kernels import matte_cut, matte_planes
-from bgcli.models.cleanup import MaskFilters
+from bgcli.image.cleanup import MaskFilters
+from bgcli.kernels.matte import cut as matte_cut
+from bgcli.kernels.matte import planes as matte_planes
 
 SWEEPS = 2
 DAMPING = 0.6

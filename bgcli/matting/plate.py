@@ -12,7 +12,7 @@ from bgcli.errors import UsageError
 from bgcli.matting.arrays import check_pixels
 from bgcli.matting.keyframes import Keyframes
 from bgcli.matting.mosaic import build_plate
-from bgcli.video import Name, Pixels, Video, VideoInfo, read_image, resize
+from bgcli.media import Name, Pixels, Video, VideoInfo, read_image, resize
 
 LONG_VIDEO = 300
 LOOKS_A_SECOND = 10

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from bgcli.errors import UsageError
+from bgcli.media import Name
 from bgcli.parameters import Parameter, resolve
 from bgcli.presets import load_config
-from bgcli.video import Name
 
 PARAMETERS = (
     Parameter(

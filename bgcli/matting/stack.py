@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bgcli.devices import DeviceArray
-from bgcli.kernels import matte_scene
+from bgcli.kernels.matte import scene as matte_scene
 from bgcli.matting.planes import Cut, Planes
 
 Floats = NDArray[np.float32]

@@ -7,7 +7,8 @@ background by its own edges and colours. What is subject in all of them hides th
 import numpy as np
 
 from bgcli.devices import DeviceArray
-from bgcli.kernels import matte_evidence, matte_scene
+from bgcli.kernels.matte import evidence as matte_evidence
+from bgcli.kernels.matte import scene as matte_scene
 from bgcli.matting.outline import count_colours
 from bgcli.matting.stack import DIFFERS, Floats, Stack, Truths
 

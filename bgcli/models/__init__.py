@@ -4,8 +4,8 @@ from typing import Any
 
 from bgcli.devices import Device, get_device
 from bgcli.errors import BgcliError, UsageError
+from bgcli.image.cleanup import CleanUp
 from bgcli.models.base import STORED_KIND, Subtractor
-from bgcli.models.cleanup import CleanUp
 from bgcli.models.cnt import Cnt
 from bgcli.models.gaussian import Gaussian
 from bgcli.models.gmg import Gmg
@@ -14,7 +14,7 @@ from bgcli.models.knn import Knn
 from bgcli.models.lsbp import Lsbp
 from bgcli.models.mog import Mog
 from bgcli.models.mog2 import Mog2
-from bgcli.models.steady import Steady
+from bgcli.models.steady.method import Steady
 from bgcli.parameters import resolve, suggest
 from bgcli.storage import Target, open_model
 

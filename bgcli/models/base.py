@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from bgcli.devices import Device, DeviceArray, Scratch
 from bgcli.errors import BgcliError, UsageError
-from bgcli.kernels.stamps import STAMP_PERIOD, step_back
-from bgcli.models.cleanup import CleanUp, MaskFilters
+from bgcli.image.cleanup import CleanUp, MaskFilters
+from bgcli.kernels.subtractors.stamps import STAMP_PERIOD, step_back
 from bgcli.models.frame_checks import FrameShape, check_array
 from bgcli.models.state import Layout, State, bytes_needed
 from bgcli.parameters import Parameter, resolve

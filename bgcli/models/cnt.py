@@ -6,8 +6,8 @@ import numpy as np
 
 from bgcli.devices import DeviceArray
 from bgcli.errors import UsageError
-from bgcli.kernels.cnt import CREDIT, cnt, start_cnt
-from bgcli.kernels.colour import draw_colours
+from bgcli.kernels.image.colour import draw_colours
+from bgcli.kernels.subtractors.cnt import CREDIT, cnt, start_cnt
 from bgcli.models.base import Subtractor
 from bgcli.models.declarations import require_order
 from bgcli.models.frame_checks import FrameShape

@@ -3,8 +3,8 @@
 import numpy as np
 
 from bgcli.devices import DeviceArray
-from bgcli.kernels.colour import draw_colours
-from bgcli.kernels.gaussian import gaussian
+from bgcli.kernels.image.colour import draw_colours
+from bgcli.kernels.subtractors.gaussian import gaussian
 from bgcli.models.base import Subtractor
 from bgcli.models.declarations import LONGEST_HISTORY, history, rates_of_span, require_order
 from bgcli.models.frame_checks import FrameShape

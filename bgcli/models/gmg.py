@@ -7,11 +7,11 @@ import numpy as np
 
 from bgcli.devices import DeviceArray
 from bgcli.errors import UsageError
-from bgcli.kernels.colour import draw_colours
-from bgcli.kernels.gmg import STAMP_BASE, Quantiser, gmg
-from bgcli.kernels.stamps import STAMP_PERIOD
+from bgcli.image.cleanup import WIDEST_BOX, require_odd
+from bgcli.kernels.image.colour import draw_colours
+from bgcli.kernels.subtractors.gmg import STAMP_BASE, Quantiser, gmg
+from bgcli.kernels.subtractors.stamps import STAMP_PERIOD
 from bgcli.models.base import SLOWEST_RATE, Subtractor
-from bgcli.models.cleanup import WIDEST_BOX, require_odd
 from bgcli.models.declarations import LONGEST_HISTORY, require_order
 from bgcli.models.frame_checks import FrameShape
 from bgcli.models.state import Field, Layout

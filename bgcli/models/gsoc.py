@@ -3,7 +3,14 @@
 import numpy as np
 
 from bgcli.devices import DeviceArray
-from bgcli.kernels.gsoc import NO_MESSAGE, Exchange, Moment, gsoc, gsoc_background, start_gsoc
+from bgcli.kernels.subtractors.gsoc import (
+    NO_MESSAGE,
+    Exchange,
+    Moment,
+    gsoc,
+    gsoc_background,
+    start_gsoc,
+)
 from bgcli.models.frame_checks import FrameShape
 from bgcli.models.sample_model import SAMPLE_PARAMETERS, SampleModel
 from bgcli.models.state import Field, Layout

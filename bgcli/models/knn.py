@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bgcli.devices import DeviceArray
 from bgcli.errors import UsageError
-from bgcli.kernels.knn import RINGS, knn, knn_background, start_knn
+from bgcli.kernels.subtractors.knn import RINGS, knn, knn_background, start_knn
 from bgcli.models.base import Subtractor
 from bgcli.models.declarations import LARGEST_SQUARED_DISTANCE, SHADOWS, history, rates_of_span
 from bgcli.models.frame_checks import FrameShape

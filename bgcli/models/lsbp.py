@@ -5,11 +5,24 @@ import functools
 import numpy as np
 
 from bgcli.devices import DeviceArray
-from bgcli.kernels.lsbp import Exchange, Moment, lsbp, lsbp_background, settle_lsbp, start_lsbp
-from bgcli.kernels.lsbp_descriptor import OUTSIDE, circle, describe, float_grey, measure_roughness
+from bgcli.image.motion import Points
+from bgcli.kernels.subtractors.lsbp import (
+    Exchange,
+    Moment,
+    lsbp,
+    lsbp_background,
+    settle_lsbp,
+    start_lsbp,
+)
+from bgcli.kernels.subtractors.lsbp_descriptor import (
+    OUTSIDE,
+    circle,
+    describe,
+    float_grey,
+    measure_roughness,
+)
 from bgcli.models.declarations import require_order
 from bgcli.models.frame_checks import FrameShape
-from bgcli.models.motion import Points
 from bgcli.models.sample_model import SAMPLE_PARAMETERS, SampleModel
 from bgcli.models.state import Field, Layout
 from bgcli.parameters import Parameter

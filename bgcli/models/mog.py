@@ -3,8 +3,8 @@
 import numpy as np
 
 from bgcli.devices import DeviceArray
-from bgcli.kernels.mixture import mixture_background
-from bgcli.kernels.mog import NEW_DEVIATION, VARIANCES, mog
+from bgcli.kernels.subtractors.mixture import mixture_background
+from bgcli.kernels.subtractors.mog import NEW_DEVIATION, VARIANCES, mog
 from bgcli.models.base import Subtractor
 from bgcli.models.declarations import history, rates_of_span
 from bgcli.models.frame_checks import FrameShape

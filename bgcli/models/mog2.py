@@ -3,8 +3,8 @@
 import numpy as np
 
 from bgcli.devices import DeviceArray
-from bgcli.kernels.mixture import mixture_background
-from bgcli.kernels.mog2 import MEAN, mog2
+from bgcli.kernels.subtractors.mixture import mixture_background
+from bgcli.kernels.subtractors.mog2 import MEAN, mog2
 from bgcli.models.base import Subtractor
 from bgcli.models.declarations import SHADOWS, history, rates_of_span, require_order
 from bgcli.models.frame_checks import FrameShape

@@ -6,10 +6,10 @@ from typing import ClassVar
 import numpy as np
 
 from bgcli.devices import DeviceArray
-from bgcli.kernels.motion import align_frame, find_origins, move_samples
+from bgcli.image.motion import CameraMotion, Points
+from bgcli.kernels.image.motion import align_frame, find_origins, move_samples
 from bgcli.models.base import Subtractor
 from bgcli.models.frame_checks import FrameShape
-from bgcli.models.motion import CameraMotion, Points
 from bgcli.models.state import Field, Layout
 from bgcli.parameters import Parameter
 

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from bgcli.video import Outputs, Video
-from bgcli.video.cutting import Cut, Cutter
-from bgcli.writers.findings import Event, Findings, Writer
+from bgcli.media import Outputs, Video
+from bgcli.media.writing.cutting import Cut, Cutter
+from bgcli.tracking.events import Event
+from bgcli.writers.findings import Findings, Writer
 
 log = logging.getLogger("bgcli")
 

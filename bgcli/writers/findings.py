@@ -6,16 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from bgcli.video import Batch, Pixels, Times
-
-
-@dataclass(frozen=True)
-class Event:
-    number: int
-    start: float
-    end: float
-    peak_time: float
-    peak_share: float
+from bgcli.media import Batch, Pixels, Times
+from bgcli.tracking.events import Event
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from collections.abc import Collection
 import numpy as np
 
 from bgcli.devices import Device
-from bgcli.kernels import painting
-from bgcli.video import Outputs, Pixels, VideoInfo, VideoWriter, format_time
-from bgcli.writers.drawing import draw_box, draw_caption, draw_path
+from bgcli.image.drawing import draw_box, draw_caption, draw_path
+from bgcli.kernels.image import painting
+from bgcli.media import Outputs, Pixels, VideoInfo, VideoWriter, format_time
 from bgcli.writers.findings import Findings, Objects, Writer
 from bgcli.writers.pictures import paint
 

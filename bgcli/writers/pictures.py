@@ -6,11 +6,12 @@ from typing import BinaryIO
 import numpy as np
 
 from bgcli.devices import Device
-from bgcli.kernels import painting
-from bgcli.kernels.vocabulary import Kernel
-from bgcli.video import Outputs, Pixels, VideoInfo, VideoWriter, can_hold, write_image
-from bgcli.video.outputs import writing
-from bgcli.writers.findings import Event, Findings, Writer
+from bgcli.kernels.image import painting
+from bgcli.kernels.language import Kernel
+from bgcli.media import Outputs, Pixels, VideoInfo, VideoWriter, can_hold, write_image
+from bgcli.media.writing.outputs import writing
+from bgcli.tracking.events import Event
+from bgcli.writers.findings import Findings, Writer
 
 
 def paint(cpu: Device, kernel: Kernel, frames: Pixels, masks: Pixels, channels: int) -> Pixels:

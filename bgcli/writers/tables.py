@@ -5,8 +5,9 @@ from dataclasses import astuple
 
 import numpy as np
 
-from bgcli.video import Outputs, RecordWriter, VideoInfo
-from bgcli.writers.findings import Event, Findings, Objects, Writer
+from bgcli.media import Outputs, RecordWriter, VideoInfo
+from bgcli.tracking.events import Event
+from bgcli.writers.findings import Findings, Objects, Writer
 
 OBJECT_COLUMNS = "frame,time,track,x,y,width,height,area,centre_x,centre_y"
 EVENT_COLUMNS = "event,start,end,peak_time,peak_share"

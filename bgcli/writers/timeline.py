@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from bgcli.video import Outputs, VideoInfo, format_time, write_image
-from bgcli.video.outputs import writing
-from bgcli.writers.findings import Event, Findings, Writer
+from bgcli.media import Outputs, VideoInfo, format_time, write_image
+from bgcli.media.writing.outputs import writing
+from bgcli.tracking.events import Event
+from bgcli.writers.findings import Findings, Writer
 
 _BINS = 8192
 _SIZE = (1200, 300)

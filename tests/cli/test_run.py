@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from bgcli import create, frames
-from bgcli.video import read_image, write_image
+from bgcli.media import read_image, write_image
 from tests.footage import (
     BGCLI,
     bgcli,

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
+from bgcli.compiler.frontend.program import KernelError
 from bgcli.devices import get_device
 from bgcli.devices.base import untile
-from bgcli.devices.program import KernelError
-from bgcli.kernels.vocabulary import (
+from bgcli.kernels.language import (
     Array,
     Constant,
     Pixels,

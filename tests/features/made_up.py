@@ -1,5 +1,5 @@
-from bgcli.bench.features import untrained_recogniser
-from bgcli.features.windows import Layout
+from bgcli.detection.windows import Layout
+from bgcli.jobs.bench.features import untrained_recogniser
 
 
 def random_recogniser(device, cell=2):

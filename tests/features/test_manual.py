@@ -9,9 +9,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bgcli.bench.features import feature_contests
+from bgcli.detection import detector as detection
+from bgcli.detection import training_set as lessons
 from bgcli.devices import get_device
-from bgcli.features import detection, lessons, textures
+from bgcli.jobs.bench.features import feature_contests
+from bgcli.texture import classifier as textures
 from tests.features.conftest import QUICK
 
 ROOT = Path(__file__).resolve().parents[2]

@@ -154,7 +154,7 @@ def test_more_bins_than_memory_holds_are_refused_with_the_count():
 
 
 def test_mangled_scales_give_a_result_or_a_clear_error():
-    from bgcli.features.histograms import parse_scales
+    from bgcli.texture.histograms import parse_scales
 
     random, accepted = np.random.default_rng(1), 0
     for _ in range(2000):

@@ -8,16 +8,16 @@ from PIL import Image
 
 import bgcli
 from bgcli import BgcliError
+from bgcli.detection.boosting import boost
+from bgcli.detection.detector import Detector
+from bgcli.detection.overlaps import merge, shared_area
+from bgcli.detection.recogniser import Ensemble, Recogniser
+from bgcli.detection.training_set import training_settings
+from bgcli.detection.windows import Layout, draw_triples
 from bgcli.devices import get_device
 from bgcli.features import haar_features, load_classifier, load_detector
-from bgcli.features.boosting import boost
-from bgcli.features.detection import Detector
-from bgcli.features.lessons import training_settings
-from bgcli.features.overlaps import merge, shared_area
-from bgcli.features.recogniser import Ensemble, Recogniser
-from bgcli.features.windows import Layout, draw_triples
-from bgcli.kernels.boosted_boxes import Features
-from bgcli.video import Outputs, VideoInfo, VideoWriter, read_image
+from bgcli.kernels.haar.boosted_boxes import Features
+from bgcli.media import Outputs, VideoInfo, VideoWriter, read_image
 from samples.draw_classes import CARTS, clutter, street, with_cart
 from tests.features.made_up import random_recogniser
 

@@ -3,9 +3,9 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 from bgcli import UsageError
+from bgcli.detection.rectangles import PATTERNS
+from bgcli.detection.three_region import projection_weights
 from bgcli.features import haar_features, integral_image, three_region_features
-from bgcli.features.rectangles import PATTERNS
-from bgcli.features.regions import projection_weights
 
 WINDOW = np.random.default_rng(0).integers(0, 256, (9, 17), "u1")
 

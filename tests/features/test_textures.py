@@ -8,7 +8,7 @@ from PIL import Image
 import bgcli
 from bgcli import BgcliError, UsageError
 from bgcli.features import lbp_histogram, load_classifier
-from bgcli.video import Outputs, VideoInfo, VideoWriter, read_image
+from bgcli.media import Outputs, VideoInfo, VideoWriter, read_image
 from samples.draw_classes import save_classes, texture
 
 RANDOM = np.random.default_rng(7)

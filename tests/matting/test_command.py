@@ -10,7 +10,7 @@ import bgcli
 from bgcli.cli.app import execute
 from bgcli.matting import backdrop
 from bgcli.matting.backdrop import parse_colour
-from bgcli.video import read_image, write_image
+from bgcli.media import read_image, write_image
 
 BARS = "-f lavfi -i smptebars=s=160x120:r=25"
 BOX = "-f lavfi -i color=0xFF8000:s=20x20:r=25 -filter_complex overlay=x='(t-5)*50-20':y=30"

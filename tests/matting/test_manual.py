@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from bgcli.bench.matting import matting_contests
 from bgcli.cli.app import execute
 from bgcli.devices import get_device
+from bgcli.jobs.bench.matting import matting_contests
 from bgcli.matting.settings import PARAMETERS
-from bgcli.video import Outputs, VideoInfo, VideoWriter, write_image
+from bgcli.media import Outputs, VideoInfo, VideoWriter, write_image
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "matte.md"
 

@@ -7,7 +7,7 @@ import pytest
 from benchmarks.matting_accuracy import flicker
 from benchmarks.matting_scenes import draw_room, film, shifted, through_h264
 from bgcli import matte
-from bgcli.video import read_image
+from bgcli.media import read_image
 
 PLACES = np.linspace(-0.25, 0.25, 4)
 

@@ -1,7 +1,7 @@
 """Floors under each method's accuracy on the public scenes."""
 
 import bgcli
-from bgcli.scoring import find_scenes, mean_measures, score_scene
+from bgcli.jobs.scoring import find_scenes, mean_measures, score_scene
 
 # On the same scenes: OpenCV 5.1's mean F-measures, and SuBSENSE's for each scene in order.
 OPENCV = {

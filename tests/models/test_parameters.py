@@ -5,10 +5,10 @@ import pytest
 
 import bgcli
 from bgcli import BgcliError, UsageError
+from bgcli.jobs.run.settings import resolve_settings
 from bgcli.models.groups import choose_methods
 from bgcli.models.reference import reference_page
 from bgcli.parameters import Parameter
-from bgcli.pipeline.settings import resolve_settings
 from tests import scenes
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import bgcli
-from bgcli.scoring import Scene, score_scene
+from bgcli.jobs.scoring import Scene, score_scene
 from tests import scenes
 from tests.scenes import YELLOW
 

@@ -9,7 +9,7 @@ import pytest
 
 import bgcli.kernels
 from bgcli.devices.cpu import CpuDevice
-from bgcli.kernels.vocabulary import Kernel
+from bgcli.kernels.language import Kernel
 from tests.conftest import open_device
 from tests.proofs import workloads
 from tests.proofs.host_card import HostCard

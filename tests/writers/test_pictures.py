@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import bgcli
-from bgcli.video import read_image
+from bgcli.media import read_image
 from tests.footage import clip, decode, rows
 
 

@@ -1,11 +1,14 @@
 import numpy as np
 
 from bgcli import features
-from bgcli.features.detection import Detector
-from bgcli.features.histograms import Histograms
-from bgcli.features.patterns import METHODS
-from bgcli.features.textures import TextureClassifier, texture_settings
-from bgcli.kernels import boosted_boxes, haar, histograms, integral, intensity, lbp, pyramid
+from bgcli.detection.detector import Detector
+from bgcli.kernels.haar import boosted_boxes
+from bgcli.kernels.haar import rectangles as haar
+from bgcli.kernels.image import integral, intensity, pyramid
+from bgcli.kernels.texture import histograms, lbp
+from bgcli.texture.classifier import TextureClassifier, texture_settings
+from bgcli.texture.histograms import Histograms
+from bgcli.texture.patterns import METHODS
 from tests.features.made_up import random_recogniser
 from tests.proofs.workloads import proves
 

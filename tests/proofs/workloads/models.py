@@ -1,10 +1,14 @@
 import numpy as np
 
 import bgcli
-from bgcli.kernels import (
+from bgcli.image.components import Regions
+from bgcli.kernels.image import colour, components, morphology, motion
+from bgcli.kernels.steady import camera as steady_camera
+from bgcli.kernels.steady import evidence as steady_evidence
+from bgcli.kernels.steady import learning as steady_learning
+from bgcli.kernels.steady import pictures as steady_pictures
+from bgcli.kernels.subtractors import (
     cnt,
-    colour,
-    components,
     gaussian,
     gmg,
     gsoc,
@@ -14,16 +18,9 @@ from bgcli.kernels import (
     mixture,
     mog,
     mog2,
-    morphology,
-    motion,
     stamps,
-    steady_camera,
-    steady_evidence,
-    steady_learning,
-    steady_pictures,
 )
-from bgcli.kernels.stamps import STAMP_PERIOD
-from bgcli.models.regions import Regions
+from bgcli.kernels.subtractors.stamps import STAMP_PERIOD
 from tests import scenes
 from tests.proofs.workloads import proves
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from bgcli.kernels import painting
+from bgcli.kernels.image import painting
 from tests.proofs.workloads import proves
 
 

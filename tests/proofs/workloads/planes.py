@@ -1,7 +1,7 @@
 import numpy as np
 
-from bgcli.kernels import planes
-from bgcli.pipeline.planes import convert, matrix_for
+from bgcli.image.yuv import convert, matrix_for
+from bgcli.kernels.image import yuv as planes
 from tests.proofs.workloads import proves
 
 

@@ -1,0 +1,1 @@
+"""From a kernel's syntax tree to a typed program."""

@@ -1,0 +1,112 @@
+"""Reads a kernel's annotations, and checks and flattens the arguments of a launch."""
+
+import functools
+import inspect
+import operator
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+
+from bgcli.compiler.frontend.program import I32, Buffer, KernelError, Program, Value
+from bgcli.kernels.language import TILE, Kernel
+
+_BUILT_IN = {int: "int32", float: "float32", bool: "bool"}
+_ARRAY_KINDS = ("array", "pixels", "tiles")
+
+
+class Parameter(NamedTuple):
+    name: str
+    kind: str
+    """An array kind, "constant", "group" for a named tuple, or a scalar's dtype."""
+    group: Any = None
+    members: tuple["Parameter", ...] = ()
+
+
+def _parameter(name: str, annotation: Any) -> Parameter:
+    if annotation in _BUILT_IN:
+        return Parameter(name, _BUILT_IN[annotation])
+    if isinstance(annotation, type) and issubclass(annotation, tuple):
+        members = tuple(_parameter(*item) for item in annotation.__annotations__.items())
+        return Parameter(name, "group", annotation, members)
+    if len(get_args(annotation)) != 2:
+        raise KernelError(f"parameter {name} needs one of the annotations in docs/kernels.md")
+    return Parameter(name, get_args(annotation)[1])
+
+
+@functools.cache
+def parameters_of(kernel: Kernel) -> tuple[Parameter, ...]:
+    declared = list(inspect.signature(kernel.function).parameters.values())[kernel.axes :]
+    return tuple(_parameter(each.name, each.annotation) for each in declared)
+
+
+def flatten(
+    kernel: Kernel, positional: Sequence[Any], named: dict[str, Any], array_type: Any
+) -> tuple[tuple[Any, ...], list[Any]]:
+    """Split arguments into what is fixed at compile time and what is passed at each launch."""
+    parameters = parameters_of(kernel)
+    rest = parameters[len(positional) :]
+    if len(positional) + len(named) != len(parameters) or any(p.name not in named for p in rest):
+        expected = ", ".join(parameter.name for parameter in parameters)
+        raise KernelError(f"{kernel.function.__name__} takes {expected}")
+    fixed: list[Any] = []
+    passed: list[Any] = []
+    arguments = [*positional, *(named[parameter.name] for parameter in rest)]
+    for parameter, argument in _leaves(parameters, arguments):
+        kind = parameter.kind
+        if kind == "constant":
+            fixed.append(argument.item() if isinstance(argument, np.generic) else argument)
+        elif kind not in _ARRAY_KINDS:
+            passed.append(operator.index(argument) if "int" in kind else argument)
+        elif isinstance(argument, array_type) and argument.flags.c_contiguous:
+            free, known = _split_shape(kind, argument.shape)
+            fixed.append((argument.dtype.char, len(free), known))
+            passed += argument, *free
+        else:
+            raise KernelError(
+                f"{kernel.function.__name__}: {parameter.name} must be a contiguous array "
+                f"on the device, got {type(argument).__name__}"
+            )
+    return tuple(fixed), passed
+
+
+def _leaves(
+    parameters: Sequence[Parameter], arguments: Sequence[Any]
+) -> Iterator[tuple[Parameter, Any]]:
+    for parameter, argument in zip(parameters, arguments, strict=True):
+        if members := parameter.members:
+            yield from _leaves(members, [getattr(argument, member.name) for member in members])
+        else:
+            yield parameter, argument
+
+
+def _split_shape(kind: str, shape: tuple[int, ...]) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """The extents that a launch passes, and those that are compiled in."""
+    if kind == "tiles":
+        if shape[-1] != TILE:
+            raise KernelError(f"shape {shape} is not tiled; make Tiles with device.tiles")
+        return (shape[0] * TILE,), shape[1:-1]
+    return (shape[:-1], shape[-1:]) if kind == "pixels" else (shape, ())
+
+
+def stand_ins(kernel: Kernel, fixed: tuple[Any, ...], program: Program) -> list[Any]:
+    """Declare the program's arguments, and return what the tracer binds to the parameters."""
+    remaining: Iterator[Any] = iter(fixed)
+
+    def stand_in(parameter: Parameter) -> Any:
+        if parameter.kind == "group":
+            return parameter.group(*map(stand_in, parameter.members))
+        if parameter.kind == "constant":
+            return next(remaining)
+        if parameter.kind in _ARRAY_KINDS:
+            dtype, free, known = next(remaining)
+            extents = [Value("argument", I32) for _ in range(free)]
+            tiled = parameter.kind == "tiles"
+            buffer = Buffer(parameter.name, np.dtype(dtype), (*extents, *known), tiled)
+            program.arguments += [buffer, *extents]
+            return buffer
+        scalar = Value("argument", np.dtype(parameter.kind))
+        program.arguments.append(scalar)
+        return scalar
+
+    return [stand_in(parameter) for parameter in parameters_of(kernel)]

@@ -1,0 +1,105 @@
+"""What a recogniser is to learn: its settings, its window, and examples from class folders."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bgcli.detection.samples import Examples
+from bgcli.detection.three_region import SEED
+from bgcli.detection.windows import LARGEST_CELL, LARGEST_SIDE, SMALLEST_SIDE, Layout, eight_bit
+from bgcli.errors import UsageError
+from bgcli.image.folders import find_class, read_stacks
+from bgcli.media import read_image, resize
+from bgcli.parameters import Parameter, resolve, suggest
+
+PARAMETERS = (
+    Parameter(
+        "features",
+        "triples",
+        "Three nearby boxes of any size, or projections of three-region features.",
+        choices=("triples", "projections"),
+    ),
+    Parameter("pool", 4000, "Random features that the trees choose from.", 1, 10**9),
+    Parameter("terms", 3, "Three-region features in each projection.", 1, 1000),
+    Parameter("region", 0, "The side of their regions in cells; 0 is 2/3 of the window.", 0, 256),
+    Parameter("box", 2, "The side of their boxes in cells.", 1, 256),
+    Parameter("gradients", True, "Give triples four gradient planes besides grey."),
+    Parameter("cell", 0, "Boxes are made of cells this wide; 0 suits the window.", 0, LARGEST_CELL),
+    Parameter(
+        "boosting",
+        "gradient",
+        "Logistic gradient boosting, or discrete AdaBoost.",
+        choices=("gradient", "adaboost"),
+    ),
+    Parameter("trees", 1000, "Rounds of boosting.", 1, 100_000),
+    Parameter("depth", 5, "Levels of each tree; 1 is a stump.", 1, 8),
+    Parameter("learning_rate", 0.15, "The weight of each tree in gradient boosting.", 0.001, 1),
+    Parameter("feature_share", 0.05, "The share of the pool that each tree sees.", 0.001, 1),
+    Parameter("mirror", True, "Also learn from mirror images."),
+    Parameter("jitter", True, "Also learn from slightly moved and scaled copies."),
+    Parameter(
+        "mining_rounds", 3, "Searches for false alarms that the detector learns from.", 0, 10
+    ),
+    Parameter(
+        "finder_trees", 400, "Rounds of boosting for the detector, after mining.", 1, 100_000
+    ),
+    SEED,
+)
+USUAL_WINDOW_AREA = 64 * 64
+SCENE_WINDOWS = 3
+"""A negative image this many windows wide and high is also searched for false alarms."""
+SCENE_PIXELS = 1 << 20
+MOST_SCENES = 200
+
+
+def training_settings(given: Mapping[str, object]) -> Any:
+    return resolve(PARAMETERS, given, "haar train")
+
+
+def choose_layout(width: int, height: int, settings: Any) -> Layout:
+    if not SMALLEST_SIDE <= min(width, height) <= max(width, height) <= LARGEST_SIDE:
+        raise UsageError(
+            f"the window's sides must be from {SMALLEST_SIDE} to {LARGEST_SIDE}, got "
+            f"{width}x{height}; choose another --window"
+        )
+    cell = settings.cell or int(np.clip(min(width, height) // 10, 1, LARGEST_CELL))
+    gradients = settings.gradients and settings.features == "triples"
+    return Layout(width, height, cell, gradients, settings.mirror)
+
+
+def usual_window(paths: Sequence[Path]) -> tuple[int, int]:
+    """The median width and height of some of the images, scaled down if that is large."""
+    some = paths[:: -(-len(paths) // 100)]
+    sides = np.median([read_image(path, "grey").shape for path in some], axis=0)
+    sides *= min(1, math.sqrt(USUAL_WINDOW_AREA / sides.prod()), LARGEST_SIDE / sides.max())
+    return round(sides[1]), round(sides[0])
+
+
+def split_classes(
+    classes: Mapping[str, Sequence[Path]], positive: str
+) -> tuple[list[str], list[Path], list[Path]]:
+    """The two names that the model will give, the positive images, and all the others."""
+    if not (name := find_class(positive, classes)):
+        raise UsageError(f"--positive {positive} is not a class; {suggest(positive, classes)}")
+    others = [other for other in classes if other != name]
+    rest = others[0] if len(others) == 1 else "other" if name != "other" else "not other"
+    return [name, rest], list(classes[name]), [path for each in others for path in classes[each]]
+
+
+def read_examples(layout: Layout, positives: Sequence[Path], negatives: Sequence[Path]) -> Examples:
+    random = np.random.default_rng(0)
+    wanted = [layout.cut(image) for stack in read_stacks(positives) for image in stack.pixels]
+    unwanted, scenes = [], []
+    for image in (image for stack in read_stacks(negatives) for image in stack.pixels):
+        unwanted.append(layout.cut(image))
+        height, width = image.shape
+        room = min(height / layout.height, width / layout.width) / SCENE_WINDOWS
+        if room >= 1:
+            shrink = min(max(math.sqrt(image.size / SCENE_PIXELS), 1), room)
+            scenes.append(resize(eight_bit(image), round(width / shrink), round(height / shrink)))
+        if len(scenes) > MOST_SCENES:
+            del scenes[random.integers(len(scenes))]
+    return Examples(np.stack(wanted), np.stack(unwanted), scenes)

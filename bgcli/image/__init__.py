@@ -1,0 +1,1 @@
+"""Image tools that every feature shares."""

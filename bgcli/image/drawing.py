@@ -1,0 +1,52 @@
+"""Boxes, lines and captions on a BGR picture. Only the pixels under them are touched."""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from bgcli.media import Pixels
+
+Colour = tuple[int, int, int]
+
+
+def line_width(picture: Pixels) -> int:
+    return max(1, round(max(picture.shape[:2]) / 640))
+
+
+def text_size(picture: Pixels) -> int:
+    return max(10, int(max(picture.shape[:2])) // 64)
+
+
+def draw_box(picture: Pixels, x: int, y: int, width: int, height: int, colour: Colour) -> None:
+    box, edge = picture[max(0, y) : y + height, max(0, x) : x + width], line_width(picture)
+    box[:edge] = box[-edge:] = box[:, :edge] = box[:, -edge:] = colour
+
+
+def draw_path(picture: Pixels, points: NDArray[np.float64], colour: Colour) -> None:
+    """Join (N, 2) points of x and y."""
+    along = np.concatenate([[0], np.abs(np.diff(points, axis=0)).max(axis=1).cumsum()])
+    steps = np.arange(along[-1] + 1)
+    xs, ys = (np.rint(np.interp(steps, along, axis)).astype(int) for axis in points.T)
+    thickness = np.arange(line_width(picture))
+    rows = np.clip(ys[:, None, None] + thickness[:, None], 0, picture.shape[0] - 1)
+    picture[rows, np.clip(xs[:, None, None] + thickness, 0, picture.shape[1] - 1)] = colour
+
+
+def draw_caption(picture: Pixels, x: int, bottom: int, text: str, colour: Colour) -> None:
+    """Dark text on a coloured strip that stands on `bottom`, moved to fit in the picture."""
+    paper = np.hstack([_glyph(character, text_size(picture)) for character in f" {text} "])
+    top = max(0, bottom - len(paper))
+    left = max(0, min(x, picture.shape[1] - paper.shape[1]))
+    strip = picture[top : top + len(paper), left : left + paper.shape[1]]
+    strip[...] = paper[: strip.shape[0], : strip.shape[1], None] * np.array(colour) // 255
+
+
+@cache
+def _glyph(character: str, size: int) -> Pixels:
+    """255 for paper and 0 for ink."""
+    font = ImageFont.load_default(size)
+    cell = Image.new("L", (max(1, round(font.getlength(character))), round(size * 1.25)), 255)
+    ImageDraw.Draw(cell).text((0, 0), character, 0, font)
+    return np.asarray(cell)

@@ -1,0 +1,72 @@
+"""Checks what bgcli needs on this machine, and names the remedy for each part that is missing."""
+
+import importlib.metadata
+import subprocess
+import tempfile
+from typing import NamedTuple
+
+from bgcli.compiler.llvm.cache import cache_folder
+from bgcli.devices import available_cores, get_device
+from bgcli.devices.choice import CudaUnavailable, check_cupy, check_driver
+from bgcli.errors import BgcliError
+from bgcli.media.ffmpeg import ffmpeg_path
+
+MEND_FFMPEG = "reinstall imageio-ffmpeg, or set IMAGEIO_FFMPEG_EXE to an ffmpeg with libx264"
+
+
+class Finding(NamedTuple):
+    part: str
+    detail: str
+    remedy: str = ""
+    """Empty when all is well."""
+
+
+def diagnose() -> list[Finding]:
+    cpu = Finding("cpu", f"{get_device('cpu').hardware()}, {available_cores()} cores")
+    return [_ffmpeg(), cpu, *_cuda(), _cache()]
+
+
+def _ffmpeg() -> Finding:
+    try:
+        command = [ffmpeg_path(), "-nostdin", "-encoders"]
+        answer = subprocess.run(command, capture_output=True, text=True, timeout=30, check=True)
+    except (BgcliError, OSError, subprocess.SubprocessError) as error:
+        return Finding("ffmpeg", f"does not run: {str(error).split(';')[0]}", MEND_FFMPEG)
+    found = f"{answer.stderr.split(' Copyright')[0][:60]} at {command[0]}"
+    if "libx264" not in answer.stdout:
+        return Finding("ffmpeg", f"{found} has no libx264", MEND_FFMPEG)
+    return Finding("ffmpeg", found)
+
+
+def _cuda() -> list[Finding]:
+    def cupy() -> str:
+        check_cupy()
+        names = importlib.metadata.packages_distributions().get("cupy", [])
+        return ", ".join(f"{name} {importlib.metadata.version(name)}" for name in names)
+
+    def driver() -> str:
+        check_driver()
+        return "found"
+
+    findings = []
+    for part, check in (
+        ("cupy", cupy),
+        ("driver", driver),
+        ("card", lambda: get_device("cuda").hardware()),
+    ):
+        try:
+            findings.append(Finding(part, check()))
+        except CudaUnavailable as missing:
+            findings.append(Finding(part, missing.cause, missing.remedy))
+    return findings
+
+
+def _cache() -> Finding:
+    folder = cache_folder()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        detail = f"cannot write {folder} ({error.strerror}), so every run compiles"
+        return Finding("cache", detail, "set BGCLI_CACHE_DIR to a writable folder")
+    return Finding("cache", f"{folder}, {sum(1 for _ in folder.iterdir())} kernels")

@@ -1,0 +1,1 @@
+"""What `bgcli lbp` and `bgcli haar` do with files."""

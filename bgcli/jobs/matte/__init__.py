@@ -1,0 +1,1 @@
+"""`bgcli matte`."""

@@ -1,0 +1,126 @@
+"""From what a user names to an open source of frames."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from bgcli.errors import BgcliError, UsageError
+from bgcli.media.addresses import is_address
+from bgcli.media.images import Name, is_image, list_images
+from bgcli.media.reading.decoder import PlaneConverter
+from bgcli.media.reading.files import Files, lay_out
+from bgcli.media.reading.live import Live
+from bgcli.media.reading.reader import DEFAULT_RATE, Pixels, Selection, Video
+from bgcli.media.reading.sequences import Images, Pattern
+from bgcli.media.times import parse_time
+
+Source = Name | Sequence[Name]
+
+
+def source_names(source: Source) -> list[str]:
+    names = [source] if isinstance(source, str | os.PathLike) else source
+    if isinstance(names, Sequence) and names:
+        texts = [os.fspath(name) for name in names if isinstance(name, str | os.PathLike)]
+        if len(texts) == len(names) and all(text and "\0" not in text for text in texts):
+            return texts
+    raise UsageError(f"the input must be a path, an address or a list of paths; got {source!r:.80}")
+
+
+def is_stream(name: str) -> bool:
+    """Whether it can be read only once: standard input, a named pipe or an address."""
+    return name == "-" or is_address(name) or Path(name).is_fifo()
+
+
+def open_video(
+    source: Source,
+    *,
+    grey: bool = False,
+    scale: float = 1.0,
+    start: str | float | None = None,
+    end: str | float | None = None,
+    step: int = 1,
+    fps: float | None = None,
+    max_size: int | None = None,
+    threads: int | None = None,
+    converter: PlaneConverter | None = None,
+    drop: bool = False,
+    retry: float = 30.0,
+    keep_copy: bool = False,
+) -> Video:
+    """Open a video, an image, a folder of images, a pattern such as in%06d.jpg, or a stream.
+
+    A list of videos is one recording. `start` and `end` are times of the source, `step` takes
+    every nth frame, and `fps` gives images their times (25 a second by default). Frames shrink
+    by `scale`, and further if their longer side is still over `max_size`.
+
+    A live source may `drop` frames when the reader falls behind, tries for `retry` seconds to
+    restore a lost connection, and with `keep_copy` has a `spool`.
+    """
+    names = ["-" if name == "/dev/stdin" else name for name in source_names(source)]
+    selection = Selection(
+        grey,
+        scale,
+        None if start is None else parse_time(start, "start"),
+        None if end is None else parse_time(end, "end"),
+        step,
+        max_size,
+    )
+    if fps is not None and not 0.001 <= fps <= 100_000:
+        raise UsageError(f"fps must be from 0.001 to 100000; got {fps}")
+    try:
+        images = [[] if is_stream(name) else _images_of(Path(name)) for name in names]
+    except OSError as error:
+        raise BgcliError(
+            f"cannot read {error.filename}: {error.strerror}; check the name and its permissions"
+        ) from None
+    if all(images):
+        paths = [path for group in images for path in group]
+        return Images(names[0], paths, selection, fps or DEFAULT_RATE)
+    if any(images):
+        raise UsageError("one recording cannot mix images and videos; `bgcli batch` takes both")
+    if fps is not None:
+        raise UsageError("fps is for images, and a video has its own times; leave it out")
+    if not any(map(is_stream, names)):
+        return Files(lay_out([Path(name) for name in names]), selection, threads, converter)
+    if len(names) > 1:
+        raise UsageError("a stream cannot be one of several inputs; give it by itself")
+    return Live(names[0], selection, threads, drop=drop, retry=retry, keep_copy=keep_copy)
+
+
+def _images_of(path: Path) -> list[Path]:
+    """The images that a name stands for; none if it is a video file."""
+    if path.is_dir():
+        if images := list_images(path):
+            return images
+        raise BgcliError(f"{path} holds no images; for a folder of videos use `bgcli batch`")
+    if pattern := Pattern.parse(path):
+        if images := pattern.existing():
+            return images
+        raise BgcliError(f"no file matches {path}; check the name and the number of digits")
+    if not path.exists():
+        raise BgcliError(f"{path} does not exist; check the name")
+    with path.open("rb") as file:
+        if not file.read(1):
+            raise BgcliError(f"{path} is empty; give a complete video or image")
+    return [path] if is_image(path) else []
+
+
+def frames(
+    source: Source,
+    *,
+    grey: bool = False,
+    scale: float = 1.0,
+    start: str | float | None = None,
+    end: str | float | None = None,
+    step: int = 1,
+    fps: float | None = None,
+) -> Iterator[tuple[float, Pixels]]:
+    """Each frame's time in seconds and its upright pixels: (H, W, 3) uint8 BGR, or (H, W) grey.
+
+    The arguments are those of `open_video`. Damage is logged as a warning at the end.
+    """
+    with open_video(
+        source, grey=grey, scale=scale, start=start, end=end, step=step, fps=fps
+    ) as video:
+        for batch in video.batches(1):  # so that a frame which is kept holds on to no others
+            yield float(batch.times[0]), batch.frames[0]

@@ -1,0 +1,1 @@
+"""Videos, clips and records, which appear only when they are whole."""

@@ -1,0 +1,1 @@
+"""bgcli's own method. docs/steady.md explains it."""

@@ -1,6 +1,0 @@
-"""The main job: frames through a model to any number of writers."""
-
-from bgcli.pipeline.job import Result, run, run_job
-from bgcli.pipeline.settings import Settings, resolve_settings
-
-__all__ = ["Result", "Settings", "resolve_settings", "run", "run_job"]

@@ -1,0 +1,1 @@
+"""From blobs to tracks and events."""

@@ -1,0 +1,1 @@
+"""Haar-like features, and boosted trees over them."""

@@ -1,0 +1,1 @@
+"""Kernels that any feature may use: colour, sampling, filters and connected components."""

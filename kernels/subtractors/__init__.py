@@ -1,0 +1,1 @@
+"""OpenCV's seven subtractors, and the single Gaussian."""

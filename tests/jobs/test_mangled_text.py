@@ -1,0 +1,78 @@
+"""Every parser gives a value or a UsageError, whatever it is fed."""
+
+import contextlib
+import random
+
+import pytest
+
+from bgcli import BgcliError, UsageError
+from bgcli.jobs.batch.plan import parse_shard
+from bgcli.jobs.run.regions import watched_pixels
+from bgcli.jobs.run.settings import OPTIONS, resolve_settings
+from bgcli.media import VideoInfo, parse_time
+from bgcli.media.addresses import redact
+from bgcli.media.ffmpeg import Ffmpeg, Log, file_input
+from bgcli.media.reading.probe import check_header, parse_header
+from bgcli.presets import parse_assignments
+from tests.footage import clip
+
+PIECES = [*"0123456789.,:;-+=x%/ \t\n\0[](){}'\"\\eé٣²", "9" * 30, "9" * 5000, "inf", "nan", "//"]
+
+
+def mangled(text, count=1500):
+    draws = random.Random(text)
+    for _ in range(count):
+        characters = list(text)
+        for _ in range(draws.randint(1, 4)):
+            place = draws.randint(0, len(characters))
+            characters[place : place + draws.randint(0, 2)] = draws.choices(
+                PIECES, k=draws.randint(0, 2)
+            )
+        yield "".join(characters)
+
+
+@pytest.mark.parametrize(
+    ("parse", "text"),
+    [
+        (parse_time, "01:02:03.5"),
+        (parse_time, "1.5m"),
+        (parse_shard, "3/8"),
+        (redact, "rtsp://a:b@c/d?pwd=e"),
+        (lambda text: parse_assignments([text]), "history=200"),
+        (lambda text: watched_pixels([text], [], VideoInfo(40, 30)), "2,5,20,10"),
+        (lambda text: watched_pixels([], [text], VideoInfo(40, 30)), "2,5 21,5 21,14"),
+        (lambda text: watched_pixels([text], [], VideoInfo(40, 30)), "20x10+2+5"),
+    ],
+)
+def test_parsers(parse, text):
+    accepted = 0
+    for variant in mangled(text):
+        with contextlib.suppress(UsageError):
+            parse(variant)
+            accepted += 1
+    assert accepted
+
+
+def test_every_option_with_any_value():
+    odd = [[], [[]], {}, {"a": 1}, [1, "a"], b"1", -1, 10**400, float("nan"), True, object()]
+    refused = 0
+    for name in (*OPTIONS, "set"):
+        for value in (*odd, *mangled("0.5", 30)):
+            try:
+                resolve_settings({name: value})
+            except UsageError:
+                refused += 1
+    assert refused > 500
+
+
+def test_ffmpegs_log():
+    with Ffmpeg(file_input(clip("beep.ts"))) as ffmpeg:
+        ffmpeg.wait()
+    sizes = set()
+    for variant in mangled("\n".join(f"[info] {line}" for line in ffmpeg.log.header), 1000):
+        log = Log()
+        for line in variant.split("\n"):
+            log.add(line)
+        with contextlib.suppress(BgcliError):
+            sizes.add(check_header("a.ts", parse_header(log.header), "").upright_size)
+    assert (160, 120) in sizes

@@ -1,0 +1,166 @@
+import contextlib
+import http.server
+import json
+import os
+import signal
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from bgcli.media import open_video
+from bgcli.media.reading.live import Pace
+from tests.footage import bgcli, clip, decode, describe, ffmpeg, listing, rows, start, wait_for
+
+QUICK = ["--algo", "mog2", "--no-drop", "--open", 3, "--min-share", "0.5%"]
+RTSP_SERVER = ["/usr/bin/python3", str(Path(__file__).with_name("rtsp_server.py"))]
+
+
+@contextlib.contextmanager
+def camera(*connections):
+    """An HTTP server on loopback. Each connection gets (content, seconds to spread it over)."""
+    waiting = list(connections)
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            if not waiting:
+                return self.send_error(503)
+            content, seconds = waiting.pop(0)
+            self.send_response(200)
+            self.end_headers()
+            with contextlib.suppress(OSError):
+                for part in np.array_split(np.frombuffer(content, np.uint8), 100):
+                    self.wfile.write(part.tobytes())
+                    time.sleep(seconds / 100)
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://admin:hunter2@127.0.0.1:{server.server_port}/live"
+        server.shutdown()
+
+
+def stream(seconds):
+    source = ["-f", "lavfi", "-i", f"testsrc2=s=160x120:r=25:d={seconds}"]
+    return ffmpeg(*source, "-c:v", "mjpeg", "-f", "matroska", "-live", 1, "-")
+
+
+def test_a_piped_file_gives_the_files_results(tmp_path):
+    outputs = ["--algo", "mog2", "--out", "-", "--objects"]
+    with clip("box.mkv").open("rb") as file:
+        redirected = start("run", "-", *outputs, tmp_path / "a.csv", stdin=file, stdout=-1)
+    piped = start("run", "-", *outputs, tmp_path / "b.csv", stdin=-1, stdout=-1)
+    (tmp_path / "piped.mkv").write_bytes(piped.communicate(clip("box.mkv").read_bytes())[0])
+    redirected.communicate()
+    bgcli("run", clip("box.mkv"), *outputs[:3], tmp_path / "m.mkv", "--objects", tmp_path / "c.csv")
+    assert (piped.returncode, redirected.returncode) == (0, 0)
+    assert rows(tmp_path / "a.csv") == rows(tmp_path / "b.csv") == rows(tmp_path / "c.csv") != []
+    assert np.array_equal(decode(tmp_path / "piped.mkv")[1], decode(tmp_path / "m.mkv")[1])
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_records_come_as_they_happen_and_an_interrupt_keeps_all(tmp_path, stop):
+    outputs = ["--out", "m.mp4", "--activity", "a.csv", "--events", "e.csv", "--clips", "clips"]
+    with start("run", "-", *QUICK, *outputs, stdin=-1, cwd=tmp_path) as run:
+        run.stdin.write(clip("beep.ts").read_bytes())
+        run.stdin.flush()
+        wait_for(lambda: (tmp_path / "a.csv").exists() and len(rows(tmp_path / "a.csv")) > 170)
+        run.send_signal(stop)
+        assert run.wait(60) == 128 + stop
+    assert listing(tmp_path) == ["a.csv", "clips", "clips/event-0001.mp4", "e.csv", "m.mp4"]
+    assert len(decode(tmp_path / "m.mp4")[0]) > 170
+    (event,) = rows(tmp_path / "e.csv")
+    assert event["start"] == pytest.approx(5.1, abs=0.15)
+    assert len(decode(tmp_path / "clips/event-0001.mp4")[0]) >= 25 * (event["end"] - event["start"])
+    assert "Audio" in describe(tmp_path / "clips/event-0001.mp4")
+
+
+def test_a_clip_appears_while_the_stream_goes_on(tmp_path):
+    content = ffmpeg(
+        "-stream_loop", 1, "-i", clip("box.mkv"), "-t", 13, "-c", "copy", "-f", "mpegts", "-"
+    )
+    with start("run", "-", *QUICK, "--clips", tmp_path, stdin=-1) as run:
+        run.stdin.write(content)
+        run.stdin.flush()
+        wait_for((tmp_path / "event-0001.mp4").exists)
+        run.communicate()
+    frames = decode(tmp_path / "event-0001.mp4")[1]
+    assert 75 <= len(frames) <= 150 and np.abs(frames[0].astype(int) - frames[-1]).max() < 40
+
+
+def test_a_raw_stream_without_times_gets_clips(tmp_path):
+    content = ffmpeg("-i", clip("faststart.mp4"), "-c", "copy", "-f", "h264", "-")
+    run = start("run", "-", *QUICK, "--clips", tmp_path, stdin=-1)
+    run.communicate(content)
+    assert run.returncode == 0 and len(decode(max(tmp_path.iterdir()))[0]) >= 70
+
+
+def test_a_lost_connection_is_retried_and_the_password_stays_secret(tmp_path, capsys):
+    cut_off = stream(1)[:-3000]
+    with camera((cut_off, 0.8), (stream(1), 0)) as address:
+        status = bgcli(
+            *("run", address, "--algo", "mog2", "--no-drop", "--retry", 1, "--json"),
+            *("--activity", tmp_path / "a.csv"),
+        )
+    out, err = capsys.readouterr()
+    table = rows(tmp_path / "a.csv")
+    assert status == 3 and 45 <= len(table) == json.loads(out)["frames"] < 50
+    assert [row["frame"] for row in table] == list(range(len(table)))
+    assert (np.diff([row["time"] for row in table]) > 0).all()
+    assert "trying again" in err and "admin:***@" in err and "hunter2" not in out + err
+
+
+def test_a_refusal_is_one_line_without_the_password(capsys):
+    with camera() as address:
+        assert bgcli("run", address, "--json") == 1
+        assert bgcli("batch", address, "--out-dir", "unused") == 2
+        assert bgcli(address) == 2
+    err = capsys.readouterr().err
+    assert err.count("\n") == 3 and "5XX" in err and "hunter2" not in err
+
+
+def test_a_slow_reader_drops_frames_and_says_how_many(caplog):
+    with camera((stream(3), 3)) as address, open_video(address, drop=True, retry=0) as video:
+        for _ in video.batches(1):
+            time.sleep(0.2)
+        video.stop()
+    assert video.dropped > 25 and video.dropped + video.frames_read == 75
+    assert f"dropped {video.dropped} of 75 frames" in caplog.text
+
+
+@pytest.mark.parametrize("megabytes", [1, 45])
+def test_a_file_that_is_piped_in_loses_no_frame(tmp_path, megabytes):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    frame = b"FRAME\n" + bytes(320 * 240 * 3 // 2)
+    content = b"YUV4MPEG2 W320 H240 F25:1\n" + frame * (count := megabytes * 10**6 // len(frame))
+    threading.Thread(target=pipe.write_bytes, args=(content,), daemon=True).start()
+    with open_video(pipe, drop=True) as video:
+        for batch in video.batches(1):
+            time.sleep(1.3 * (batch.numbers[0] == 0))
+    assert (video.frames_read, video.dropped) == (count, 0)
+
+
+def test_a_source_whose_clock_is_slow_is_not_lag():
+    pace = Pace()
+    assert max(pace.lag(n * 0.1, n * 0.04, 0.09, 0.04) for n in range(1000)) < 0.5
+
+
+def test_rtsp(tmp_path):
+    with subprocess.Popen(
+        RTSP_SERVER if Path(RTSP_SERVER[0]).exists() else ["true"], stdout=-1
+    ) as server:
+        try:
+            if not (port := server.stdout.readline().strip().decode()):
+                pytest.skip("needs Debian's python3-gi and GStreamer's RTSP server")
+            address = f"rtsp://admin:hunter2@127.0.0.1:{port}/camera"
+            options = ["--algo", "mog2", "--no-drop", "--end", 1.5, "--clips", tmp_path]
+            assert bgcli("run", address, *options, "--objects", tmp_path / "o.csv") == 0
+        finally:
+            server.kill()
+    assert len({row["frame"] for row in rows(tmp_path / "o.csv")}) > 20
+    assert len(decode(tmp_path / "event-0001.mp4")[0]) > 20

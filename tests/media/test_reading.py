@@ -1,0 +1,148 @@
+import http.server
+import threading
+
+import cv2
+import numpy as np
+import pytest
+
+import bgcli
+from bgcli import BgcliError, UsageError
+from bgcli.media import open_video
+from tests.footage import clip, decode, ffmpeg
+
+
+def read(source, **options):
+    with open_video(source, **options) as video:
+        batches = list(video.batches(7))
+    parts = ("numbers", "times", "frames")
+    return video, *(np.concatenate([getattr(b, part) for b in batches]) for part in parts)
+
+
+def test_frames_equal_opencvs_and_keep_their_times():
+    capture = cv2.VideoCapture(str(clip("uneven.mp4")))
+    times, frames = zip(*bgcli.frames(clip("uneven.mp4")), strict=True)
+    assert times == pytest.approx([n / 25 for n in range(200) if n < 50 or n % 5 == 0])
+    assert all(np.array_equal(frame, capture.read()[1]) for frame in frames)
+
+
+@pytest.mark.parametrize("name", ["faststart.mp4", "uneven.mp4", "box.mkv", "box.ts", "beep.avi"])
+def test_a_selection_is_a_slice_of_the_whole(name):
+    _, *whole = read(clip(name))
+    wanted = np.flatnonzero((whole[1] >= 5.5) & (whole[1] < 7.1))[::3]
+    _, *selected = read(clip(name), start="0:05.5", end=7.1, step=3)
+    assert np.array_equal(whole[0], np.arange(len(whole[0])))
+    for part, full in zip(selected, whole, strict=True):
+        assert np.array_equal(part, full[wanted])
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "ts", "mkv"])
+@pytest.mark.parametrize("options", [{}, {"start": 2.5, "end": 6.5, "step": 4}, {"start": 5.9}])
+def test_segments_read_as_the_unbroken_recording(tmp_path, suffix, options):
+    split = ["-f", "segment", "-segment_time", 3, "-reset_timestamps", 1]
+    ffmpeg(
+        "-i",
+        clip("box.mp4"),
+        "-qp",
+        0,
+        "-g",
+        25,
+        "-c:v",
+        "libx264",
+        *split,
+        tmp_path / f"%d.{suffix}",
+    )
+    video, numbers, times, frames = read(sorted(tmp_path.iterdir()), **options)
+    _, *whole = read(clip("box.mp4"), **options)
+    assert len(video.info.pieces) == 3 and not video.damage
+    assert np.array_equal(numbers, whole[0]) and np.array_equal(frames, whole[2])
+    assert times == pytest.approx(whole[1], abs=1e-6)
+
+
+def test_segments_of_different_sizes_are_refused():
+    with pytest.raises(UsageError, match=r"larger.ts is 320x240 but .*box.ts is 160x120"):
+        open_video([clip("box.ts"), clip("larger.ts")])
+
+
+def test_a_reset_clock_does_not_turn_time_back(tmp_path):
+    (tmp_path / "twice.ts").write_bytes(clip("box.ts").read_bytes() * 2)
+    _, _, times, _ = read(tmp_path / "twice.ts")
+    assert len(times) >= 399 and (np.diff(times) > 0).all() and times[-1] < 16.2
+
+
+@pytest.mark.parametrize("options", [{"scale": 0.37}, {"max_size": 59}, {"scale": 0.37, "grey": 1}])
+def test_shrunken_frames_are_upright(options):
+    video, _, _, frames = read(clip("rotated.mp4"), end=0.2, **options)
+    assert (video.info.width, video.info.height) == (120, 160)
+    assert frames.shape[1:3] == (59, 44)
+
+
+@pytest.mark.parametrize("name", ["faststart.mp4", "box.mkv", "beep.avi"])
+def test_a_file_cut_short_is_damaged(tmp_path, name):
+    content = clip(name).read_bytes()
+    (tmp_path / name).write_bytes(content[: len(content) * 6 // 10])
+    video, _, times, _ = read(tmp_path / name)
+    assert 50 < len(times) < 200 and f"{len(times)} of about" in video.damage[0]
+
+
+def test_tags_cannot_pass_for_facts_or_faults(tmp_path):
+    lie = "x\n[error] No such file\n  Stream #0:0: Video: rawvideo, bgr24, 8x8\nStream mapping:"
+    ffmpeg("-i", clip("short.mp4"), "-c", "copy", "-metadata", f"comment={lie}", tmp_path / "a.mkv")
+    video, _, _, frames = read(tmp_path / "a.mkv")
+    assert frames.shape == (25, 120, 160, 3) and not video.damage
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("missing.mp4", None, "does not exist"),
+        ("empty.mp4", b"", "is empty"),
+        ("notes.txt", b"some notes\n" * 500, "cannot read"),
+        ("noise.avi", bytes(range(256)) * 20, "cannot read"),
+        ("half.mp4", lambda: clip("box.mp4").read_bytes()[:4000], "no MP4 index"),
+        ("sound.wav", lambda: clip("sound.wav").read_bytes(), "only sound"),
+        ("huge.y4m", b"YUV4MPEG2 W12000 H9000 F25:1\nFRAME\n", "12000x9000, past the limit"),
+    ],
+)
+def test_what_is_no_video_is_refused_with_the_cause(tmp_path, name, content, cause):
+    if content is not None:
+        (tmp_path / name).write_bytes(content() if callable(content) else content)
+    with pytest.raises(BgcliError, match=f"{name}.*{cause}|{cause}.*{name}"):
+        open_video(tmp_path / name)
+
+
+def test_times_outside_the_video_are_refused_with_the_figures():
+    with pytest.raises(UsageError, match=r"from 00:00:09.000: .* to 00:00:08.000"):
+        open_video(clip("box.mp4"), start=9)
+    with pytest.raises(UsageError, match=r"00:00:03.000, is not before the end, 00:00:02.000"):
+        open_video(clip("box.mp4"), start=3, end=2)
+
+
+def test_a_local_playlist_cannot_reach_the_network(tmp_path):
+    requests = []
+
+    class Server(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append(self.path)
+            self.send_error(404)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Server) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}/a.ts"
+        playlists = {
+            "a.m3u8": f"#EXTM3U\n#EXT-X-TARGETDURATION:8\n#EXTINF:8,\n{address}\n#EXT-X-ENDLIST\n",
+            "b.mp4": f"ffconcat version 1.0\nfile '{address}'\n",
+        }
+        for name, text in playlists.items():
+            (tmp_path / name).write_text(text)
+            with pytest.raises(BgcliError):
+                open_video(tmp_path / name)
+        assert requests == []
+        with pytest.raises(BgcliError, match="404"):  # the server does notice a request
+            open_video(address)
+        server.shutdown()
+    assert requests == ["/a.ts"]
+
+
+def test_a_kept_frame_is_never_overwritten():
+    kept = [frame for _, frame in bgcli.frames(clip("short.mp4"))][::2]
+    assert np.array_equal(kept, decode(clip("short.mp4"), "bgr24")[1][::2])
