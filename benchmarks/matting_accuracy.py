@@ -28,7 +28,7 @@ from benchmarks.matting_scenes import (
     through_h264,
 )
 from bgcli.devices import get_device
-from bgcli.matting.matter import Matter
+from bgcli.matting.pipeline import MattePipeline
 from bgcli.matting.settings import resolve_settings
 
 WIDTH, HEIGHT = 960, 540
@@ -76,9 +76,11 @@ def keys(clip: Clip) -> Iterator[tuple[str, Picture]]:
 
 def trimap_of(frame: Picture, plate: Picture) -> Picture:
     """Our own: the cells that seed the subject's colour, and those that seed the shade."""
-    matter = Matter(get_device("cpu"), plate, resolve_settings())
-    matter.apply(frame[None], np.zeros(1))
-    solid, clear = (fill.planes[3] == 1 for fill in (matter.method.subject, matter.method.shade))
+    pipeline = MattePipeline(get_device("cpu"), plate, resolve_settings())
+    pipeline.apply(frame[None], np.zeros(1))
+    solid, clear = (
+        fill.planes[3] == 1 for fill in (pipeline.method.subject, pipeline.method.shade)
+    )
     return cv2.resize(
         0.5 + 0.5 * solid - 0.5 * clear, frame.shape[1::-1], interpolation=cv2.INTER_NEAREST
     )

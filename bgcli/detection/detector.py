@@ -12,7 +12,7 @@ from bgcli.devices import DeviceArray, Scratch
 from bgcli.errors import BgcliError, UsageError
 from bgcli.image.arrays import as_images, check_fits, grey_of
 from bgcli.kernels.haar.boosted_boxes import score_windows
-from bgcli.kernels.image.pyramid import halve_grey, resample_columns, resample_rows
+from bgcli.kernels.image.resize import BOX, halve, resample_columns, resample_rows
 from bgcli.parameters import Parameter, resolve
 
 PARAMETERS = (
@@ -146,7 +146,7 @@ class Detector:
     def _halve(self, source: DeviceArray, name: str) -> DeviceArray:
         count, height, width = source.shape
         target = self._scratch(name, (count, height // 2, width // 2), np.uint8)
-        self.device.launch(halve_grey, target.shape, source, target)
+        self.device.launch(halve, target.shape, source, target, BOX)
         return target
 
     def _resample(

@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bgcli.devices import Device, DeviceArray, Scratch
-from bgcli.kernels.image.motion import halve, to_grey, track_points
+from bgcli.kernels.image.intensity import to_grey
+from bgcli.kernels.image.motion import track_points
+from bgcli.kernels.image.resize import BINOMIAL, halve
 
 Points = NDArray[np.float64]
 
@@ -42,13 +44,13 @@ class CameraMotion:
         return fit_homography(starts, starts + tracks[found, :2], max(height, width))
 
     def _pyramid(self, frame: DeviceArray, name: str) -> list[DeviceArray]:
-        levels = [self._scratch(name, frame.shape[1:3], np.float32)]
-        self.device.launch(to_grey, levels[0].shape, frame[0], levels[0])
-        while min(levels[-1].shape) >= 2 * SMALLEST_LEVEL:
+        levels = [self._scratch(name, frame.shape[:3], np.float32)]
+        self.device.launch(to_grey, levels[0].shape, frame, levels[0], 0)
+        while min(levels[-1].shape[1:]) >= 2 * SMALLEST_LEVEL:
             shape = [(side + 1) // 2 for side in levels[-1].shape]
             levels.append(self._scratch(f"{name} {len(levels)}", shape, np.float32))
-            self.device.launch(halve, shape, levels[-2], levels[-1])
-        return levels
+            self.device.launch(halve, shape, levels[-2], levels[-1], BINOMIAL)
+        return [level[0] for level in levels]
 
     def _track(
         self, points: NDArray[np.float32], sources: list[DeviceArray], targets: list[DeviceArray]

@@ -9,7 +9,7 @@ from bgcli.devices import Device, DeviceArray, Scratch
 from bgcli.image.motion import CameraMotion
 from bgcli.kernels.matte import plate as matte_plate
 from bgcli.matting.exposure import UNCHANGED, Exposure, Fit
-from bgcli.matting.planes import packed
+from bgcli.matting.grids import packed
 from bgcli.media import Pixels
 
 Homography = NDArray[np.float64]
@@ -30,7 +30,7 @@ class Placement(NamedTuple):
     homography: Homography
     """From (x, y) in the frame to the plate."""
     plate: DeviceArray
-    """(H, W, 4): the plate's colours and doubt, seen through the homography."""
+    """(H, W, 4): the plate's colours and uncertainty, seen through the homography."""
     edges: DeviceArray
     groups: list[list[NDArray[np.intp]]]
     """For each part of the picture, its upright edges and its level ones."""
@@ -49,7 +49,7 @@ class PlateFitter:
         self.exposure = Exposure(device)
         self.motion = CameraMotion(device, Scratch(device))
         self.lit = device.empty((*self.shape, 4), np.uint8)
-        self.home = self.placement = self._place(np.eye(3), with_doubt(device, plate))
+        self.home = self.placement = self._place(np.eye(3), with_uncertainty(device, plate))
         self.last_fit = UNCHANGED
         self.usual_slip = self.usual_share = 0.0
         self.frames_since_tracking = 0
@@ -59,7 +59,7 @@ class PlateFitter:
         """Whether the last frame lacked the plate's colours or its edges."""
 
     def fit(self, frame: DeviceArray) -> DeviceArray:
-        """The plate as this frame would show it, with its doubt. The array is used again."""
+        """The plate as this frame would show it, with its uncertainty. The array is used again."""
         self.follow(frame)
         return self._relight(frame, self.last_fit)
 
@@ -156,7 +156,7 @@ class PlateFitter:
 
 
 def warp(device: Device, image: DeviceArray, homography: Homography) -> DeviceArray:
-    """(H, W, 4) pixels taken from where `homography` points; past the border, doubt is full."""
+    """(H, W, 4) pixels taken from where `homography` points; past the border they are unknown."""
     target = device.empty(image.shape, np.uint8)
     matrix = device.upload(homography.astype(np.float32))
     device.launch(matte_plate.warp, image.shape[:2], packed(image), matrix, packed(target))
@@ -171,7 +171,7 @@ def largest_shift(homography: Homography, shape: tuple[int, int]) -> float:
     return float(np.hypot(*(moved[:2] / moved[2] - corners[:2])).max())
 
 
-def with_doubt(device: Device, picture: Pixels) -> DeviceArray:
+def with_uncertainty(device: Device, picture: Pixels) -> DeviceArray:
     """The picture on the device with a fourth channel; a new one says that all of it was seen."""
     pixels = device.upload(picture)
     if pixels.shape[2] == 4:

@@ -12,9 +12,11 @@ from PIL import ImageColor
 
 from bgcli.devices import Device, DeviceArray, Scratch
 from bgcli.errors import UsageError
-from bgcli.kernels.matte import backdrop as kernels
-from bgcli.matting.arrays import open_footage
-from bgcli.matting.planes import Planes
+from bgcli.image.blur import gaussian_blur
+from bgcli.kernels.image.resize import stretch_across, stretch_down
+from bgcli.kernels.matte.backdrop import interleave
+from bgcli.matting.footage import open_footage
+from bgcli.matting.grids import GridFilters
 from bgcli.media import Name, Pixels, VideoInfo, is_stream
 
 LOOP_BYTES = 256 << 20
@@ -46,10 +48,8 @@ class Backdrop(ABC):
         top = round((height * down - self.height) / 2) * centred
         wide = self.scratch("wide", (height, self.width, 3), np.uint8)
         full = self.scratch("full", (self.height, self.width * 3), np.uint8)
-        self.device.launch(kernels.stretch_across, wide.shape[:2], picture, wide, left, 1 / across)
-        self.device.launch(
-            kernels.stretch_down, full.shape, wide.reshape(height, -1), full, top, 1 / down
-        )
+        self.device.launch(stretch_across, wide.shape[:2], picture, wide, left, 1 / across)
+        self.device.launch(stretch_down, full.shape, wide.reshape(height, -1), full, top, 1 / down)
         return full.reshape(self.height, self.width, 3)
 
 
@@ -58,19 +58,16 @@ class Blur(Backdrop):
 
     def __init__(self, device: Device, info: VideoInfo, radius: float) -> None:
         super().__init__(device, info)
-        self.planes = Planes(device)
+        self.filters = GridFilters(device)
         deviation = radius * max(self.height, self.width) / 2
         self.cell = 8 if deviation >= 12 else 4 if deviation >= 6 else 2
-        reach = math.ceil(2.5 * deviation / self.cell)
-        taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) * self.cell / deviation) ** 2)
-        self.taps = device.upload((taps / taps.sum()).astype(np.float32))
+        self.deviation = deviation / self.cell
 
     def at(self, time: float, plate: DeviceArray) -> DeviceArray:
-        small = self.planes.shrink("plate", plate, self.cell)[:3]
-        half = self.scratch("half", small.shape, np.float32)
-        blurred = self.scratch("blurred", (*small.shape[1:], 3), np.uint8)
-        self.device.launch(kernels.blur_down, small.shape, small, self.taps, half)
-        self.device.launch(kernels.blur_across, small.shape[1:], half, self.taps, blurred)
+        small = self.filters.shrink("plate", plate, self.cell)[:3]
+        planes = gaussian_blur(self.device, self.scratch, small, self.deviation, cutoff=2.5)
+        blurred = self.scratch("picture", (*small.shape[1:], 3), np.uint8)
+        self.device.launch(interleave, small.shape[1:], planes, blurred)
         return self._stretch(blurred, self.cell, self.cell, centred=False)
 
 

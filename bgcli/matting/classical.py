@@ -9,8 +9,8 @@ from bgcli.kernels.matte import alpha as matte_alpha
 from bgcli.kernels.matte import seeds as matte_seeds
 from bgcli.kernels.matte.evidence import Cells
 from bgcli.kernels.matte.seeds import Fields
+from bgcli.matting.grids import GridFilters, Inpainter, cell_size, packed
 from bgcli.matting.outline import Outline
-from bgcli.matting.planes import Fill, Planes, cell_size, packed
 
 MOST_CELLS = 200_000
 USUAL_CELLS = 480 * 270
@@ -23,20 +23,23 @@ class ClassicalMatte:
         self.device, self.shape, self.settings = device, shape, settings
         self.cell = cell_size(*shape, MOST_CELLS)
         self.grid = -(-shape[0] // self.cell), -(-shape[1] // self.cell)
-        self.planes = Planes(device)
-        self.outline = Outline(self.planes, self.grid, settings)
+        self.filters = GridFilters(device)
+        self.outline = Outline(self.filters, self.grid, settings)
         self.remembered = device.zeros(shape, np.uint8)
-        self.subject, self.shade = Fill(device, self.grid, 0.0), Fill(device, self.grid, 1.0)
+        self.subject, self.shade = (
+            Inpainter(device, self.grid, 0.0),
+            Inpainter(device, self.grid, 1.0),
+        )
 
     def cut_out(self, frame: DeviceArray, plate: DeviceArray, cutout: DeviceArray) -> None:
-        """Write the subject's BGRA into `cutout`. The fourth channel of `plate` is its doubt."""
-        launch, planes, cell = self.device.launch, self.planes, self.cell
-        behind = planes.shrink("plate", plate, cell)
-        cells = Cells(planes.shrink("frame", frame, cell), behind, behind[3])
+        """Write the subject's BGRA into `cutout`. `plate` has uncertainty as a fourth channel."""
+        launch, filters, cell = self.device.launch, self.filters, self.cell
+        behind = filters.shrink("plate", plate, cell)
+        cells = Cells(filters.shrink("frame", frame, cell), behind, behind[3])
         fields = self._solve_coarsely(frame, plate, cells)
-        errors = planes.scratch("errors", self.grid, np.uint8)
+        errors = filters.scratch("errors", self.grid, np.uint8)
         launch(matte_alpha.estimate_error, self.grid, fields.alpha, errors)
-        raw = planes.scratch("raw", self.shape, np.uint8)
+        raw = filters.scratch("raw", self.shape, np.uint8)
         chosen = errors, self._least_error(errors)
         rows_and_cells = self.shape[0], self.grid[1]
         launch(matte_alpha.refine, rows_and_cells, frame, plate, fields, *chosen, cell, raw)
@@ -44,20 +47,20 @@ class ClassicalMatte:
         launch(matte_alpha.finish, self.shape, frame, plate, raw, fields, *past, packed(cutout))
 
     def _solve_coarsely(self, frame: DeviceArray, plate: DeviceArray, cells: Cells) -> Fields:
-        launch, planes, grid = self.device.launch, self.planes, self.grid
+        launch, filters, grid = self.device.launch, self.filters, self.grid
         subject, shade = self.subject.planes, self.shade.planes
-        (alpha, variance, gaps), textures = planes.scratch("coarse", (2, 3, *grid), np.float32)
+        (alpha, variance, gaps), textures = filters.scratch("coarse", (2, 3, *grid), np.float32)
         scale = max((grid[0] * grid[1] / USUAL_CELLS) ** 0.5, 0.45)
-        depth = planes.depth(self.outline.find(cells))
+        depth = filters.depth(self.outline.find(cells))
         fields = Fields(depth, subject, shade, alpha, variance, gaps, textures, scale)
         launch(matte_seeds.measure_gaps, grid, frame, plate, cells, fields, self.cell)
         launch(matte_seeds.seed_fields, grid, cells, self.outline.noise, fields)
         self.shade.run()
         self.subject.run()
         launch(matte_alpha.solve_cells, grid, cells, fields)
-        solid = planes.scratch("solid", grid, np.uint8)
+        solid = filters.scratch("solid", grid, np.uint8)
         launch(matte_seeds.mark_solid, grid, cells, fields, solid)
-        planes.fill_small_holes(solid[None], int(ENCLOSED_CELLS * scale**2))
+        filters.fill_small_holes(solid[None], int(ENCLOSED_CELLS * scale**2))
         launch(matte_seeds.seed_again, grid, cells, fields, solid)
         self.subject.run()
         launch(matte_alpha.solve_cells, grid, cells, fields)

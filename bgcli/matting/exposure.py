@@ -37,7 +37,7 @@ class Exposure:
         self.scratch = Scratch(device)
 
     def fit(self, frame: DeviceArray, plate: DeviceArray, start: Fit) -> Fit:
-        """`plate` has a fourth channel, its doubt."""
+        """`plate` has a fourth channel, its uncertainty."""
         height, width, _ = frame.shape
         step = min(max(round((height * width / SAMPLES) ** 0.5), 2), height, width)
         pairs = self.scratch("pairs", (7, height // step, width // step), np.uint8)

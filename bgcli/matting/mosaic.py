@@ -8,13 +8,13 @@ from bgcli.devices import Device, DeviceArray
 from bgcli.errors import BgcliError
 from bgcli.kernels.matte import scene as matte_scene
 from bgcli.kernels.matte.evidence import GUESSED
-from bgcli.matting.alignment import Homography, PlateFitter, warp, with_doubt
+from bgcli.matting.aligned import AlignedFrames, Floats
+from bgcli.matting.alignment import Homography, PlateFitter, warp, with_uncertainty
 from bgcli.matting.exposure import Light
 from bgcli.matting.ghosts import clear_ghosts
+from bgcli.matting.grids import GridFilters, Inpainter, cell_size
 from bgcli.matting.keyframes import Keyframes
-from bgcli.matting.planes import Fill, Planes, cell_size
-from bgcli.matting.stack import Floats, Stack
-from bgcli.matting.unseen import exclude_resident
+from bgcli.matting.occlusion import exclude_occluded
 from bgcli.media import Pixels
 
 MOST_CELLS = 40_000
@@ -29,7 +29,7 @@ class View(NamedTuple):
     homography: Homography | None
 
     def placed(self, device: Device) -> DeviceArray:
-        frame = with_doubt(device, self.frame)
+        frame = with_uncertainty(device, self.frame)
         return (
             frame
             if self.homography is None
@@ -38,7 +38,7 @@ class View(NamedTuple):
 
 
 def build_plate(device: Device, keyframes: Keyframes, settings: Any, name: str) -> Pixels:
-    """(H, W, 4): blue, green, red and doubt."""
+    """(H, W, 4): blue, green, red and uncertainty."""
     views = _register(device, keyframes, settings)
     if sum(view.duration for view in views) < 0.6 * keyframes.counts.sum():
         raise BgcliError(
@@ -46,26 +46,26 @@ def build_plate(device: Device, keyframes: Keyframes, settings: Any, name: str) 
             "film from a tripod, or keep one still shot with --start and --end"
         )
     height, width, _ = views[0].frame.shape
-    cell, planes = cell_size(height, width, MOST_CELLS), Planes(device)
-    stack = _stack(planes, views, cell)
-    weights = exclude_resident(stack, clear_ghosts(stack))
-    misfits = stack.misfits(stack.mode(weights))
+    cell, filters = cell_size(height, width, MOST_CELLS), GridFilters(device)
+    aligned = _align(filters, views, cell)
+    weights = exclude_occluded(aligned, clear_ghosts(aligned))
+    misfits = aligned.misfits(aligned.mode(weights))
     # Faint edges and shadows lie next to what differs, so frames that are clear there lead.
-    is_near = stack.filtered(misfits > 1, dilate=5)
+    is_near = aligned.filtered(misfits > 1, dilate=5)
     shares = (weights > 0) * np.where(is_near, 1e-3, 1) / (1 + misfits**2) ** 4
-    return _blend(planes, views, shares.astype(np.float32), cell)
+    return _blend(filters, views, shares.astype(np.float32), cell)
 
 
-def _stack(planes: Planes, views: list[View], cell: int) -> Stack:
+def _align(filters: GridFilters, views: list[View], cell: int) -> AlignedFrames:
     frames, valid = [], []
     for view in views:
-        small = planes.device.download(planes.shrink("view", view.placed(planes.device), cell))
+        small = filters.device.download(filters.shrink("view", view.placed(filters.device), cell))
         gain, offset = view.light[..., None, None]
         is_clipped = ((small[:3] > 250) & (gain * 255 + offset > 265)).any(axis=0)
         frames.append(((small[:3] - offset) / gain).clip(0, 255))
         valid.append((small[3] == 0) & ~is_clipped)
     counts = np.array([view.duration for view in views], np.float32)
-    return Stack(planes, np.stack(frames), np.stack(valid), counts)
+    return AlignedFrames(filters, np.stack(frames), np.stack(valid), counts)
 
 
 def _register(device: Device, keyframes: Keyframes, settings: Any) -> list[View]:
@@ -85,12 +85,12 @@ def _register(device: Device, keyframes: Keyframes, settings: Any) -> list[View]
     return views
 
 
-def _blend(planes: Planes, views: list[View], weights: Floats, cell: int) -> Pixels:
-    device = planes.device
+def _blend(filters: GridFilters, views: list[View], weights: Floats, cell: int) -> Pixels:
+    device = filters.device
     height, width, _ = views[0].frame.shape
     total = weights.sum(axis=0)
     shares = weights / np.maximum(total, np.finfo(np.float32).tiny)
-    fill = Fill(device, (height, width), 128.0)
+    fill = Inpainter(device, (height, width), 128.0)
     sums = fill.planes
     for view, share in zip(views, shares, strict=True):
         columns = device.upload(np.repeat(np.where(share > 1e-6, share, 0), cell, axis=1))

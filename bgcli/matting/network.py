@@ -10,7 +10,7 @@ import numpy as np
 from bgcli.devices import Device, DeviceArray, Scratch
 from bgcli.errors import BgcliError, UsageError
 from bgcli.kernels.matte import network as matte_network
-from bgcli.matting.planes import packed
+from bgcli.matting.grids import packed
 from bgcli.media import Name
 
 INPUTS, OUTPUTS = ("src", "bgr"), ("pha", "fgr")

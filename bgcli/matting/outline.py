@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from bgcli.devices import Device, DeviceArray
 from bgcli.kernels.matte import evidence as kernels
-from bgcli.kernels.matte.evidence import Cells, Noise, Verdicts
-from bgcli.matting.planes import Cut, Planes
+from bgcli.kernels.matte.evidence import Cells, Noise, Thresholds
+from bgcli.matting.grids import GridCut, GridFilters
 
 THRESHOLD = 5.6
 SHADOWS = 0.6, 1.035
@@ -26,11 +26,11 @@ SPECK_OF_FRAME = 0.0003
 
 
 class Outline:
-    def __init__(self, planes: Planes, grid: tuple[int, int], settings: Any) -> None:
-        self.planes, self.device, self.grid = planes, planes.device, grid
-        self.settings, self.cut = settings, Cut(self.device, grid)
+    def __init__(self, filters: GridFilters, grid: tuple[int, int], settings: Any) -> None:
+        self.filters, self.device, self.grid = filters, filters.device, grid
+        self.settings, self.cut = settings, GridCut(self.device, grid)
         shadows = SHADOWS if settings.shadows else (1.0, 1.0)
-        self.verdicts = Verdicts(THRESHOLD / settings.sensitivity, *shadows)
+        self.thresholds = Thresholds(THRESHOLD / settings.sensitivity, *shadows)
         self.before = self.device.zeros((3, *grid), np.float32)
         self.remembered = self.device.zeros(grid, np.float32)
         self.rates = self.device.zeros(grid, np.float32)
@@ -42,18 +42,18 @@ class Outline:
     def find(self, cells: Cells) -> DeviceArray:
         launch, grid = self.device.launch, self.grid
         evidence, below, beside = self.cut.evidence, self.cut.below, self.cut.beside
-        changes = self.planes.scratch("changes", grid, np.float32)
+        changes = self.filters.scratch("changes", grid, np.float32)
         launch(kernels.measure_change, grid, cells.frame, self.before, changes)
         self.noise, flicker = self._measure_noise(cells, changes)
         pace = 2.3 * flicker, self.slowest
         launch(kernels.follow_frame, grid, cells.frame, changes, *pace, self.rates, self.before)
         self.slowest = SLOWEST if self.settings.steady else 1.0
-        launch(kernels.weigh_difference, grid, cells, self.noise, self.verdicts, evidence)
-        launch(kernels.steady_evidence, grid, evidence, self.remembered, self.mask, self.rates)
+        launch(kernels.weigh_difference, grid, cells, self.noise, self.thresholds, evidence)
+        launch(kernels.smooth_evidence, grid, evidence, self.remembered, self.mask, self.rates)
         launch(kernels.weigh_borders, grid, cells.frame, cells.plate, below, beside)
         draft = self.cut.run()
         discounts = self._discounts(cells.frame, draft)
-        self.planes.fill_small_holes(draft[None], int(LARGEST_HOLE * draft.size))
+        self.filters.fill_small_holes(draft[None], int(LARGEST_HOLE * draft.size))
         launch(kernels.discount_camouflage, grid, cells.frame, discounts, draft, evidence)
         self._keep_large_regions(self.cut.run())
         return self.mask
@@ -62,12 +62,14 @@ class Outline:
         """The noise against the plate, and that from frame to frame."""
         height, width = self.grid
         step = min(max(round((height * width / NOISE_SAMPLES) ** 0.5), 2), height, width)
-        samples = self.planes.scratch("noise", (4, height // step, width // step), np.float32)
+        samples = self.filters.scratch("noise", (4, height // step, width // step), np.float32)
         self.device.launch(kernels.sample_noise, samples.shape[1:], cells, changes, step, samples)
-        distance, contrast, doubt, change = self.device.download(samples).reshape(4, -1)
+        distance, contrast, uncertainty, change = self.device.download(samples).reshape(4, -1)
         # Samples of the subject are left out by their size, so it may fill most of the picture.
-        flat = _typical(distance[(doubt == 0) & (contrast <= np.median(contrast))], LEAST_NOISE, 8)
-        edges = (doubt == 0) & (contrast > 8 * flat)
+        flat = _typical(
+            distance[(uncertainty == 0) & (contrast <= np.median(contrast))], LEAST_NOISE, 8
+        )
+        edges = (uncertainty == 0) & (contrast > 8 * flat)
         excess = np.sqrt(np.maximum(distance[edges] ** 2 - flat**2, 0)) / contrast[edges]
         noise = Noise(flat, _typical(excess, LEAST_PER_CONTRAST, 0.15))
         return noise, _typical(change, 0.7, 8)
@@ -82,7 +84,7 @@ class Outline:
     def _keep_large_regions(self, mask: DeviceArray) -> None:
         area = np.count_nonzero(self.device.download(mask))
         least = max(area * SPECK_OF_SUBJECT, mask.size * SPECK_OF_FRAME)
-        self.planes.remove_small(mask[None], int(least))
+        self.filters.remove_small(mask[None], int(least))
         self.mask = mask
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from bgcli.devices import Device
 from bgcli.errors import UsageError
-from bgcli.matting.arrays import check_pixels
+from bgcli.matting.footage import check_pixels
 from bgcli.matting.keyframes import Keyframes
 from bgcli.matting.mosaic import build_plate
 from bgcli.media import Name, Pixels, Video, VideoInfo, read_image, resize
@@ -22,12 +22,12 @@ LOOKS_A_SECOND = 10
 @dataclass
 class Plate:
     pixels: Pixels
-    """(H, W, 3), or with the doubt of each pixel in a fourth channel."""
+    """(H, W, 3), or with the uncertainty of each pixel in a fourth channel."""
     guessed: float = 0.0
     frames: int = 0
     damage: list[str] = field(default_factory=list)
 
-    def complaint(self) -> str | None:
+    def warning(self) -> str | None:
         if self.guessed < 0.0005:
             return None
         return (

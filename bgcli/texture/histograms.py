@@ -19,7 +19,8 @@ from bgcli.image.arrays import (
     grey_of,
     scratch_for,
 )
-from bgcli.kernels.image.intensity import add_moments, blur_along
+from bgcli.image.blur import gaussian_blur
+from bgcli.kernels.image.intensity import add_moments
 from bgcli.kernels.texture.histograms import count_codes, join_levels
 from bgcli.kernels.texture.lbp import (
     CONTRAST_UNIT,
@@ -161,13 +162,7 @@ class Histograms:
     def _blurred(self, grey: DeviceArray, deviation: float) -> DeviceArray:
         if deviation < 0.1:  # the neighbours' weights would vanish
             return grey
-        reach = math.ceil(3 * deviation)
-        bell = np.exp(-0.5 * (np.arange(-reach, reach + 1) / deviation) ** 2)
-        weights = self.device.upload((bell / bell.sum()).astype(np.float32))
-        for axis in (1, 2):
-            source, grey = grey, self.scratch(f"blurred {axis}", grey.shape, np.float32)
-            self.device.launch(blur_along, grey.shape, source, grey, weights, axis)
-        return grey
+        return gaussian_blur(self.device, self.scratch, grey, deviation)
 
     def _labels(self, grey: DeviceArray, circle: Circle, method: str) -> DeviceArray:
         labels = self.scratch(method, _inside(grey, circle), code_type(method, len(circle.points)))

@@ -7,6 +7,7 @@ optionally the root of the absolute derivative at 0, 45, 90 and 135 degrees.
 from typing import NamedTuple
 
 from ..image.integral import box_sum
+from ..image.sampling import value_at
 from ..language import (
     Array,
     Constant,
@@ -14,7 +15,6 @@ from ..language import (
     Pixels,
     Registers,
     any_lane,
-    clamp,
     f32,
     i32,
     kernel,
@@ -69,9 +69,11 @@ def pool_cells(
     left: int,
 ) -> None:
     """The first cell starts at (`top`, `left`), which may lie outside: edges are repeated."""
-    rows = tuple(clamp(y * cell + top + n, 0, grey.shape[1] - 1) for n in range(-1, cell + 1))
-    columns = tuple(clamp(x * cell + (left + n), 0, grey.shape[2] - 1) for n in range(-1, cell + 1))
-    near = tuple(tuple(f32(grey[t, row, column]) for column in columns) for row in rows)
+    offsets = range(-1, cell + 1)
+    near = [
+        [f32(value_at(grey, t, y * cell + top + dy, x * cell + (left + dx))) for dx in offsets]
+        for dy in offsets
+    ]
     inside = tuple((row, column) for row in range(1, cell + 1) for column in range(1, cell + 1))
     cells[t, GREY, y, x] = i32(sum(near[row][column] for row, column in inside))
     cells[t, SQUARES, y, x] = i32(sum(near[row][column] ** 2 for row, column in inside))

@@ -2,7 +2,10 @@
 
 from typing import Any
 
-from ..language import Number, Pixels, Registers, Tiles, f32, i32, kernel, to_byte
+from ..language import Number, Pixels, Registers, Tiles, f32, i32, kernel, to_byte, u32
+
+COLOURS = range(3)
+BLUE_SHARE, GREEN_SHARE, RED_SHARE = 0.114, 0.587, 0.299
 
 
 def load_colour(image: Pixels, place: Any, cast: Any) -> Registers:
@@ -10,10 +13,25 @@ def load_colour(image: Pixels, place: Any, cast: Any) -> Registers:
     return tuple(cast(image[*place, channel]) for channel in range(image.shape[-1]))
 
 
+def pixel_at(image: Pixels, y: Number, x: Number) -> Registers:
+    """Blue, green and red as floats, without a fourth channel."""
+    return [f32(image[y, x, channel]) for channel in COLOURS]
+
+
+def pack(channels: Registers) -> Number:
+    """Four bytes as one u32, which is quicker to store and to fetch from anywhere."""
+    return sum(u32(value) << 8 * place for place, value in enumerate(channels))
+
+
 def store_colour(image: Pixels, place: Any, colour: Registers) -> None:
     """Round float channels into `image[*place]`."""
     for channel, value in enumerate(colour):
         image[*place, channel] = to_byte(value)
+
+
+def luma(colour: Registers) -> Number:
+    """BT.601 luma of floats, not rounded."""
+    return colour[0] if len(colour) == 1 else dot(colour, (BLUE_SHARE, GREEN_SHARE, RED_SHARE))
 
 
 def grey_level(colour: Registers) -> Number:
@@ -33,6 +51,10 @@ def difference(left: Registers, right: Registers) -> Registers:
 
 def squared_length(vector: Registers) -> Number:
     return dot(vector, vector)
+
+
+def squared_distance(left: Registers, right: Registers) -> Number:
+    return squared_length(difference(left, right))
 
 
 def flushed(value: Number) -> Number:

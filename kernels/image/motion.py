@@ -15,7 +15,8 @@ from ..language import (
     rint,
     sqrt,
 )
-from .colour import grey_level, load_colour, store_colour
+from .colour import load_colour, store_colour
+from .sampling import bilinear, project, value_at
 
 REACH = 4
 MOST_STEPS = 10
@@ -24,29 +25,10 @@ LEAST_TEXTURE = 1.0
 """Mean squared gradient in the weakest direction, in grey levels, below which noise decides."""
 
 
-@kernel(axes=2, lanes=32)
-def to_grey(y: int, x: int, image: Pixels, grey: Array) -> None:
-    grey[y, x] = f32(grey_level(load_colour(image, (y, x), i32)))
-
-
-def at(image: Array, y: Number, x: Number) -> Number:
-    return image[clamp(y, 0, image.shape[0] - 1), clamp(x, 0, image.shape[1] - 1)]
-
-
-@kernel(axes=2, lanes=16)
-def halve(y: int, x: int, image: Array, half: Array) -> None:
-    taps = (-1, 0.25), (0, 0.5), (1, 0.25)
-    half[y, x] = sum(
-        at(image, 2 * y + dy, 2 * x + dx) * (down * across)
-        for dy, down in taps
-        for dx, across in taps
-    )
-
-
 def slope(image: Array, y: Number, x: Number) -> Number:
     """The gradient along x and along y."""
-    across = at(image, y, x + 1) - at(image, y, x - 1)
-    return across * 0.5, (at(image, y + 1, x) - at(image, y - 1, x)) * 0.5
+    across = value_at(image, y, x + 1) - value_at(image, y, x - 1)
+    return across * 0.5, (value_at(image, y + 1, x) - value_at(image, y - 1, x)) * 0.5
 
 
 def mismatch(source: Array, target: Array, y: Number, x: Number, dy: Number, dx: Number) -> Number:
@@ -56,12 +38,10 @@ def mismatch(source: Array, target: Array, y: Number, x: Number, dy: Number, dx:
     pull_x, pull_y = 0.0, 0.0
     for row in range(y - REACH, y + REACH + 1):
         for column in range(x - REACH, x + REACH + 1):
-            upper, lower = (
-                at(target, row + top + n, column + left) * (1.0 - across)
-                + at(target, row + top + n, column + left + 1) * across
-                for n in range(2)
-            )
-            error = at(source, row, column) - (upper + (lower - upper) * down)
+            corners = [
+                value_at(target, row + top + n // 2, column + left + n % 2) for n in range(4)
+            ]
+            error = value_at(source, row, column) - bilinear(corners, down, across)
             slope_x, slope_y = slope(source, row, column)
             pull_x += error * slope_x
             pull_y += error * slope_y
@@ -110,9 +90,8 @@ def find_origins(
     """
     height = origins.shape[0] // width
     x, y = f32(pixel % width), f32(pixel // width)
-    u, v, depth = (homography[n, 0] * x + homography[n, 1] * y + homography[n, 2] for n in range(3))
-    u = clamp(u / max(depth, 1e-3), -2.0, f32(width + 1))
-    v = clamp(v / max(depth, 1e-3), -2.0, f32(height + 1))
+    u, v = project(homography, x, y)
+    u, v = clamp(u, -2.0, f32(width + 1)), clamp(v, -2.0, f32(height + 1))
     near = clamp(i32(rint(v)), 0, height - 1) * width + clamp(i32(rint(u)), 0, width - 1)
     column, row = rint(u + before[0, near]), rint(v + before[1, near])
     last_column, last_row = f32(width - 1), f32(height - 1)

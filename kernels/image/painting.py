@@ -1,9 +1,8 @@
 """Pictures made from frames and their masks. Frames have 1 or 3 channels."""
 
 from ..language import Array, Number, Pixels, kernel, u8, u16
+from .labels import FOREGROUND, SHADOW
 
-FOREGROUND = 255
-SHADOW = 127
 FOREGROUND_TINT = (40, 40, 255)  # BGR
 SHADOW_TINT = (255, 140, 0)
 

@@ -4,7 +4,8 @@ The plate is known. The subject's colour is tried from several places nearby, an
 counts by how well it explains the pixel.
 """
 
-from ..image.colour import difference, dot
+from ..image.colour import COLOURS, difference, dot, pack, pixel_at, squared_distance
+from ..image.sampling import AROUND, clamped, colour_at, mix, value_at
 from ..language import (
     Array,
     Constant,
@@ -19,17 +20,7 @@ from ..language import (
     to_byte,
 )
 from .evidence import Cells
-from .planes import (
-    AROUND,
-    COLOURS,
-    WEIGHT,
-    colour_at,
-    mix,
-    pack,
-    pixel_at,
-    squared_distance,
-    value_at,
-)
+from .inpainting import WEIGHT
 from .seeds import FRINGE, Fields, depth_at, looseness_at, shaded
 
 COARSE_FIRMNESS = 7.5
@@ -147,7 +138,7 @@ def smoothed(raw: Array, frame: Pixels, y: Number, x: Number) -> Number:
     total, weights = 0.0, 0.0
     for turn in loop(9):
         dy, dx = turn // 3 - 1, turn % 3 - 1
-        row, column = clamp(y + dy, 0, raw.shape[0] - 1), clamp(x + dx, 0, raw.shape[1] - 1)
+        row, column = clamped(raw, y + dy, x + dx)
         weight = 1.0 / (LIKENESS**2 + squared_distance(colour, pixel_at(frame, row, column)))
         total += weight * f32(raw[row, column])
         weights += weight
@@ -167,7 +158,7 @@ def finish(
     remembered: Array,
     cutout: Array,
 ) -> None:
-    """Steady alpha in space and time, and take the plate out of the colour. Packs BGRA."""
+    """Smooth alpha in space and time, and take the plate out of the colour. Packs BGRA."""
     opacity = raw[y, x]
     around = [value_at(raw, y + dy, x + dx) for dy, dx in AROUND]
     # Clear pixels are black, so that the old room is not hidden in a transparent file.
@@ -178,9 +169,9 @@ def finish(
         fresh = smoothed(raw, frame, y, x)
         # White that gives way to a white wall looks still, and would linger as a trail.
         has_left = depth_at(fields, row, column) < -2.0 * FRINGE
-        steady = mix(before, fresh, 1.0 if has_left else rates[row, column])
-        alpha = clamp((steady * (1 / 255) - CLEAR) * (1 / (OPAQUE - CLEAR)), 0.0, 1.0)
-        memory, opacity = to_byte(steady), to_byte(alpha * 255.0)
+        averaged = mix(before, fresh, 1.0 if has_left else rates[row, column])
+        alpha = clamp((averaged * (1 / 255) - CLEAR) * (1 / (OPAQUE - CLEAR)), 0.0, 1.0)
+        memory, opacity = to_byte(averaged), to_byte(alpha * 255.0)
         seen = pixel_at(frame, y, x)
         behind = shaded(pixel_at(plate, y, x), colour_at(fields.shade, row, column))
         caution = 0.3 * (1.0 - alpha)

@@ -2,15 +2,14 @@
 
 from typing import NamedTuple
 
-from ..image.colour import difference, dot
+from ..image.colour import difference, dot, squared_distance
+from ..image.sampling import SIDES, colour_at, mix, value_at
 from ..language import Array, Number, Registers, atomic_add, clamp, f32, i32, kernel, sqrt
-from .planes import colour_at, mix, squared_distance, value_at
 
-SIDES = ((0, -1), (0, 1), (-1, 0), (1, 0))
 LEVELS = 16
 """Steps of each channel in a table of colours."""
 GUESSED = 5
-"""The doubt of a plate that was filled in from around."""
+"""The uncertainty of a plate that was filled in from around."""
 CEILING = 2.8
 SHADOW_TINT = 0.02
 """The change of hue that a shadow may bring, as a share of the light that it takes."""
@@ -25,7 +24,7 @@ class Cells(NamedTuple):
 
     frame: Array
     plate: Array
-    doubt: Array
+    uncertainty: Array
     """How far off the plate may be, in levels: 0 where it was seen."""
 
 
@@ -37,8 +36,8 @@ class Noise(NamedTuple):
     """Edges add this share of their height, through resampling and compression."""
 
 
-class Verdicts(NamedTuple):
-    threshold: float
+class Thresholds(NamedTuple):
+    distance: float
     """The distance, in units of noise, at which a cell is as likely subject as background."""
     darkest_shadow: float
     brightest_shadow: float
@@ -52,7 +51,7 @@ def contrast_at(plate: Array, y: Number, x: Number) -> Number:
 
 def variance_at(cells: Cells, noise: Noise, y: Number, x: Number) -> Number:
     edge = contrast_at(cells.plate, y, x) * noise.per_contrast
-    return noise.flat**2 + edge**2 + cells.doubt[y, x] ** 2
+    return noise.flat**2 + edge**2 + cells.uncertainty[y, x] ** 2
 
 
 def unexplained(cells: Cells, y: Number, x: Number, light: Number) -> Registers:
@@ -68,26 +67,28 @@ def colour_index(colour: Registers) -> Number:
 
 @kernel(axes=2, lanes=16)
 def sample_noise(y: int, x: int, cells: Cells, changes: Array, step: int, samples: Array) -> None:
-    """For every `step`th cell: distance from the plate, contrast, doubt, and change in time."""
+    """For every `step`th cell: distance from the plate, contrast, uncertainty, change in time."""
     row, column = y * step, x * step
     colour = colour_at(cells.frame, row, column)
     samples[0, y, x] = sqrt(squared_distance(colour, colour_at(cells.plate, row, column)))
     samples[1, y, x] = contrast_at(cells.plate, row, column)
-    samples[2, y, x] = cells.doubt[row, column]
+    samples[2, y, x] = cells.uncertainty[row, column]
     samples[3, y, x] = changes[row, column]
 
 
 @kernel(axes=2, lanes=16)
 def weigh_difference(
-    y: int, x: int, cells: Cells, noise: Noise, verdicts: Verdicts, evidence: Array
+    y: int, x: int, cells: Cells, noise: Noise, thresholds: Thresholds, evidence: Array
 ) -> None:
     """From -1, the plate itself, through 0 to CEILING, which neither noise nor shadow explains."""
     colour, behind = colour_at(cells.frame, y, x), colour_at(cells.plate, y, x)
     variance = variance_at(cells, noise, y, x)
-    plain = sqrt(squared_distance(colour, behind) / variance) / verdicts.threshold - 1.0
+    plain = sqrt(squared_distance(colour, behind) / variance) / thresholds.distance - 1.0
 
     power = dot(behind, behind) + 1.0
-    light = clamp(dot(colour, behind) / power, verdicts.darkest_shadow, verdicts.brightest_shadow)
+    light = clamp(
+        dot(colour, behind) / power, thresholds.darkest_shadow, thresholds.brightest_shadow
+    )
     rest = unexplained(cells, y, x, light)
     # A shadow keeps the plate's texture on at least one side, even at its own edge.
     left, right, above, below = [
@@ -95,16 +96,16 @@ def weigh_difference(
     ]
     misfit = dot(rest, rest) + (min(left, right) + min(above, below)) * SHADOW_TEXTURE
     tint = ((1.0 - light) * SHADOW_TINT) ** 2 * power
-    shaded = sqrt(misfit / (variance + tint)) / verdicts.threshold - 1.0
+    shaded = sqrt(misfit / (variance + tint)) / thresholds.distance - 1.0
     shaded = shaded * WEAK if shaded < 0.0 else shaded
 
-    found, doubt = min(plain, shaded, CEILING), cells.doubt[y, x]
+    found, uncertainty = min(plain, shaded, CEILING), cells.uncertainty[y, x]
     if found < 0.0 and min(*colour, *behind) > 248.0:
         found *= WEAK
-    if doubt == GUESSED:  # the subject was always there, or it would not be a guess
+    if uncertainty == GUESSED:  # the subject was always there, or it would not be a guess
         found = max(found, 0.1)
     # Where the plate is unknown, a match says little.
-    evidence[y, x] = found / (1.0 + (doubt * (1 / 32)) ** 2)
+    evidence[y, x] = found / (1.0 + (uncertainty * (1 / 32)) ** 2)
 
 
 @kernel(axes=2, lanes=16)
@@ -162,7 +163,7 @@ def follow_frame(
 
 
 @kernel(axes=2, lanes=16)
-def steady_evidence(
+def smooth_evidence(
     y: int, x: int, evidence: Array, remembered: Array, mask: Array, rates: Array
 ) -> None:
     """Average over time, and lean to the last mask, where the picture stands still."""

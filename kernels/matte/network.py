@@ -1,7 +1,7 @@
 """Between BGR bytes and a network's planes of RGB from 0 to 1."""
 
+from ..image.colour import COLOURS, pack
 from ..language import Array, Pixels, f32, kernel, mirror, to_byte
-from .planes import COLOURS, pack
 
 
 @kernel(axes=2, lanes=16)

@@ -1,5 +1,7 @@
 """Fits the plate to a frame: its place, its exposure and its white balance."""
 
+from ..image.colour import COLOURS, pack
+from ..image.sampling import bilinear, project
 from ..language import (
     Array,
     Number,
@@ -14,13 +16,12 @@ from ..language import (
     u8,
     u32,
 )
-from .planes import COLOURS, mix, pack
 
 CLIPPED = 252
 """From this level up, the true brightness is unknown."""
 GREEN = 1
 UNKNOWN = 255
-"""The doubt of a pixel that the plate does not cover."""
+"""The uncertainty of a pixel that the plate does not cover."""
 SUMS = 6
 """Of each channel's inliers: count, plate, frame, their squares, and |misfit|."""
 
@@ -32,12 +33,8 @@ def widen(y: int, x: int, image: Pixels, target: Array) -> None:
 
 @kernel(axes=2, lanes=16)
 def warp(y: int, x: int, source: Array, homography: Array, target: Array) -> None:
-    """Resample packed pixels of blue, green, red and doubt."""
-    u, v, w = [
-        homography[row, 0] * f32(x) + homography[row, 1] * f32(y) + homography[row, 2]
-        for row in range(3)
-    ]
-    u, v = u / max(w, 0.01), v / max(w, 0.01)
+    """Resample packed pixels of blue, green, red and uncertainty."""
+    u, v = project(homography, f32(x), f32(y))
     last_row, last_column = source.shape[0] - 1, source.shape[1] - 1
     across, down = clamp(u, 0.0, f32(last_column)), clamp(v, 0.0, f32(last_row))
     left, top = i32(across), i32(down)
@@ -45,9 +42,8 @@ def warp(y: int, x: int, source: Array, homography: Array, target: Array) -> Non
     corners = source[top, left], source[top, right], source[bottom, left], source[bottom, right]
     packed = u32(UNKNOWN << 24) if abs(u - across) + abs(v - down) > 0.5 else u32(0)
     for shift in (0, 8, 16, 24):
-        a, b, c, d = [f32(u8(corner >> shift)) for corner in corners]
-        upper, lower = mix(a, b, across - f32(left)), mix(c, d, across - f32(left))
-        packed |= u32(to_byte(mix(upper, lower, down - f32(top)))) << shift
+        levels = [f32(u8(corner >> shift)) for corner in corners]
+        packed |= u32(to_byte(bilinear(levels, down - f32(top), across - f32(left)))) << shift
     target[y, x] = packed
 
 

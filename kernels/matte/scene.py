@@ -1,8 +1,10 @@
 """Builds the empty scene from a stack of frames, `[frame, channel, y, x]` at the coarse scale."""
 
+from ..image.colour import COLOURS, squared_distance
+from ..image.sampling import SIDES, colour_at, value_at
 from ..language import Array, Number, Pixels, Registers, clamp, f32, kernel, loop, sqrt
-from .evidence import SIDES, colour_index, contrast_at
-from .planes import COLOURS, WEIGHT, colour_at, squared_distance, value_at
+from .evidence import colour_index, contrast_at
+from .inpainting import WEIGHT
 
 PER_CONTRAST = 0.12
 UNBREAKABLE = 50.0
@@ -83,13 +85,13 @@ def weigh_presence(
     x: int,
     frame: Array,
     misfit: Array,
-    doubted: Array,
+    unknown: Array,
     votes: Array,
     evidence: Array,
 ) -> None:
     """Evidence of the subject: by difference where the scene is known, and elsewhere by colour."""
     found = clamp(misfit[y, x] - 1.5, -1.0, 2.0)
-    if doubted[y, x] != 0:
+    if unknown[y, x] != 0:
         found = votes[colour_index(colour_at(frame, y, x))]
     evidence[y, x] = found
 

@@ -6,19 +6,12 @@ So they lie deep only where the picture shows gaps.
 
 from typing import NamedTuple
 
-from ..image.colour import difference, dot
+from ..image.colour import COLOURS, difference, dot, pixel_at, squared_distance
+from ..image.sampling import AROUND, colour_at, value_at
 from ..language import Array, Constant, Number, Pixels, Registers, f32, kernel, loop, sqrt, u8
+from .distance import DEPTH_REACH
 from .evidence import Cells, Noise, variance_at
-from .planes import (
-    AROUND,
-    COLOURS,
-    DEPTH_REACH,
-    WEIGHT,
-    colour_at,
-    pixel_at,
-    squared_distance,
-    value_at,
-)
+from .inpainting import WEIGHT
 
 # Depths are in cells of a 480x270 grid, and colours in levels.
 DEEP = 4.5

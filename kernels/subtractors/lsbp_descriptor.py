@@ -2,7 +2,8 @@
 
 import math
 
-from ..image.colour import dot, load_colour
+from ..image.colour import dot, load_colour, luma
+from ..image.sampling import value_at
 from ..language import (
     Array,
     Number,
@@ -34,8 +35,7 @@ def circle(radius: int) -> tuple[tuple[int, int], ...]:
 
 @kernel(axes=3, lanes=32)
 def float_grey(t: int, y: int, x: int, frames: Pixels, grey: Array) -> None:
-    colour = load_colour(frames, (t, y, x), f32)
-    grey[t, y, x] = colour[0] if len(colour) == 1 else dot(colour, (0.114, 0.587, 0.299))
+    grey[t, y, x] = luma(load_colour(frames, (t, y, x), f32))
 
 
 def cross(a: Registers, b: Registers) -> Registers:
@@ -65,10 +65,7 @@ def roughness(rows: Registers) -> Number:
 @kernel(axes=3, lanes=32)
 def measure_roughness(t: int, y: int, x: int, grey: Array, rough: Array, margin: int) -> None:
     bottom, right = grey.shape[1] - 1, grey.shape[2] - 1
-    rows = tuple(
-        tuple(grey[t, clamp(y + dy, 0, bottom), clamp(x + dx, 0, right)] for dx in (-1, 0, 1))
-        for dy in (-1, 0, 1)
-    )
+    rows = [[value_at(grey, t, y + dy, x + dx) for dx in (-1, 0, 1)] for dy in (-1, 0, 1)]
     is_corner = ((y == 0) | (y == bottom)) & ((x == 0) | (x == right))
     rough[t, y + margin, x + margin] = 0 if is_corner else i16(min(roughness(rows), 2.0) * ONE)
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from bgcli.detection import detector as detection
-from bgcli.detection import training_set as lessons
+from bgcli.detection import training_set
 from bgcli.devices import get_device
 from bgcli.jobs.bench.features import feature_contests
 from bgcli.texture import classifier as textures
@@ -20,7 +20,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SETTINGS = {
     "textures.md": textures.PARAMETERS,
     "haar-features.md": (),
-    "recognition.md": (*lessons.PARAMETERS, *detection.PARAMETERS),
+    "recognition.md": (*training_set.PARAMETERS, *detection.PARAMETERS),
 }
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from bgcli.devices import Device
 from bgcli.jobs.bench.contest import Contest
 from bgcli.matting.backdrop import open_backdrop
-from bgcli.matting.matter import Matter
+from bgcli.matting.pipeline import MattePipeline
 from bgcli.matting.settings import resolve_settings
 from bgcli.media import VideoInfo
 
@@ -22,10 +22,10 @@ def matting_contests(device: Device, frames: Any) -> Iterator[Contest]:
     count, height, width, _ = frames.shape
     settings, times = resolve_settings(), np.zeros(count)
     backdrop = open_backdrop(device, VideoInfo(width, height), "green", settings.blur)
-    matter = Matter(device, plate, settings, backdrop)
-    yield Contest("matte", count, lambda: matter.apply(frames, times))
+    pipeline = MattePipeline(device, plate, settings, backdrop)
+    yield Contest("matte", count, lambda: pipeline.apply(frames, times))
 
-    fitter, uploaded = matter.fitter, device.upload(frames)
+    fitter, uploaded = pipeline.fitter, device.upload(frames)
     yield Contest(
         "matte exposure fit",
         count,

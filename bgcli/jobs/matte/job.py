@@ -12,10 +12,10 @@ import numpy as np
 from bgcli.devices import Device, get_device
 from bgcli.errors import UsageError
 from bgcli.image.yuv import plane_converter
-from bgcli.matting.arrays import open_footage
 from bgcli.matting.backdrop import open_backdrop
-from bgcli.matting.matter import Matter
+from bgcli.matting.footage import open_footage
 from bgcli.matting.network import NetworkMatte
+from bgcli.matting.pipeline import MattePipeline
 from bgcli.matting.plate import find_plate, read_plate
 from bgcli.matting.settings import resolve_settings
 from bgcli.media import (
@@ -147,7 +147,7 @@ def matte(
             empty.guessed,
             empty.damage,
         )
-        result.warn(empty.complaint())
+        result.warn(empty.warning())
         if saved:
             write_image(saved, result.plate)
         if saved and not (is_array or any(writers)):
@@ -156,12 +156,12 @@ def matte(
                 log.warning("%s", message)
             interruption = None
         else:
-            matter = Matter(chosen, empty.pixels, settings, backdrop, network)
+            pipeline = MattePipeline(chosen, empty.pixels, settings, backdrop, network)
             if isinstance(source, np.ndarray):
                 shape = (*source.shape[:-3], height, width)
                 result.pictures = np.empty((*shape, 3 if backdrop else 4), np.uint8)
                 result.alphas = np.empty(shape, np.uint8)
-            interruption = _run(video, matter, writers, result, batch, progress)
+            interruption = _run(video, pipeline, writers, result, batch, progress)
     if interruption:
         raise interruption
     result.seconds = round(time.perf_counter() - began, 3)
@@ -189,19 +189,19 @@ def _check_names(
 
 def _run(
     video: Video,
-    matter: Matter,
+    pipeline: MattePipeline,
     writers: list[VideoWriter | None],
     result: MatteResult,
     size: int | None,
     progress: Progress | None,
 ) -> KeyboardInterrupt | None:
     """Returns the interruption that ended a live source, whose outputs are kept."""
-    info, watch, interruption = video.info, matter.watch, None
+    info, diagnostics, interruption = video.info, pipeline.diagnostics, None
     usual = 1 if info.live else min(max(BATCH_PIXELS // (result.width * result.height), 1), 16)
     wrong_plate = None
     try:
         for batch in video.batches(usual if size is None else size):
-            made = matter.apply(batch.frames, batch.times)
+            made = pipeline.apply(batch.frames, batch.times)
             for frames, writer, kept in zip(
                 made, writers, (result.pictures, result.alphas), strict=True
             ):
@@ -209,9 +209,9 @@ def _run(
                     writer.write(frames, batch.times)
                 if kept is not None:
                     kept.reshape(-1, *frames.shape[1:])[batch.numbers[0] :][: len(batch)] = frames
-            if result.frames < EARLY_VERDICT <= watch.frames:
-                result.warn(wrong_plate := watch.wrong_plate(info.name))
-            result.frames = watch.frames
+            if result.frames < EARLY_VERDICT <= diagnostics.frames:
+                result.warn(wrong_plate := diagnostics.wrong_plate(info.name))
+            result.frames = diagnostics.frames
             if progress:
                 progress(result.frames, info.frames)
     except KeyboardInterrupt as stop:
@@ -220,6 +220,6 @@ def _run(
         interruption = stop
     video.stop()
     if not wrong_plate:
-        result.warn(watch.wrong_plate(info.name) or watch.other_trouble(info.name))
-    result.foreground, result.damage = watch.share, video.damage
+        result.warn(diagnostics.wrong_plate(info.name) or diagnostics.other_trouble(info.name))
+    result.foreground, result.damage = diagnostics.share, video.damage
     return interruption

@@ -4,7 +4,7 @@ from bgcli import features
 from bgcli.detection.detector import Detector
 from bgcli.kernels.haar import boosted_boxes
 from bgcli.kernels.haar import rectangles as haar
-from bgcli.kernels.image import integral, intensity, pyramid
+from bgcli.kernels.image import blur, integral, intensity
 from bgcli.kernels.texture import histograms, lbp
 from bgcli.texture.classifier import TextureClassifier, texture_settings
 from bgcli.texture.histograms import Histograms
@@ -17,7 +17,7 @@ def noise(*shape, dtype="u1"):
     return np.random.default_rng(0).integers(0, np.iinfo(dtype).max + 1, shape, dtype)
 
 
-@proves(lbp, intensity, histograms)
+@proves(lbp, blur, intensity, histograms)
 def textures(device):
     images = noise(2, 21, 37, 3)
     for method in METHODS:
@@ -45,7 +45,7 @@ def rectangles(device):
     yield features.three_region_features(windows, projections=70, device=device)
 
 
-@proves(boosted_boxes, pyramid)
+@proves(boosted_boxes)
 def detection(device):
     frames = noise(2, 61, 150, 1)
     for cell, stride in (2, 4), (4, 4):

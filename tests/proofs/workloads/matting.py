@@ -4,9 +4,9 @@ from bgcli import matte
 from bgcli.kernels.matte import alpha as matte_alpha
 from bgcli.kernels.matte import backdrop as matte_backdrop
 from bgcli.kernels.matte import cut as matte_cut
+from bgcli.kernels.matte import distance, inpainting
 from bgcli.kernels.matte import evidence as matte_evidence
 from bgcli.kernels.matte import network as matte_network
-from bgcli.kernels.matte import planes as matte_planes
 from bgcli.kernels.matte import plate as matte_plate
 from bgcli.kernels.matte import scene as matte_scene
 from bgcli.kernels.matte import seeds as matte_seeds
@@ -34,7 +34,8 @@ def clip(places):
     matte_backdrop,
     matte_cut,
     matte_evidence,
-    matte_planes,
+    distance,
+    inpainting,
     matte_plate,
     matte_scene,
     matte_seeds,

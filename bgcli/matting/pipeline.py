@@ -9,12 +9,12 @@ from bgcli.kernels.matte import backdrop as matte_backdrop
 from bgcli.matting.alignment import PlateFitter
 from bgcli.matting.backdrop import Backdrop
 from bgcli.matting.classical import ClassicalMatte
+from bgcli.matting.diagnostics import Diagnostics
 from bgcli.matting.network import NetworkMatte
-from bgcli.matting.watch import Watch
 from bgcli.media import Pixels, Times
 
 
-class Matter:
+class MattePipeline:
     def __init__(
         self,
         device: Device,
@@ -23,13 +23,13 @@ class Matter:
         backdrop: Backdrop | None = None,
         network: NetworkMatte | None = None,
     ) -> None:
-        """`plate` is (H, W, 3), or if it was built, has its doubt in a fourth channel."""
+        """`plate` is (H, W, 3), or if it was built, has its uncertainty in a fourth channel."""
         self.device, self.backdrop = device, backdrop
         self.scratch = Scratch(device)
         is_guessed = plate.shape[2] == 4 and bool(plate[..., 3].any())
         self.fitter = PlateFitter(device, plate, settings, is_empty=not is_guessed)
         self.method = network or ClassicalMatte(device, self.fitter.shape, settings)
-        self.watch = Watch(self.fitter, is_given=plate.shape[2] == 3)
+        self.diagnostics = Diagnostics(self.fitter, is_given=plate.shape[2] == 3)
         self._began: float | None = None
 
     def apply(self, frames: Pixels, times: Times) -> tuple[Pixels, Pixels]:
@@ -48,5 +48,5 @@ class Matter:
                 self._began = time if self._began is None else self._began
                 behind = self.backdrop.at(max(time - self._began, 0), plate)
                 device.launch(matte_backdrop.composite, shape, cutout, behind, picture)
-            self.watch.note(float(alpha[::8, ::8].mean()) / 255)
+            self.diagnostics.note(float(alpha[::8, ::8].mean()) / 255)
         return device.download(pictures), device.download(alphas)

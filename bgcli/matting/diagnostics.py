@@ -8,7 +8,7 @@ WIDE_SHIFT = 0.015
 """As a share of the longer side."""
 
 
-class Watch:
+class Diagnostics:
     def __init__(self, fitter: PlateFitter, is_given: bool) -> None:
         self.is_given = is_given
         self.fitter = fitter

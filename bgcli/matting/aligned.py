@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from bgcli.devices import DeviceArray
 from bgcli.kernels.matte import scene as matte_scene
-from bgcli.matting.planes import Cut, Planes
+from bgcli.matting.grids import GridCut, GridFilters
 
 Floats = NDArray[np.float32]
 Truths = NDArray[np.bool_]
@@ -17,15 +17,15 @@ DIFFERS = 1.5
 """The misfit from which a cell shows another thing."""
 
 
-class Stack:
+class AlignedFrames:
     """Masks are host arrays, (h, w) or (T, h, w); pictures stay on the device."""
 
-    def __init__(self, planes: Planes, frames: Floats, valid: Truths, counts: Floats) -> None:
+    def __init__(self, filters: GridFilters, frames: Floats, valid: Truths, counts: Floats) -> None:
         """`frames` is (T, 3, h, w), and `counts` says how long each of them lasted."""
-        self.planes, self.device = planes, planes.device
+        self.filters, self.device = filters, filters.device
         self.frames, self.valid = self.device.upload(frames), valid
         self.grid: tuple[int, int] = frames.shape[2:]
-        self.cut = Cut(self.device, self.grid)
+        self.cut = GridCut(self.device, self.grid)
         self.durations = (counts / counts.sum())[:, None, None]
         steps = np.linalg.norm(np.diff(frames[..., ::4, ::4], axis=0), axis=1)
         noise = np.median(steps) if steps.size else 0.0
@@ -51,7 +51,7 @@ class Stack:
 
     def regions(self, mask: Truths) -> Iterator[Truths]:
         """Each connected region by itself."""
-        found = self.planes.describe(self.upload(mask)[None])[0].astype(int).tolist()
+        found = self.filters.describe(self.upload(mask)[None])[0].astype(int).tolist()
         for x, y, width, height, area, *_ in found:
             box, region = np.s_[y : y + height, x : x + width], np.zeros_like(mask)
             region[box] = self.filtered(mask[box], remove_small=area)
@@ -61,8 +61,8 @@ class Stack:
         return self.device.upload(truths * np.uint8(255))
 
     def filtered(self, truths: Truths, **steps: int) -> Truths:
-        """After the named methods of `Planes`, in order, each with its size."""
+        """After the named methods of `GridFilters`, in order, each with its size."""
         masks = self.upload(truths).reshape(-1, *truths.shape[-2:])
         for name, size in steps.items():
-            getattr(self.planes, name)(masks, size)
+            getattr(self.filters, name)(masks, size)
         return self.device.download(masks).reshape(truths.shape) > 0

@@ -5,8 +5,10 @@ import numpy as np
 from bgcli.devices import Device, DeviceArray, Scratch
 from bgcli.devices.base import Step
 from bgcli.image.cleanup import MaskFilters
+from bgcli.kernels.image.resize import BOX, halve, shrink
 from bgcli.kernels.matte import cut as matte_cut
-from bgcli.kernels.matte import planes as matte_planes
+from bgcli.kernels.matte.distance import measure_columns, measure_depth
+from bgcli.kernels.matte.inpainting import pull
 
 SWEEPS = 2
 DAMPING = 0.6
@@ -25,7 +27,7 @@ def packed(image: DeviceArray) -> DeviceArray:
     return image.view(np.uint32).reshape(image.shape[:2])
 
 
-class Planes(MaskFilters):
+class GridFilters(MaskFilters):
     """A result stays valid until the next one of its name."""
 
     def __init__(self, device: Device) -> None:
@@ -38,22 +40,22 @@ class Planes(MaskFilters):
         grid = -(-height // cell), -(-width // cell)
         planes = self.scratch(f"{name} {cell}", (channels, *grid), np.float32)
         if cell <= 4:  # lanes that lie further apart load one by one
-            self.device.launch(matte_planes.shrink, grid, image, planes, cell)
+            self.device.launch(shrink, grid, image, planes, cell)
         else:
             finer = self.shrink(name, image, cell // 2)
-            self.device.launch(matte_planes.push, planes.shape, finer, planes)
+            self.device.launch(halve, planes.shape, finer, planes, BOX)
         return planes
 
     def depth(self, mask: DeviceArray) -> DeviceArray:
         """The squared distance to the border of `mask`: positive inside, negative outside."""
         steps = self.scratch("steps", mask.shape, np.int8)
         squares = self.scratch("depth", mask.shape, np.int16)
-        self.device.launch(matte_planes.measure_columns, mask.shape, mask, steps)
-        self.device.launch(matte_planes.measure_depth, mask.shape, steps, squares)
+        self.device.launch(measure_columns, mask.shape, mask, steps)
+        self.device.launch(measure_depth, mask.shape, steps, squares)
         return squares
 
 
-class Fill:
+class Inpainter:
     """Turns `planes`, three weighted colours and their weight, into colours without gaps."""
 
     def __init__(self, device: Device, grid: tuple[int, int], fallback: float) -> None:
@@ -65,11 +67,11 @@ class Fill:
         while levels[-1].size > 4:
             _, height, width = levels[-1].shape
             levels.append(device.empty((4, -(-height // 2), -(-width // 2)), np.float32))
-            launch(matte_planes.push, levels[-1].shape, *levels[-2:])
+            launch(halve, levels[-1].shape, *levels[-2:], BOX)
         coarse = device.upload(np.full((4, 1, 1), fallback, np.float32))
         for level, fine in reversed(list(enumerate(levels))):
             trust = 1e12 if fine.size == 4 else TRUST * 2.0**level
-            launch(matte_planes.pull, (fine.shape[1], coarse.shape[2]), fine, coarse, trust)
+            launch(pull, (fine.shape[1], coarse.shape[2]), fine, coarse, trust)
             coarse = fine
 
     def run(self) -> None:
@@ -77,7 +79,7 @@ class Fill:
             step()
 
 
-class Cut:
+class GridCut:
     """Finds the mask that gathers the most `evidence` for the least cost of its borders."""
 
     def __init__(self, device: Device, grid: tuple[int, int]) -> None:
