@@ -1,4 +1,4 @@
-"""Compiles and launches kernels. The only part of bgcli that imports Numba or CuPy."""
+"""Launches kernels. The only part of bgcli that imports CuPy."""
 
 from bgcli.devices.base import Device, DeviceArray, Scratch
 from bgcli.devices.choice import card_count, get_device

@@ -45,10 +45,7 @@ class Device(ABC):
             self._dispatch(launcher(grid, passed))
 
     def recorder(self, steps: list[Step]) -> Self:
-        """This device, except that a launch is only checked, packed and added to `steps`.
-
-        Calling the steps again and again spares a chain of small kernels most of Python's time.
-        """
+        """This device, except that a launch is only checked, packed and added to `steps`."""
         twin = copy.copy(self)
         twin._dispatch = steps.append
         return twin
@@ -59,6 +56,10 @@ class Device(ABC):
 
     @abstractmethod
     def _compile(self, kernel: Kernel, fixed: tuple[Any, ...]) -> Launcher: ...
+
+    @abstractmethod
+    def plan(self, steps: Sequence[Step]) -> Step:
+        """Recorded launches as one call, which can be made again and again on the same arrays."""
 
     @abstractmethod
     def empty(self, shape: Sequence[int], dtype: DTypeLike) -> DeviceArray: ...

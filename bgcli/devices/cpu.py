@@ -1,16 +1,10 @@
 """Runs kernels over NumPy arrays, as vector code on a pool of threads."""
 
 import contextlib
-import ctypes
-import functools
 import math
-import os
 import platform
 import re
-import struct
-import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -22,17 +16,6 @@ from bgcli.devices.host import available_memory
 from bgcli.kernels.language import Kernel
 
 CACHE_LINE = 64
-# Waking a thread takes tens of microseconds, so each must get at least this much work.
-SECONDS_WORTH_A_THREAD = 60e-6
-SHARES_PER_THREAD = 8
-
-
-@functools.cache
-def _pool(workers: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(workers, thread_name_prefix="bgcli-kernel")
-
-
-os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 class CpuDevice(Device):
@@ -47,9 +30,15 @@ class CpuDevice(Device):
 
     def _compile(self, kernel: Kernel, fixed: tuple[Any, ...]) -> Launcher:
         from bgcli.compiler.llvm.machine_code import compile_kernel, has_wide_vectors
+        from bgcli.devices.cpu_plans import CpuLauncher
 
         wide = has_wide_vectors() if self._wide_vectors is None else self._wide_vectors
-        return _Launcher(compile_kernel(kernel, fixed, wide), kernel.axes, self.threads)
+        return CpuLauncher(kernel, compile_kernel(kernel, fixed, wide), self.threads)
+
+    def plan(self, steps: Sequence[Any]) -> Step:
+        from bgcli.devices.cpu_plans import CpuPlan
+
+        return CpuPlan(steps, self.threads)
 
     def empty(self, shape: Sequence[int], dtype: DTypeLike) -> NDArray[Any]:
         return _aligned(np.empty, shape, dtype)
@@ -95,44 +84,3 @@ def _aligned(allocate: Any, shape: Sequence[int], dtype: DTypeLike) -> NDArray[A
     raw: NDArray[Any] = allocate(size + CACHE_LINE, np.uint8)
     start = -raw.ctypes.data % CACHE_LINE
     return raw[start : start + size].view(dtype).reshape(shape)
-
-
-class _Launcher:
-    def __init__(self, compiled: Any, axes: int, threads: int) -> None:
-        self.compiled = compiled
-        self.threads = threads
-        self.layout = struct.Struct(f"={3 + axes}q{compiled.layout}")
-        self.words_type = ctypes.c_int64 * (self.layout.size // 8)
-        self.seconds_per_piece = math.inf
-
-    def __call__(self, grid: Sequence[int], arguments: list[Any]) -> Step:
-        pieces = math.prod(grid[:-1]) * -(-grid[-1] // self.compiled.lanes)
-        share = -(-pieces // (self.threads * SHARES_PER_THREAD))
-        if self.compiled.has_atomics:  # they meet within one index of the first axis
-            share = pieces // grid[0] if len(grid) > 1 else pieces
-        values = [each.ctypes.data if isinstance(each, np.ndarray) else each for each in arguments]
-        words = self.words_type()
-        self.layout.pack_into(words, 0, 0, pieces, share, *grid, *values)
-        most_threads = min(self.threads, -(-pieces // share))
-        return functools.partial(self._run, words, arguments, pieces, most_threads)
-
-    def _run(self, words: Any, arguments: list[Any], pieces: int, most_threads: int) -> None:
-        words[0] = 0
-        if most_threads == 1:
-            self.compiled.function(words)
-            return
-        worthwhile = pieces * self.seconds_per_piece / SECONDS_WORTH_A_THREAD
-        threads = max(int(min(most_threads, worthwhile)), 1)
-        helpers = [
-            _pool(self.threads - 1).submit(self._help, words, arguments) for _ in range(threads - 1)
-        ]
-        started = time.perf_counter()
-        self.compiled.function(words)
-        self.seconds_per_piece = (time.perf_counter() - started) * threads / pieces
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
-
-    def _help(self, words: Any, arguments: list[Any]) -> None:
-        """Holds `arguments`, so that the arrays outlive a caller who is interrupted."""
-        self.compiled.function(words)

@@ -35,6 +35,8 @@ class CudaDevice(Device):
     def _compile(self, kernel: Kernel, fixed: tuple[Any, ...]) -> Launcher:
         program = trace(kernel, fixed)
         raw = self.xp.RawKernel(cuda_text(program), f"run_{program.name}", options=OPTIONS)
+        with self.current():
+            raw.compile()  # now, and not while a graph is captured
 
         def pack(grid: Sequence[int], arguments: list[Any]) -> Step:
             # RawKernel checks nothing: an array goes as its pointer, a scalar as its own bytes.
@@ -51,6 +53,23 @@ class CudaDevice(Device):
     def _run(self, raw_kernel: Any, *launch: tuple[Any, ...]) -> None:
         with self.current():
             raw_kernel(*launch)
+
+    def plan(self, steps: Sequence[Step]) -> Step:
+        cuda = self.xp.cuda
+        with self.current(), cuda.Stream(non_blocking=True) as stream:
+            # Other threads go on copying and decoding meanwhile.
+            stream.begin_capture(cuda.runtime.streamCaptureModeThreadLocal)
+            try:
+                for step in steps:
+                    step()
+            finally:
+                graph = stream.end_capture()
+        return partial(self._replay, graph, list(steps))
+
+    def _replay(self, graph: Any, steps: list[Step]) -> None:
+        """`steps` hold the arrays, of which the graph has only the addresses."""
+        with self.current():
+            graph.launch()
 
     def empty(self, shape: Sequence[int], dtype: DTypeLike) -> DeviceArray:
         with self.current():

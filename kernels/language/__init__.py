@@ -42,17 +42,19 @@ class Kernel:
     axes: int
     lanes: int
     narrow_lanes: int
+    local_atomics: bool
 
 
 def kernel(
-    *, axes: int, lanes: int, narrow_lanes: int = 32
+    *, axes: int, lanes: int, narrow_lanes: int = 32, local_atomics: bool = False
 ) -> Callable[[Callable[..., None]], Kernel]:
     """Declare a kernel whose first `axes` parameters are its place in the grid.
 
     A CPU runs `lanes` neighbours of the last axis at once, but without AVX-512, which has more and
-    wider registers, at most `narrow_lanes`.
+    wider registers, at most `narrow_lanes`. `local_atomics` promises that only elements with the
+    same first index meet in an atomic, which spares a CPU the locking.
     """
-    return lambda function: Kernel(function, axes, lanes, min(lanes, narrow_lanes))
+    return lambda function: Kernel(function, axes, lanes, min(lanes, narrow_lanes), local_atomics)
 
 
 @dataclass(frozen=True)

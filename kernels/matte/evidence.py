@@ -119,7 +119,7 @@ def weigh_borders(y: int, x: int, frame: Array, plate: Array, below: Array, besi
         costs[y, x] = BOND_AT_EDGE + BOND_IN_FLAT / (1.0 + height / EDGE_HEIGHT**2)
 
 
-@kernel(axes=3, lanes=16)
+@kernel(axes=3, lanes=16, local_atomics=True)
 def count_colours(_: int, y: int, x: int, frame: Array, mask: Array, counts: Array) -> None:
     """Tally every second cell's colour, well inside the mask."""
     row, column = 2 * y, 2 * x

@@ -15,7 +15,7 @@ def join_levels(
     joint[t, y, x] = i32(codes[t, y, x]) * (edges.shape[1] + 1) + level
 
 
-@kernel(axes=3, lanes=1)
+@kernel(axes=3, lanes=1, local_atomics=True)
 def count_codes(
     t: int, y: int, x: int, codes: Array, row_starts: Array, column_starts: Array, counts: Array
 ) -> None:

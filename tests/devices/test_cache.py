@@ -1,27 +1,45 @@
 """The compile cache, as separate processes meet it."""
 
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+import bgcli
+
 HELPER = "def step(value):\n    return value + {}\n"
 KERNEL = """
-from bgcli.kernels.vocabulary import Array, kernel
+from bgcli.kernels.language import Array, kernel
 from helper import step
 
 @kernel(axes=1, lanes=16)
 def count(n: int, out: Array):
     out[n] = step(n)
 """
+PACKAGED_KERNEL = """
+from .language import Array, kernel
+from .steps import STEP
+
+@kernel(axes=1, lanes=16)
+def count(n: int, out: Array):
+    out[n] = n + (STEP.first if isinstance(STEP, tuple) else STEP)
+"""
+CONSTANTS = """
+import collections, numpy as np
+Steps = collections.namedtuple("Steps", "first second")
+STEP = {}
+"""
 PROGRAM = """
-import sys, numpy
+import logging, sys, numpy
 from bgcli.devices import get_device
 from counting import count
+logging.basicConfig(level="INFO", format="compiled %(name)s", stream=sys.stdout)
 out = numpy.zeros(3, "i4")
-get_device("cpu").launch(count, (3,), out)
-print(out.sum(), "compiled" if "numba" in sys.modules else "loaded")
+get_device("cpu", 1).launch(count, (3,), out)
+print(out.sum())
 """
 
 
@@ -39,7 +57,8 @@ def start(tmp_path):
 
 
 def said(process):
-    return process.communicate()[0].decode().strip()
+    *notes, total = process.communicate()[0].decode().split()
+    return f"{total} {notes[0] if notes else 'loaded'}"
 
 
 def test_eight_first_runs_at_once_leave_one_good_entry(start, tmp_path):
@@ -56,6 +75,18 @@ def test_a_changed_helper_or_a_damaged_entry_compiles_again(start, tmp_path):
     for entry in (tmp_path / "cache").iterdir():
         entry.write_bytes(entry.read_bytes()[:-20] + bytes(20))
     assert [said(start()), said(start())] == ["9 compiled", "9 loaded"]
+
+
+@pytest.mark.parametrize("constant", ["np.int32({})", "Steps({}, 0)"])
+def test_a_changed_constant_in_the_kernels_package_compiles_again(start, tmp_path, constant):
+    """The constant lies in a module from which the kernel imports nothing else."""
+    shutil.copytree(Path(bgcli.__file__).parent, tmp_path / "bgcli")
+    package = tmp_path / "bgcli/kernels"
+    (package / "counting.py").write_text(PACKAGED_KERNEL)
+    (tmp_path / "counting.py").write_text("from bgcli.kernels.counting import count")
+    for step, expected in (1, "6 compiled"), (1, "6 loaded"), (2, "9 compiled"):
+        (package / "steps.py").write_text(CONSTANTS.format(constant.format(step)))
+        assert said(start()) == expected
 
 
 def test_a_cache_that_cannot_be_written_is_no_failure(start):

@@ -202,6 +202,41 @@ def test_atomics_lose_nothing(device):
     np.testing.assert_array_equal(out, expected)
 
 
+@kernel(axes=2, lanes=16)
+def total(y: int, x: int, out: Array, image: Array):
+    atomic_add(out, 0, image[y, x])
+    if image[y, x] > 0:
+        atomic_add(out, 1 + y % 3, image[y, x])
+
+
+@pytest.mark.parametrize("dtype", ["i4", "i8"])
+def test_sums_from_the_whole_grid_meet(device, dtype):
+    image = np.random.default_rng(4).integers(
+        np.iinfo(dtype).min, np.iinfo(dtype).max, (301, 333), dtype
+    )
+    parts = [image, *(image[row::3].clip(0) for row in range(3))]
+    out = run(device, total, image.shape, np.zeros(4, dtype), image)
+    np.testing.assert_array_equal(out, [part.sum(dtype=dtype) for part in parts])
+
+
+@kernel(axes=2, lanes=16)
+def add_opposite(y: int, x: int, source: Array, target: Array):
+    target[y, x] = source[y, x] * 2 + source[source.shape[0] - 1 - y, x]
+
+
+def test_each_step_of_a_plan_sees_the_whole_of_the_last(device):
+    expected = np.random.default_rng(6).integers(0, 99, (200, 300), "i4")
+    one, other, steps = device.upload(expected.copy()), device.zeros(expected.shape, "i4"), []
+    for pair in [(one, other), (other, one)] * 5:
+        device.recorder(steps).launch(add_opposite, expected.shape, *pair)
+    plan = device.plan(steps)
+    for _ in range(3):
+        plan()
+        for _ in steps:
+            expected = expected * 2 + expected[::-1]
+        np.testing.assert_array_equal(device.download(one), expected)
+
+
 class Step(NamedTuple):
     amount: float
     fields: Constant
@@ -254,13 +289,54 @@ def breaks_one_lane(n: int, out: Array):
             break
 
 
+@kernel(axes=1, lanes=16)
+def reads_a_counter_after_its_loop(n: int, out: Array):
+    turn = 7
+    for turn in loop(3):  # noqa: B007
+        out[n] = 0
+    out[n] = u8(turn)
+
+
+@kernel(axes=1, lanes=16)
+def takes_a_number_for_a_truth(n: int, out: Array):
+    out[n] = u8(n or 1)
+
+
 @pytest.mark.parametrize(
     ("function", "message"),
-    [(mixes_types, "cast one"), (reads_a_branch_local, "set before"), (breaks_one_lane, "lanes")],
+    [
+        (mixes_types, "cast one"),
+        (reads_a_branch_local, "set before"),
+        (reads_a_counter_after_its_loop, "set before"),
+        (takes_a_number_for_a_truth, "expected bool"),
+        (breaks_one_lane, "lanes"),
+    ],
 )
 def test_what_could_differ_between_devices_is_refused(function, message):
     with pytest.raises(KernelError, match=message):
         get_device("cpu").launch(function, (8,), np.zeros(8, "u1"))
+
+
+def test_an_array_of_bool_is_refused():
+    with pytest.raises(KernelError, match="view it as uint8"):
+        get_device("cpu").launch(mixes_types, (8,), np.zeros(8, bool))
+
+
+OFFSET = 100
+
+
+def adding(OFFSET):
+    @kernel(axes=1, lanes=16)
+    def add(n: int, out: Array, factor: Constant):
+        out[n] = n * (factor or 1) + OFFSET
+
+    return add
+
+
+@pytest.mark.parametrize(("offset", "factor"), [(1, 0), (2, 3)])
+def test_closures_and_or_mean_what_they_do_in_python(device, offset, factor):
+    out = run(device, adding(offset), (5,), np.zeros(5, "i4"), factor)
+    np.testing.assert_array_equal(out, np.arange(5) * (factor or 1) + offset)
 
 
 def test_an_array_with_gaps_is_refused():

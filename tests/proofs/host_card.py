@@ -25,6 +25,7 @@ SHIM = r"""
 #include <xmmintrin.h>
 #endif
 #define __global__
+#define __device__
 #define __launch_bounds__(...)
 #define __popc __builtin_popcount
 #define __popcll __builtin_popcountll
@@ -103,6 +104,9 @@ class RawKernel:
         self.code, self.name, self.options = code, name, options
         self.launches = 0
 
+    def compile(self):
+        pass
+
     def __call__(self, grid, block, arguments):
         over_grid, types = build(self.code, self.name)
         self.launches += 1
@@ -167,6 +171,10 @@ class HostCard(CudaDevice):
             ),
         )
         super().__init__(cupy, 0)
+
+    def plan(self, steps):
+        steps = list(steps)
+        return lambda: [step() for step in steps]
 
     def raw_kernel(self, code, name, options):
         self.raw_kernels.append(RawKernel(code, name, options))

@@ -16,6 +16,7 @@ from bgcli.compiler.frontend.program import (
     Loop,
     Program,
     Value,
+    used_values,
 )
 from bgcli.kernels.language import TILE
 
@@ -27,11 +28,30 @@ _INTEGERS = {1: "char", 2: "short", 4: "int", 8: "long long"}
 _ATOMICS = {"atomic_add": "atomicAdd", "atomic_min": "atomicMin", "atomic_max": "atomicMax"}
 # The tests define AT as a bounds check when they run this text on the host.
 _PRELUDE = "#ifndef AT\n#define AT(index, extent) (index)\n#endif\n"
+# A warp whose threads all name one element adds up first. It sums 32 bits at most, so wider
+# numbers go in parts that cannot overflow.
+_WARP_SUM = """template <class T> __device__ inline void reduce_add(T* element, T amount) {
+#if __CUDA_ARCH__ >= 800
+const unsigned warp = __activemask();
+int is_shared;
+__match_all_sync(warp, (unsigned long long)element, &is_shared);
+if (is_shared) {
+const int bits = sizeof(T) == 4 ? 32 : 26;
+T total = 0;
+for (int low = 0; low < 8 * sizeof(T); low += bits)
+total += (T)__reduce_add_sync(warp, (unsigned)(amount >> low) & (~0u >> (32 - bits))) << low;
+if (threadIdx.x % 32 != __ffs(warp) - 1) return;
+amount = total;
+}
+#endif
+atomicAdd(element, amount);
+}
+"""
 
 
 def cuda_text(program: Program) -> str:
     """The source of `run_<name>(grid extents..., arguments...)`."""
-    return _Writer().write(program)
+    return _Writer(program).write()
 
 
 def _c_type(dtype: DType) -> str:
@@ -50,7 +70,9 @@ def _literal(value: Value) -> str:
 
 
 class _Writer:
-    def __init__(self) -> None:
+    def __init__(self, program: Program) -> None:
+        self.program, self.used = program, used_values(program.body)
+        self.prelude = _PRELUDE
         self.names: dict[Any, str] = {}
         self.lines: list[str] = []
 
@@ -62,7 +84,8 @@ class _Writer:
         stem = f"{thing.name}_" if isinstance(thing, Buffer) else "v"
         return self.names.setdefault(thing, f"{stem}{len(self.names)}")
 
-    def write(self, program: Program) -> str:
+    def write(self) -> str:
+        program = self.program
         *outer, last = program.indices
         parameters = [f"int extent{axis}" for axis in range(len(program.indices))] + [
             f"{_c_type(each.dtype)}{'*' if isinstance(each, Buffer) else ''} {self.name(each)}"
@@ -80,12 +103,15 @@ class _Writer:
             self.lines.append(f"const int {self.name(index)} = {row} % extent{axis};")
             row += f" / extent{axis}"
         self.block(program.body)
-        return _PRELUDE + "\n".join(self.lines) + "\n}\n"
+        return self.prelude + "\n".join(self.lines) + "\n}\n"
 
     def block(self, block: Block) -> None:
         name, add = self.name, self.lines.append
         for statement in block:
             match statement:
+                case Value("atomic_add") if statement not in self.used:
+                    self.prelude = _PRELUDE + _WARP_SUM
+                    add(f"reduce_add({self.addition(statement)});")
                 case Value():
                     c_type = _c_type(statement.dtype)
                     add(f"const {c_type} {name(statement)} = ({c_type})({self.value(statement)});")
@@ -123,6 +149,13 @@ class _Writer:
             offset = f"({offset}) * {extent} + {place}"
         return f"{self.name(buffer)}[{offset}]"
 
+    def addition(self, value: Value) -> str:
+        """The arguments of an atomic sum, unsigned since there is none of signed 64-bit ones."""
+        *indices, amount = value.operands
+        unsigned = f"unsigned {_INTEGERS[value.dtype.itemsize]}"
+        element = self.element(value.detail, tuple(indices))
+        return f"({unsigned}*)&{element}, ({unsigned}){self.name(amount)}"
+
     def value(self, value: Value) -> str:
         operation, dtype = value.operation, value.dtype
         operands = [self.name(operand) for operand in value.operands]
@@ -133,9 +166,8 @@ class _Writer:
                 return self.name(value.detail)
             case "load", _:
                 return self.element(value.detail, value.operands)
-            case "atomic_add", [*_, amount]:  # there is none for signed 64-bit integers
-                element = self.element(value.detail, value.operands[:-1])
-                return f"atomicAdd(({unsigned}*)&{element}, ({unsigned}){amount})"
+            case "atomic_add", _:
+                return f"atomicAdd({self.addition(value)})"
             case "atomic_min" | "atomic_max", [*_, amount]:
                 element = self.element(value.detail, value.operands[:-1])
                 return f"{_ATOMICS[operation]}(&{element}, {amount})"

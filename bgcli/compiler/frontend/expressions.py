@@ -128,11 +128,12 @@ class Expressions:
                 return self._reduce(all, list(map(self.operate, symbols, sides, sides[1:])))
             case ast.BoolOp(symbol, [first, *others]):
                 rest = others[0] if len(others) == 1 else ast.BoolOp(symbol, others)
-                if isinstance(symbol, ast.And):
-                    return self._choose(first, rest, ast.Constant(False))
-                return self._choose(first, ast.Constant(True), rest)
+                left = self.evaluate(first)
+                is_and = isinstance(symbol, ast.And)
+                decisive = ast.Constant(not is_and if isinstance(left, Value) else left)
+                return self._choose(left, *((rest, decisive) if is_and else (decisive, rest)))
             case ast.IfExp(test, chosen, other):
-                return self._choose(test, chosen, other)
+                return self._choose(self.evaluate(test), chosen, other)
             case ast.Call(callee, positional, keywords):
                 named = {str(each.arg): self.evaluate(each.value) for each in keywords}
                 return self._call(self.evaluate(callee), self._spread(positional), named)
@@ -159,7 +160,10 @@ class Expressions:
         if name in self.names:
             thing = self.names[name]
             return self.builder.read(thing) if isinstance(thing, Variable) else thing
-        if name in self.function.__code__.co_varnames:
+        code = self.function.__code__
+        if name in code.co_freevars:
+            return self.function.__closure__[code.co_freevars.index(name)].cell_contents
+        if name in code.co_varnames + code.co_cellvars:
             raise KernelError(f"{name} must be a number that is set before the branch or loop")
         namespace = self.function.__globals__
         return namespace[name] if name in namespace else getattr(builtins, name)
@@ -200,9 +204,9 @@ class Expressions:
             return -operand if known else self.builder.binary("-", 0, operand)
         return operand
 
-    def _choose(self, test: ast.expr, chosen: ast.expr, other: ast.expr) -> Any:
+    def _choose(self, condition: Any, chosen: ast.expr, other: ast.expr) -> Any:
         """A conditional expression: a select, unless a side touches memory."""
-        condition, builder = self.evaluate(test), self.builder
+        builder = self.builder
         if not isinstance(condition, Value):
             return self.evaluate(chosen if condition else other)
         blocks: tuple[Block, Block] = ([], [])

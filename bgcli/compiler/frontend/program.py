@@ -102,5 +102,19 @@ def walk(block: Block) -> Iterator[Statement]:
             yield from walk(statement.header + statement.body)
 
 
+def used_values(block: Block) -> set[Value | None]:
+    """The values that some statement reads."""
+    used: set[Value | None] = set()
+    for statement in walk(block):
+        match statement:
+            case Value(operands=operands):
+                used.update(operands)
+            case Assign(value=value) | If(condition=value) | Loop(condition=value):
+                used.add(value)
+            case Access(indices=indices, value=stored):
+                used.update((*indices, stored))
+    return used
+
+
 def is_atomic(statement: Statement) -> bool:
     return isinstance(statement, Value) and statement.operation.startswith("atomic_")

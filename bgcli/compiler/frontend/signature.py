@@ -55,7 +55,8 @@ def flatten(
     for parameter, argument in _leaves(parameters, arguments):
         kind = parameter.kind
         if kind == "constant":
-            fixed.append(argument.item() if isinstance(argument, np.generic) else argument)
+            value = argument.item() if isinstance(argument, np.generic) else argument
+            fixed.append((value, repr(value)))  # 1, 1.0 and True are equal, but compile apart
         elif kind not in _ARRAY_KINDS:
             passed.append(operator.index(argument) if "int" in kind else argument)
         elif isinstance(argument, array_type) and argument.flags.c_contiguous:
@@ -97,9 +98,11 @@ def stand_ins(kernel: Kernel, fixed: tuple[Any, ...], program: Program) -> list[
         if parameter.kind == "group":
             return parameter.group(*map(stand_in, parameter.members))
         if parameter.kind == "constant":
-            return next(remaining)
+            return next(remaining)[0]
         if parameter.kind in _ARRAY_KINDS:
             dtype, free, known = next(remaining)
+            if dtype == "?":
+                raise KernelError(f"{parameter.name} is an array of bool; view it as uint8")
             extents = [Value("argument", I32) for _ in range(free)]
             tiled = parameter.kind == "tiles"
             buffer = Buffer(parameter.name, np.dtype(dtype), (*extents, *known), tiled)

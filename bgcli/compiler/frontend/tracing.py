@@ -42,21 +42,20 @@ def _body_of(function: Any) -> list[ast.stmt]:
     return definition.body
 
 
-def _assigned_names(statement: ast.stmt) -> list[str]:
-    """The names that a statement assigns, without those that only count a loop."""
+def _names_set(statement: ast.stmt, *kinds: type[ast.Assign | ast.AugAssign | ast.For]) -> set[str]:
+    """The names that statements of these kinds set, anywhere within `statement`."""
     targets = [
         target
         for node in ast.walk(statement)
-        if isinstance(node, ast.Assign | ast.AugAssign)
+        if isinstance(node, kinds)
         for target in (node.targets if isinstance(node, ast.Assign) else [node.target])
     ]
-    stored = {
+    return {
         node.id
         for target in targets
         for node in ast.walk(target)
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
     }
-    return sorted(stored)
 
 
 class _Return(Exception):
@@ -140,9 +139,14 @@ class _Call(Expressions):
 
     @contextlib.contextmanager
     def _with_variables(self, statement: ast.stmt) -> Iterator[None]:
-        """While a run-time branch or loop is traced, the names that it changes are variables."""
+        """While a run-time branch or loop is traced, the names that it changes are variables.
+
+        The counters of its loops end with it, so that none is read with an earlier value.
+        """
+        for name in _names_set(statement, ast.For):
+            self.names.pop(name, None)
         promoted = []
-        for name in _assigned_names(statement):
+        for name in sorted(_names_set(statement, ast.Assign, ast.AugAssign)):
             thing = self.names.get(name)
             if is_scalar(thing):
                 self.names[name] = self.builder.declare(thing)

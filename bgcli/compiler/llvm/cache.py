@@ -3,12 +3,11 @@
 import contextlib
 import functools
 import hashlib
-import inspect
 import os
-import sys
 import tempfile
 from pathlib import Path
-from types import ModuleType
+
+from bgcli import kernels
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
@@ -41,25 +40,8 @@ def keep(key: str, content: bytes) -> None:
 
 
 @functools.cache
-def source_digest(module_name: str) -> str:
-    """A hash of the compiler, a kernel module, and every helper and constant that it imports."""
-    digest = hashlib.sha256(_compiler_digest())
-    pending, seen = [module_name], {module_name}
-    while pending:
-        module = sys.modules[pending.pop()]
-        digest.update(Path(str(module.__file__)).read_bytes())
-        for name, thing in vars(module).items():
-            if inspect.isfunction(thing) or isinstance(thing, ModuleType):
-                home = thing.__name__ if isinstance(thing, ModuleType) else thing.__module__
-                if home not in seen and (inspect.isfunction(thing) or "kernels." in home):
-                    seen.add(home)
-                    pending.append(home)
-            elif isinstance(thing, int | float | tuple):
-                digest.update(f"{name}={thing!r}".encode())
-    return digest.hexdigest()
-
-
-@functools.cache
-def _compiler_digest() -> bytes:
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
+def source_digest() -> str:
+    """A hash of the compiler and of the whole kernels package."""
+    folders = Path(__file__).parents[1], Path(kernels.__file__).parent
+    sources = [path for folder in folders for path in sorted(folder.rglob("*.py"))]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()

@@ -1,69 +1,109 @@
-"""Makes a kernel's machine code with Numba's code generator, and loads it."""
+"""Makes machine code for this processor with llvmlite, keeps it on disk, and loads it."""
 
-import ctypes
 import functools
 import hashlib
 import logging
-import marshal
-import os
 import threading
 from typing import Any, NamedTuple
 
 import llvmlite
 import llvmlite.binding as llvm
 
-from bgcli.compiler.frontend.program import Buffer, is_atomic, walk
+from bgcli.compiler.frontend.program import Buffer
 from bgcli.compiler.llvm import cache
+from bgcli.compiler.llvm.scheduler import scheduler_code
 from bgcli.kernels.language import Kernel
 
 logger = logging.getLogger("bgcli")
 
 # Eight bytes for each kind of argument.
 _WORDS = {"bool": "q", "int32": "i4x", "uint32": "I4x", "float32": "f4x", "float64": "d"}
-_loading = threading.Lock()
+_compiling = threading.Lock()
 
 
 class Compiled(NamedTuple):
-    function: Any
-    """Takes the address of the words, and releases the GIL."""
+    address: int
     layout: str
     """The `struct` format of the arguments' words."""
     lanes: int
-    has_atomics: bool
 
 
 @functools.cache
-def _processor() -> tuple[str, ...]:
-    """All that decides what code Numba makes. Machines that share a cache may differ in it."""
-    settings = sorted(f"{k}={v}" for k, v in os.environ.items() if k.startswith("NUMBA_"))
-    features = llvm.get_host_cpu_features().flatten()
-    return features, llvm.get_host_cpu_name(), llvmlite.__version__, *settings
+def _processor() -> tuple[str, str]:
+    """Its name and its features. Machines that share a cache may differ in them."""
+    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
 
 
 def has_wide_vectors() -> bool:
     """Whether the processor has 512-bit vectors, and with them mask registers and masked stores."""
-    return "+avx512bw" in _processor()[0]
+    return "+avx512bw" in _processor()[1]
 
 
 @functools.cache
 def compile_kernel(kernel: Kernel, fixed: tuple[Any, ...], wide: bool) -> Compiled:
-    function = kernel.function
-    identity = repr((cache.source_digest(function.__module__), fixed, _processor(), wide))
-    symbol = f"{function.__name__}_{hashlib.sha256(identity.encode()).hexdigest()[:32]}"
-    lanes = kernel.lanes if wide else kernel.narrow_lanes
-    stored = cache.fetch(symbol)
-    if stored is None:
-        _announce()
-        stored = marshal.dumps(_build(kernel, fixed, symbol, lanes, wide))
-        cache.keep(symbol, stored)
-    layout, has_atomics, object_code = marshal.loads(stored)
-    with _loading:
+    """Code is stored under its LLVM text's hash. Tracing takes time, so for bgcli's own kernels,
+    whose whole source is known, a second entry says which text they give."""
+    function, lanes = kernel.function, kernel.lanes if wide else kernel.narrow_lanes
+    name = function.__name__
+    is_ours = function.__module__.startswith("bgcli.kernels.") and not function.__closure__
+    shortcut = _key(name, cache.source_digest(), function.__module__, fixed, wide)
+    if is_ours and (known := cache.fetch(shortcut)):
+        symbol, layout = known.decode().split(" ")
+        if address := _address_of(symbol):
+            return Compiled(address, layout, lanes)
+
+    from bgcli.compiler.frontend.tracing import trace
+    from bgcli.compiler.llvm.vector_code import vector_code
+
+    program = trace(kernel, fixed)
+    text = vector_code(program, lanes, wide=wide, locks=not kernel.local_atomics)
+    layout = "".join(
+        "Q" if isinstance(each, Buffer) else _WORDS[each.dtype.name] for each in program.arguments
+    )
+    symbol = _key(name, text)
+    address = _address_of(symbol, text)
+    if is_ours:
+        cache.keep(shortcut, f"{symbol} {layout}".encode())
+    return Compiled(address, layout, lanes)
+
+
+@functools.cache
+def compile_scheduler() -> int:
+    text = scheduler_code()
+    return _address_of(_key("scheduler", text), text)
+
+
+def _key(name: str, *parts: object) -> str:
+    identity = repr((parts, _processor(), llvm.get_process_triple(), llvmlite.__version__))
+    return f"{name}_{hashlib.sha256(identity.encode()).hexdigest()[:32]}"
+
+
+def _address_of(symbol: str, text: str = "") -> int:
+    """Load a function from the cache, or else compile `text`. 0 if there is neither."""
+    with _compiling:
         linker = _linker()
         if not linker.get_function_address(symbol):
-            linker.add_object_file(llvm.ObjectFileRef.from_data(object_code))
-            linker.finalize_object()
-        entry = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(linker.get_function_address(symbol))
-    return Compiled(entry, layout, lanes, has_atomics)
+            object_code = cache.fetch(symbol)
+            if object_code is None and text:
+                object_code = _build(text, symbol)
+                cache.keep(symbol, object_code)
+            if object_code:
+                linker.add_object_file(llvm.ObjectFileRef.from_data(object_code))
+                linker.finalize_object()
+        return int(linker.get_function_address(symbol))
+
+
+def _target_machine() -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(*_processor(), opt=3, reloc="static", jit=True)
+
+
+@functools.cache
+def _linker() -> Any:
+    """Owns all loaded machine code, for as long as the process lives."""
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
 
 
 @functools.cache
@@ -71,35 +111,12 @@ def _announce() -> None:
     logger.info("compiling kernels for this processor; later runs reuse them")
 
 
-@functools.cache
-def _linker() -> Any:
-    """Owns all loaded machine code, for as long as the process lives."""
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)
-    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
-
-
-def _build(
-    kernel: Kernel, fixed: tuple[Any, ...], symbol: str, lanes: int, wide: bool
-) -> tuple[str, bool, bytes]:
-    # Imported late: Numba alone takes longer to import than a short run with a warm cache.
-    from numba.core.codegen import JITCPUCodegen
-    from numba.core.compiler_lock import global_compiler_lock
-
-    from bgcli.compiler.frontend.tracing import trace
-    from bgcli.compiler.llvm.vector_code import vector_code
-
-    program = trace(kernel, fixed)
-    with global_compiler_lock:
-        module = llvm.parse_assembly(vector_code(program, symbol, lanes, wide))
-        module.triple = llvm.get_process_triple()
-        module.verify()
-        library = JITCPUCodegen("bgcli").create_library(symbol)
-        library.enable_object_caching()
-        library.add_llvm_module(module)
-        _, _, (object_code, _) = library.serialize_using_object_code()
-    layout = "".join(
-        "Q" if isinstance(each, Buffer) else _WORDS[each.dtype.name] for each in program.arguments
-    )
-    return layout, any(map(is_atomic, walk(program.body))), object_code
+def _build(text: str, symbol: str) -> bytes:
+    _announce()
+    machine, module = _target_machine(), llvm.parse_assembly(text)
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    module.get_function("entry").name = symbol
+    module.verify()
+    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
+    passes.getModulePassManager().run(module, passes)
+    return bytes(machine.emit_object(module))

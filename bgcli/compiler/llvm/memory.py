@@ -123,35 +123,6 @@ class Memory:
             line = code.address(first, "i8", constant("i64", offset))
             code.call("prefetch.p0", "void", 0, line, *hints)
 
-    def update(
-        self, place: Place, intrinsic: str, value: Operand, active: Operand, wants_old: bool
-    ) -> Operand:
-        """An atomic operation. One thread owns the element, so it is a plain one."""
-        code, element = self.code, place.element
-
-        def combine(address: Operand, amount: Operand) -> Operand:
-            old = code.load(address, element)
-            if intrinsic == "add":
-                code.store(address, code.binary("add", old, amount))
-            else:
-                code.store(address, code.call(f"{intrinsic}.{element}", element, 0, old, amount))
-            return old
-
-        if self.lanes == 1:
-            return combine(self.first_address(place), value)
-        value = code.spread(value, self.lanes)
-        if not wants_old and not any(index.lanes for index in place.indices):
-            address = self.first_address(place)
-            idle = constant(element, 0) if intrinsic == "add" else code.load(address, element)
-            amounts = code.select(active, value, idle)
-            name = f"vector.reduce.{intrinsic}.{overload(amounts)}"
-            return combine(address, code.call(name, element, 0, amounts))
-        values = code.slot_with(value)
-        with self._each_lane(place, active) as (lane, address):
-            own = code.address(values, element, lane)
-            code.store(own, combine(address, code.load(own, element)))
-        return code.load(values, element, self.lanes)
-
     def _store_all(self, address: Operand, value: Operand, gap: int) -> None:
         code, span = self.code, range((self.lanes - 1) * gap + 1)
         if gap == 1:
@@ -174,18 +145,18 @@ class Memory:
     def _gather(self, place: Place, wanted: Operand, known: Operand) -> Operand:
         code, element = self.code, place.element
         values = code.slot_with(known)
-        with self._each_lane(place, wanted) as (lane, address):
+        with self.each_lane(place, wanted) as (lane, address):
             code.store(code.address(values, element, lane), code.load(address, element))
         return code.load(values, element, self.lanes)
 
     def _scatter(self, place: Place, value: Operand, active: Operand) -> None:
         code, element = self.code, place.element
         values = code.slot_with(value)
-        with self._each_lane(place, active) as (lane, address):
+        with self.each_lane(place, active) as (lane, address):
             code.store(address, code.load(code.address(values, element, lane), element))
 
     @contextlib.contextmanager
-    def _each_lane(self, place: Place, mask: Operand) -> Iterator[tuple[Operand, Operand]]:
+    def each_lane(self, place: Place, mask: Operand) -> Iterator[tuple[Operand, Operand]]:
         """A loop over the lanes in `mask`; gives the lane and its element's address."""
         code = self.code
         spilled = [code.slot_with(index) if index.lanes else None for index in place.indices]

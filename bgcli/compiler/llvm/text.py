@@ -145,6 +145,12 @@ class Function:
         self.store(pointer, operand)
         return pointer
 
+    def slot_from_start(self, initial: Operand) -> Operand:
+        """A slot that is filled once, when the function begins."""
+        pointer = self.slot(initial.element, initial.lanes)
+        self._slots.append(f"store {initial}, {pointer}")
+        return pointer
+
     def address(self, pointer: Operand, element: str, offset: Operand) -> Operand:
         return self.emit("ptr", 0, f"getelementptr {element}, {pointer}, {offset}")
 
@@ -181,3 +187,13 @@ class Function:
         self.jump(top, top)
         yield top, end
         self.jump(top, end)
+
+    @contextlib.contextmanager
+    def counting(self, stop: Operand) -> Iterator[tuple[Operand, str]]:
+        """A loop from 0 up to an unsigned `stop`; gives its count, and the label of its way out."""
+        counter = self.slot_with(constant(stop.element, 0))
+        with self.forever() as (_, end):
+            count = self.load(counter, stop.element)
+            self.go_on_if(self.binary("icmp ult", count, stop), end)
+            self.store(counter, self.binary("add", count, 1))
+            yield count, end

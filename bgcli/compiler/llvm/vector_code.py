@@ -19,9 +19,11 @@ from bgcli.compiler.frontend.program import (
     Value,
     Variable,
     is_atomic,
+    used_values,
     walk,
 )
 from bgcli.compiler.llvm.arithmetic import compute, ramp_of
+from bgcli.compiler.llvm.atomics import Atomics
 from bgcli.compiler.llvm.channels import HeldStores
 from bgcli.compiler.llvm.memory import Memory, Place, Ramp
 from bgcli.compiler.llvm.narrow_masks import NarrowFunction
@@ -32,30 +34,30 @@ from bgcli.compiler.llvm.uniformity import Uniformity
 CHEAP_BRANCH = 32
 
 
-def vector_code(program: Program, symbol: str, lanes: int, wide: bool) -> str:
-    """A module with `void symbol(words)`, which any number of threads may call together.
+def vector_code(program: Program, lanes: int, *, wide: bool, locks: bool) -> str:
+    """A module with `void entry(words, begin, end)`, which runs a range of the grid's vectors.
 
-    The 8-byte words are: the next piece of work (a piece is one vector), the number of pieces,
-    how many a thread takes at a time, the grid's extents, and the program's arguments.
+    The 8-byte words are the grid's extents, and then the program's arguments.
     """
-    writer = _Writer(program, lanes, wide)
+    writer = _Writer(program, lanes, wide, locks)
     writer.write()
-    return writer.code.module(f"define void @{symbol}(ptr %words)")
+    return writer.code.module("define void @entry(ptr %words, i64 %begin, i64 %end)")
 
 
 class _Writer:
-    def __init__(self, program: Program, lanes: int, wide: bool) -> None:
+    def __init__(self, program: Program, lanes: int, wide: bool, locks: bool) -> None:
         self.program, self.lanes = program, lanes
         self.code = Function() if wide or lanes == 1 else NarrowFunction(lanes)
         self.memory = Memory(self.code, lanes, masked_stores=wide)
         self.stores = HeldStores(self.memory)
+        self.atomics = Atomics(self.memory, locks)
         self.uniformity = Uniformity(program, lanes)
         self.operands: dict[Value | Variable | Buffer, Operand] = {}
         self.ramps: dict[Value | Variable, Ramp | None] = {}
         self.loops: list[tuple[str, str]] = []
         self.active = constant("i1", 1)
         self.branch: Operand | None = None
-        self.used = {value for each in walk(program.body) for value in _inputs(each)}
+        self.used = used_values(program.body)
 
     def write(self) -> None:
         code, program = self.code, self.program
@@ -64,16 +66,12 @@ class _Writer:
         def word(position: int, element: str) -> Operand:
             return code.load(code.address(words, "i64", constant("i64", position)), element)
 
-        pieces, share = word(1, "i64"), word(2, "i64")
-        extents = [word(3 + axis, "i64") for axis in range(len(program.indices))]
-        for position, argument in enumerate(program.arguments, 3 + len(extents)):
+        extents = [word(axis, "i64") for axis in range(len(program.indices))]
+        for position, argument in enumerate(program.arguments, len(extents)):
             element = "ptr" if isinstance(argument, Buffer) else element_of(argument.dtype)
             self.operands[argument] = word(position, element)
-        with code.forever() as (_, finished):
-            begin = code.emit("i64", 0, f"atomicrmw add {words}, {share} monotonic")
-            code.go_on_if(code.binary("icmp slt", begin, pieces), finished)
-            end = code.call("smin.i64", "i64", 0, code.binary("add", begin, share), pieces)
-            self._pieces(begin, end, extents)
+        self._pieces(Operand("i64", 0, "%begin"), Operand("i64", 0, "%end"), extents)
+        self.atomics.finish()
 
     def _pieces(self, begin: Operand, end: Operand, extents: list[Operand]) -> None:
         """Run the body over a range of pieces, row by row."""
@@ -153,7 +151,7 @@ class _Writer:
             if name != "add":
                 name = ("s" if value.dtype.kind == "i" else "u") + name
             place = self._place(value.detail, value.operands[:-1])
-            return self.memory.update(place, name, operands[-1], self.active, value in self.used)
+            return self.atomics.update(place, name, operands[-1], self.active, value in self.used)
         if operation == "any_lane":
             if not operands[0].lanes:
                 return operands[0]
@@ -257,14 +255,3 @@ class _Writer:
             self.loops.append((top, end))
             self.block(statement.body)
             self.loops.pop()
-
-
-def _inputs(statement: object) -> tuple[Value | None, ...]:
-    match statement:
-        case Value(operands=operands):
-            return operands
-        case Assign(value=value) | If(condition=value) | Loop(condition=value):
-            return (value,)
-        case Access(indices=indices, value=value):
-            return (*indices, value)
-    return ()
