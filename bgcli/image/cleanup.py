@@ -33,6 +33,10 @@ class CleanUp:
             object.__setattr__(self, parameter.name, parameter.check(getattr(self, parameter.name)))
         require_odd("median", self.median)
 
+    @property
+    def has_filters(self) -> bool:
+        return max(self.median, self.open, self.close) > 1
+
 
 def require_odd(name: str, side: int) -> None:
     if side and side % 2 == 0:
@@ -65,6 +69,16 @@ class MaskFilters(Regions):
         sums = self._scratch("columns", masks.shape, np.uint8)
         self.device.launch(morphology.blur_columns, masks.shape, masks, sums)
         self.device.launch(morphology.threshold_blur, masks.shape, masks, sums)
+
+    def restrict(self, masks: DeviceArray, watched: DeviceArray) -> None:
+        """Clear what is 0 in an (H, W) picture of 0s and 255s."""
+        self.device.launch(morphology.restrict, masks.shape, masks, watched)
+
+    def count_foreground(self, masks: DeviceArray) -> DeviceArray:
+        counts = self.device.zeros((len(masks),), np.int32)
+        grid = len(masks), -(-masks.shape[1] // morphology.COUNTED_ROWS), masks.shape[2]
+        self.device.launch(morphology.count_foreground, grid, masks, counts)
+        return counts
 
     def _boxes(self, masks: DeviceArray, side: int, *counts_needed: int) -> None:
         """One or two passes, each of which keeps the pixels whose box holds enough foreground."""

@@ -1,5 +1,7 @@
 """Connected regions of masks that lie on a device."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -78,6 +80,14 @@ class Regions:
         self.device.launch(components.find_runs, (count, width), words, runs)
         self.device.launch(components.join_columns, (count, width - 1), runs)
         return runs
+
+
+def in_pixels(boxes: NDArray[np.float64], factor: int, size: Sequence[int]) -> NDArray[np.float64]:
+    """From cells to the pixels of a frame with this height and width."""
+    corners = boxes[:, :2] * factor
+    sides = np.minimum(boxes[:, 2:4] * factor, np.array(size[::-1]) - corners)
+    centres = (boxes[:, 5:] + 0.5) * factor - 0.5
+    return np.column_stack([corners, sides, boxes[:, 4] * factor**2, centres])
 
 
 def _as_boxes(statistics: NDArray[np.int64]) -> NDArray[np.float64]:

@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 from bgcli.devices import Device, DeviceArray, Scratch
 from bgcli.errors import BgcliError, UsageError
 from bgcli.image.cleanup import CleanUp, MaskFilters
+from bgcli.image.yuv import YuvFrames
 from bgcli.kernels.subtractors.stamps import STAMP_PERIOD, step_back
 from bgcli.models.frame_checks import FrameShape, check_array
+from bgcli.models.segmentation import Frames, Segmentation
 from bgcli.models.state import Layout, State, bytes_needed
 from bgcli.parameters import Parameter, resolve
 from bgcli.storage import StoredModel, Target, save_model
@@ -57,6 +59,8 @@ class Subtractor(ABC):
         self.seed: int = SEED.check(seed)
         self.clean_up = clean_up or CleanUp()
         self.frames_learnt = 0
+        self.keeps_background = True
+        """A job that needs neither `background` nor `save` may turn this off, to spare work."""
         self._shape: FrameShape | None = None
         self._filters = MaskFilters(device)
         self._scratch = Scratch(device)
@@ -91,6 +95,21 @@ class Subtractor(ABC):
             )
         self.prepare(frames.shape[1:], "each frame")
         return self._apply(frames, learning_rate)
+
+    def segment(self, frames: Frames, rate: float | None, *, with_masks: bool) -> Segmentation:
+        """A job's way in, for a prepared model and frames that lie on its device."""
+        pixels, masks = self._as_pixels(frames), self._new_masks(len(frames))
+        for start in range(0, len(frames), size := self._batch_size(rate)):
+            self._process(pixels[start : start + size], masks[start : start + size], rate)
+        return Segmentation(masks, pixels, masks)
+
+    def takes_planes(self) -> bool:
+        """Whether `segment` works on a decoder's planes as they are."""
+        return False
+
+    def cell_size(self) -> int:
+        """The `factor` of what `segment` returns."""
+        return 1
 
     def background(self) -> NDArray[np.uint8]:
         """The empty scene as the model knows it: a NumPy array shaped like a frame."""
@@ -195,8 +214,21 @@ class Subtractor(ABC):
         def work(batch: DeviceArray, masks: DeviceArray) -> None:
             self._process(batch.reshape(len(batch), *self.shape), masks, rate)
 
-        size = 1 if rate == 1 and self.restarts_at_rate_one else BATCH
+        size = self._batch_size(rate)
         return self.device.map_batches(work, frames, self.shape[:2], np.uint8, size)
+
+    def _batch_size(self, rate: float | None) -> int:
+        return 1 if rate == 1 and self.restarts_at_rate_one else BATCH
+
+    def _as_pixels(self, frames: Frames) -> DeviceArray:
+        if not isinstance(frames, YuvFrames):
+            return frames.reshape(len(frames), *self.shape)
+        shape = len(frames), *self.shape[:2], 3
+        pixels = frames.to_bgr(self.device, self._scratch("pixels", shape, np.uint8))
+        return self.device.upload(pixels[..., : self.shape.channels])
+
+    def _new_masks(self, count: int) -> DeviceArray:
+        return self.device.empty((count, *self.shape[:2]), np.uint8)
 
     def _process(self, frames: DeviceArray, masks: DeviceArray, rate: float | None) -> None:
         if rate == 1 and self.restarts_at_rate_one:

@@ -1,7 +1,7 @@
 """What writers are given."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,11 +24,16 @@ class Findings:
     """Only what some writer needs is filled in. Writers must change none of it."""
 
     batch: Batch
-    masks: Pixels
-    shares: Times = field(default_factory=lambda: np.empty(0))
+    shown_masks: Pixels | None
+    shares: Times
     objects: Sequence[Objects] = ()
     events: Sequence[Event] = ()  # that have just ended
     settled: float = 0.0  # no later event starts before this time
+
+    @property
+    def masks(self) -> Pixels:
+        assert self.shown_masks is not None
+        return self.shown_masks
 
 
 class Writer:
@@ -37,8 +42,3 @@ class Writer:
 
     def finish(self, events: Sequence[Event]) -> None:
         """There are no more frames; `events` were still open."""
-
-
-def moving_shares(masks: Pixels, area: int) -> Times:
-    """For each mask, the part of `area` pixels that is foreground. Shadows do not count."""
-    return np.array([np.count_nonzero(mask == 255) for mask in masks]) / area

@@ -1,6 +1,6 @@
 """Box filters on a mask's foreground. Majority, erosion and dilation differ only in a count."""
 
-from ..language import Array, clamp, kernel, mirror, u8, u16
+from ..language import Array, atomic_add, clamp, i32, kernel, mirror, u8, u16
 from .labels import BACKGROUND, FOREGROUND, SHADOW, label
 
 
@@ -54,3 +54,19 @@ def threshold_blur(t: int, y: int, x: int, masks: Array, sums: Array) -> None:
     )
     # With the centre on the other side, both sides fit a byte.
     masks[t, y, x] = label(taps[0] + taps[1] + taps[3] + taps[4] >= 128 - taps[2])
+
+
+COUNTED_ROWS = 16
+
+
+@kernel(axes=3, lanes=64)
+def restrict(t: int, y: int, x: int, masks: Array, watched: Array) -> None:
+    masks[t, y, x] &= watched[y, x]
+
+
+@kernel(axes=3, lanes=32)
+def count_foreground(t: int, band: int, x: int, masks: Array, counts: Array) -> None:
+    count = u8(0)
+    for y in range(band * COUNTED_ROWS, min((band + 1) * COUNTED_ROWS, masks.shape[1])):
+        count += u8(masks[t, y, x] == FOREGROUND)
+    atomic_add(counts, t, i32(count))

@@ -1,12 +1,24 @@
-"""YUV 4:2:0 to BGR, in the 16-bit arithmetic that ffmpeg uses on x86, so the bytes are equal."""
+"""A decoder's 8-bit YUV 4:2:0 planes, and their colours as BGR."""
 
 from typing import NamedTuple
 
-from ..language import Array, Number, Pixels, clamp, i16, i32, kernel, u8
+from ..language import Array, Constant, Number, Pixels, Registers, clamp, f32, i16, i32, kernel, u8
+
+UNIT = 8192
+
+
+class Planes(NamedTuple):
+    """One frame. Rows may be longer than the picture."""
+
+    luma: Array
+    u: Array
+    v: Array
+    chroma_step: Constant
+    """1, or 2 where `u` and `v` are one plane in which they alternate."""
 
 
 class Matrix(NamedTuple):
-    """Weights in units of 1/8192."""
+    """The level of black, and weights in parts of UNIT."""
 
     black: int
     luma: int
@@ -16,19 +28,34 @@ class Matrix(NamedTuple):
     v_to_red: int
 
 
+def chromas_at(planes: Planes, y: Number, x: Number) -> Registers:
+    step = planes.chroma_step
+    return planes.u[y, step * x], planes.v[y, step * x + (step - 1)]
+
+
+def bgr_of(luma: Number, u: Number, v: Number, matrix: Matrix) -> Registers:
+    """From floats to floats."""
+    light, u, v = (luma - f32(matrix.black)) * f32(matrix.luma), u - 128.0, v - 128.0
+    green = u * f32(matrix.u_to_green) + v * f32(matrix.v_to_green)
+    tints = u * f32(matrix.u_to_blue), green, v * f32(matrix.v_to_red)
+    return tuple(clamp((light + tint) * (1 / UNIT), 0.0, 255.0) for tint in tints)
+
+
 def weigh(value: Number, weight: Number) -> Number:
     return i16((i32(value << 3) * i32(i16(weight))) >> 16)
 
 
 @kernel(axes=2, lanes=32)
-def planes_to_bgr(
-    y: int, x: int, luma: Pixels, us: Array, vs: Array, matrix: Matrix, pairs: Pixels
-) -> None:
-    """Two pixels side by side share their colour: `luma` is (H, W/2, 2), `pairs` (H, W/2, 6)."""
-    u, v = i16(us[y >> 1, x]) - 128, i16(vs[y >> 1, x]) - 128
+def planes_to_bgr(y: int, x: int, planes: Planes, matrix: Matrix, pairs: Pixels) -> None:
+    """In the 16-bit arithmetic that ffmpeg uses on x86, so that the bytes are equal.
+
+    Two pixels side by side share their chromas, so `pairs` is (H, W/2, 6).
+    """
+    u, v = (i16(each) - 128 for each in chromas_at(planes, y >> 1, x))
     green = weigh(u, matrix.u_to_green) + weigh(v, matrix.v_to_green)
-    colour = (weigh(u, matrix.u_to_blue), green, weigh(v, matrix.v_to_red))
-    lights = [weigh(i16(luma[y, x, side]) - i16(matrix.black), matrix.luma) for side in range(2)]
-    for side, light in enumerate(lights):
-        for channel in range(3):
-            pairs[y, x, 3 * side + channel] = u8(clamp(light + colour[channel], 0, 255))
+    tints = weigh(u, matrix.u_to_blue), green, weigh(v, matrix.v_to_red)
+    lumas = tuple(i16(planes.luma[y, 2 * x + side]) - i16(matrix.black) for side in range(2))
+    for side, luma in enumerate(lumas):
+        light = weigh(luma, matrix.luma)
+        for channel, tint in enumerate(tints):
+            pairs[y, x, 3 * side + channel] = u8(clamp(light + tint, 0, 255))

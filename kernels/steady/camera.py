@@ -94,10 +94,8 @@ def shifted(planes: Array, y: Number, field: Number, x: Number, scene: Array) ->
     return upper + (lower - upper) * down
 
 
-@kernel(axes=3, lanes=16)
-def sum_slopes(
-    _: int, row: int, x: int, frame: Array, model: Array, scene: Array, sums: Array
-) -> None:
+@kernel(axes=2, lanes=16)
+def sum_slopes(row: int, x: int, frame: Array, model: Array, scene: Array, sums: Array) -> None:
     """Lucas and Kanade's normal equations, and a cost. Outliers and harsh edges weigh less."""
     if scene[SETTLED] == 0:
         y = FIT_ROW_STEP * row + FIT_ROW_STEP // 2

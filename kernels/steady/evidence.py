@@ -51,6 +51,7 @@ MOST_EVIDENCE = 1.5
 LIGHT_BINS, CHROMA_BINS, CHROMA_STEP = 16, 9, 3.0
 BINS = 2 * LIGHT_BINS * CHROMA_BINS**2
 SHOWN, POSSIBLE, CLARITY, COLOURFUL_CLARITY = range(4)
+BANDS = 16
 COLOURFUL = 10.0
 COUNT_ONE = 256.0
 FLAT = 30.0
@@ -167,13 +168,15 @@ def weigh(
         found.notes[y, note, x] = value
 
 
-@kernel(axes=3, lanes=32)
-def count_shades(_: int, y: int, x: int, ballots: Array, counts: Array) -> None:
-    """Apart from `weigh`, which can then run on many threads."""
-    place = ballots[y, 0, x]
-    if place >= 0:
-        for tally in SHOWN, POSSIBLE:
-            atomic_add(counts, (tally, place), i32(ballots[y, 1 + tally, x]))
+@kernel(axes=3, lanes=32, local_atomics=True)
+def count_shades(band: int, row: int, x: int, ballots: Array, counts: Array) -> None:
+    """Each band of rows has counts of its own, so that threads do not contend for a bin."""
+    y = band * ((ballots.shape[0] + BANDS - 1) // BANDS) + row
+    if y < ballots.shape[0]:
+        place = ballots[y, 0, x]
+        if place >= 0:
+            for tally in SHOWN, POSSIBLE:
+                atomic_add(counts, (band, tally, place), i32(ballots[y, 1 + tally, x]))
 
 
 @kernel(axes=1, lanes=16)
@@ -184,9 +187,11 @@ def learn_shades(place: int, counts: Array, shades: Array) -> None:
     """
     sums = [0.0, 0.0]
     for tally in SHOWN, POSSIBLE:
-        total = shades[tally, place] * SHADOW_MEMORY + f32(counts[tally, place]) * (1 / COUNT_ONE)
+        count = sum(counts[band, tally, place] for band in range(BANDS))
+        total = shades[tally, place] * SHADOW_MEMORY + f32(count) * (1 / COUNT_ONE)
         shades[tally, place] = sums[tally] = flushed(total)
-        counts[tally, place] = 0
+        for band in range(BANDS):
+            counts[band, tally, place] = 0
     light = f32(place // CHROMA_BINS**2) * (1 / LIGHT_BINS)
     u, v = (abs(each % CHROMA_BINS - CHROMA_BINS // 2) for each in (place // CHROMA_BINS, place))
     prior = clamp((light - 0.55) * 4.0, 0.0, 0.5) if (max(u, v) < 2) & (light < 1) else 0.0

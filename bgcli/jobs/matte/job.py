@@ -11,7 +11,6 @@ import numpy as np
 
 from bgcli.devices import Device, get_device
 from bgcli.errors import UsageError
-from bgcli.image.yuv import plane_converter
 from bgcli.matting.backdrop import open_backdrop
 from bgcli.matting.footage import open_footage
 from bgcli.matting.network import NetworkMatte
@@ -104,7 +103,6 @@ def matte(
     kind: Kind = "alpha" if replace is None else "colour"
     _check_names(out, kind, alpha, background, needs_out=replace is not None and not is_array)
     chosen = get_device(device, threads)
-    converter = partial(plane_converter, get_device("cpu", 1))
     reopen = partial(
         open_footage,
         source,
@@ -113,7 +111,6 @@ def matte(
         start=start,
         end=end,
         threads=threads,
-        converter=converter,
     )
     with contextlib.ExitStack() as stack:
         video = stack.enter_context(reopen())

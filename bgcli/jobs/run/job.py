@@ -4,11 +4,9 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from bgcli.devices import Device, get_device
-from bgcli.image.yuv import plane_converter
 from bgcli.jobs.run.segmenter import Segmenter
 from bgcli.jobs.run.settings import Settings, resolve_settings
 from bgcli.jobs.run.wiring import Wiring, check_names
@@ -84,7 +82,7 @@ def run_job(
         batches = video.batches(1 if wiring.frame_by_frame else settings.batch)
         try:
             for batch in batches:
-                wiring.write(batch, segmenter.apply(batch.frames))
+                wiring.write(batch, segmenter.apply(batch))
                 del batch  # so that the next read can have its memory
                 if unannounced and time.perf_counter() - began > _SETTLING:
                     announce(chosen)
@@ -133,7 +131,6 @@ def open_source(source: Source, settings: Settings) -> Video:
         fps=settings.fps,
         max_size=settings.max_size,
         threads=settings.threads,
-        converter=partial(plane_converter, get_device("cpu", 1)),
         drop=settings.drop,
         retry=settings.retry,
         keep_copy=bool(settings.clips),

@@ -2,22 +2,34 @@
 
 import logging
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bgcli.devices import Device
 from bgcli.errors import UsageError
-from bgcli.image.cleanup import CleanUp
+from bgcli.image.cleanup import CleanUp, MaskFilters
+from bgcli.image.yuv import YuvFrames, converts_as_ffmpeg, matrix_for
 from bgcli.jobs.run.regions import watched_pixels
 from bgcli.jobs.run.settings import Settings
-from bgcli.media import Pixels, VideoInfo, read_image, resize
+from bgcli.kernels.image.yuv import Planes
+from bgcli.media import Batch, Pixels, Times, VideoInfo, read_image, resize
 from bgcli.models import DEFAULT_METHOD, create, load
-from bgcli.writers.findings import moving_shares
+from bgcli.models.segmentation import Frames, Segmentation
 
+_WORTH_CONVERTING = 1280 * 720  # pixels; below this the launch costs what it saves
 _WRONG_PLATE = 0.5  # of the first frame
 
 log = logging.getLogger("bgcli")
+
+
+class Segmented(NamedTuple):
+    cells: Segmentation
+    """On the device, and only until the next batch."""
+    masks: Pixels | None
+    """At the frames' size, if an output shows them."""
+    shares: Times
+    """For each frame, the part of the watched region that is foreground."""
 
 
 class Segmenter:
@@ -34,19 +46,21 @@ class Segmenter:
         else:
             self.model = create(settings.algo or DEFAULT_METHOD, seed=settings.seed, **common)
         self.model.check_learning_rate(settings.learning_rate)
+        self.model.keeps_background = bool(settings.background or settings.save_model)
+        self._with_masks = bool(settings.out or settings.overlay or settings.cutout)
+        self._device, self._filters = device, MaskFilters(device)
         self.resets = 0
         self._plate_unchecked = bool(settings.plate)
 
     def prepare(self, info: VideoInfo) -> None:
         """Refuse whatever does not fit this source, before any frame is processed."""
         self._name = info.name
-        self._watched = watched_pixels(self._settings.roi, self._settings.ignore, info)
         height, width = info.frame_shape[:2]
-        self.area = height * width if self._watched is None else int((self._watched > 0).sum())
         # --min-area counts the source's pixels, and the model may see fewer.
         min_area = round(self._settings.min_area * height * width / (info.height * info.width))
         self.model.clean_up = replace(self.model.clean_up, min_area=min_area)
         self.model.prepare(info.frame_shape)
+        self._watch(watched_pixels(self._settings.roi, self._settings.ignore, info))
         if name := self._settings.plate:
             plate = read_image(name, "grey" if self._settings.grey else "bgr")
             if plate.shape[:2] not in ((info.height, info.width), (height, width)):
@@ -56,31 +70,71 @@ class Segmenter:
                 )
             self.model.start_from(resize(plate, width, height))
 
-    def apply(self, frames: Pixels) -> Pixels:
-        masks = self._apply(frames)
-        if self._plate_unchecked:
-            self._check_plate(masks[0])
-        if (limit := self._settings.reset_above) is None:
-            return masks
+    def _watch(self, watched: Pixels | None) -> None:
+        """A cell is watched if the pixel at its middle is."""
+        factor, sides = self.model.cell_size(), self.model.shape[:2]
+        middles = [np.minimum(np.arange(0, side, factor) + factor // 2, side - 1) for side in sides]
+        self._watched, self._area = None, len(middles[0]) * len(middles[1])
+        if watched is not None:
+            cells = watched[np.ix_(*middles)]
+            if not cells.any():  # a region that is thinner than a cell
+                cells[*(place // factor for place in watched.nonzero())] = 255
+            self._watched = self._device.upload(cells), self._device.upload(watched)
+            self._area = int(np.count_nonzero(cells))
+
+    @property
+    def wants_planes(self) -> bool:
+        """Planes are half the bytes, and a kernel converts them sooner than the reader does."""
+        _, width, channels = self.model.shape
+        is_large = self.model.shape.pixels >= _WORTH_CONVERTING
+        return self.model.takes_planes() or (
+            is_large and channels == 3 and converts_as_ffmpeg(width)
+        )
+
+    def apply(self, batch: Batch) -> Segmented:
+        device = self._device
+        with device.current():
+            cells, shares = self._segment(self._upload(batch), batch)
+            if self._plate_unchecked:
+                self._check_plate(device.download(cells.labels[0]))
+            masks = device.download(cells.masks) if self._with_masks else None
+        return Segmented(cells, masks, shares)
+
+    def _upload(self, batch: Batch) -> Frames:
+        upload = self._device.upload
+        if not (decoded := getattr(batch, "planes", None)):
+            return upload(batch.frames)
+        matrix = matrix_for(decoded[0].matrix, decoded[0].full_range, grey=self._settings.grey)
+        planes = [Planes(upload(each.luma), upload(each.u), upload(each.v), 1) for each in decoded]
+        return YuvFrames(planes, matrix, *self.model.shape[:2])
+
+    def _segment(self, frames: Frames, batch: Batch) -> tuple[Segmentation, Times]:
+        cells, shares = self._segment_watched(frames)
+        limit = self._settings.reset_above or 1
         for index in range(len(frames)):
-            if moving_shares(masks[index : index + 1], self.area)[0] > limit:
+            if shares[index] > limit:
                 # A reset forgets the later frames too, so the batch size cannot show.
                 self.resets += 1
-                self.model.reset()
-                self.model.start_from(frames[index])
+                cells, later = cells.copy(), slice(index + 1, None)
+                self.model.start_from(batch.frames[index])
                 if index + 1 < len(frames):
-                    masks[index + 1 :] = self._apply(frames[index + 1 :])
-        return masks
+                    again, shares[later] = self._segment_watched(frames[later])
+                    cells.fill(later, again)
+        return cells, shares
 
-    def _apply(self, frames: Pixels) -> Pixels:
-        masks: Pixels = self.model.apply_batch(frames, self._settings.learning_rate)
+    def _segment_watched(self, frames: Frames) -> tuple[Segmentation, Times]:
+        rate = self._settings.learning_rate
+        cells = self.model.segment(frames, rate, with_masks=self._with_masks)
         if self._watched is not None:
-            masks &= self._watched
-        return masks
+            self._filters.restrict(cells.labels, self._watched[0])
+            if cells.factor > 1 and self._with_masks:
+                self._filters.restrict(cells.masks, self._watched[1])
+        counts = self._filters.count_foreground(cells.labels)
+        return cells, self._device.download(counts) / self._area
 
     def _check_plate(self, mask: Pixels) -> None:
         self._plate_unchecked = False
-        if (share := np.count_nonzero(mask) / self.area) > _WRONG_PLATE:
+        if (share := np.count_nonzero(mask) / self._area) > _WRONG_PLATE:
             log.warning(
                 "%.0f%% of the first frame of %s differs from the plate, so nearly everything is "
                 "foreground; --plate wants the same scene, empty (a new background is "

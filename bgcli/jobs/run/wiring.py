@@ -6,25 +6,25 @@ import numpy as np
 
 from bgcli.devices import get_device
 from bgcli.errors import UsageError
-from bgcli.image.components import Regions
+from bgcli.image.components import Regions, in_pixels
 from bgcli.jobs.options import flag
 from bgcli.jobs.run.regions import parse_region
-from bgcli.jobs.run.segmenter import Segmenter
+from bgcli.jobs.run.segmenter import Segmented, Segmenter
 from bgcli.jobs.run.settings import Settings
 from bgcli.media import (
     Batch,
     Outputs,
-    Pixels,
     Video,
     check_format,
     check_records_name,
     is_image,
     is_pattern,
 )
+from bgcli.models.segmentation import Segmentation
 from bgcli.tracking.events import EventFinder
 from bgcli.tracking.tracker import Tracker
 from bgcli.writers.clips import Clips
-from bgcli.writers.findings import Findings, Objects, Writer, moving_shares
+from bgcli.writers.findings import Findings, Objects, Writer
 from bgcli.writers.overlay import Overlay
 from bgcli.writers.pictures import BackgroundImage, BackgroundVideo, Cutout, Masks, SavedModel
 from bgcli.writers.tables import ActivityTable, EventTable, ObjectTable
@@ -104,26 +104,27 @@ class Wiring:
             writers.append(Clips(outputs, Path(settings.clips), video))
         return writers
 
-    def write(self, batch: Batch, masks: Pixels) -> None:
-        found = Findings(batch, masks)
-        if self.events or self._settings.activity:
-            found.shares = moving_shares(masks, self._segmenter.area)
+    def write(self, batch: Batch, segmented: Segmented) -> None:
+        found = Findings(batch, segmented.masks, segmented.shares)
         if self.events:
             found.events = self.events.add(batch.times, found.shares)
             found.settled = self.events.settled
         if self.tracker:
-            found.objects = self._find_objects(self.tracker, batch, masks)
+            found.objects = self._find_objects(self.tracker, batch, segmented.cells)
         for writer in self._writers:
             writer.write(found)
 
-    def _find_objects(self, tracker: Tracker, batch: Batch, masks: Pixels) -> list[Objects]:
-        all_blobs = self._regions.describe(self._segmenter.model.device.upload(masks))
+    def _find_objects(self, tracker: Tracker, batch: Batch, cells: Segmentation) -> list[Objects]:
+        all_blobs = self._regions.describe(cells.labels)
         objects, smallest = [], self._segmenter.model.clean_up.min_area
-        for frame, time, blobs in zip(batch.frames, batch.times, all_blobs, strict=True):
+        for index, (time, blobs) in enumerate(zip(batch.times, all_blobs, strict=True)):
+            blobs = in_pixels(blobs, cells.factor, self._segmenter.model.shape[:2])
             blobs = blobs[blobs[:, 4] >= smallest]  # a region's edge may have cut one down
             labels: list[str] = []
             if self._classifier and len(blobs):
-                labels = list(self._classifier.label(frame, blobs[:, :4].astype(np.int64)))
+                labels = list(
+                    self._classifier.label(batch.frames[index], blobs[:, :4].astype(np.int64))
+                )
             objects.append(Objects(blobs, tracker.update(float(time), blobs), labels))
         return objects
 

@@ -1,4 +1,4 @@
-"""The chain of kernels that takes `steady` from a frame's planes to its labels."""
+"""The chain of kernels that takes `steady` from a batch's cells to their labels."""
 
 import math
 from typing import Any
@@ -8,9 +8,8 @@ import numpy as np
 from bgcli.devices import Device, DeviceArray
 from bgcli.devices.base import Step
 from bgcli.image.cleanup import MaskFilters
-from bgcli.kernels.steady import camera, evidence, learning
+from bgcli.kernels.steady import camera, evidence, learning, pictures
 from bgcli.kernels.steady.model import SCENE_FIELDS
-from bgcli.kernels.steady.pictures import to_labels
 
 USUAL_AREA = 320 * 240
 """In smaller pictures, filters shrink too."""
@@ -19,6 +18,8 @@ LEAST_CELLS = 16
 """Along each side. A smaller frame has too little in it to find a shift."""
 CYCLE = 4
 """Ghosts are sought once in this many frames, and variances are learnt twice."""
+MOST_PLANS = 16
+"""One is kept for each length of batch and turn of the cycle, which vary in a live run."""
 
 
 class Chain:
@@ -31,6 +32,8 @@ class Chain:
         self.grid = height, width = model.shape[0], model.shape[2]
         self._steps: list[Step] = []
         self._sequences: dict[int | None, list[Step]] = {}
+        self._plans: dict[tuple[int, int | None], Step] = {}
+        self._direct = device
         self.device = device.recorder(self._steps)
         self.filters = MaskFilters(self.device)
         zeros = device.zeros
@@ -45,17 +48,58 @@ class Chain:
         )
         self.sums, self.ballots = zeros(self.grid, np.int16), zeros(self.frame.shape, np.int16)
         self.mask, self.objects = (zeros((1, *self.grid), np.uint8) for _ in range(2))
-        self.votes, self.labels = zeros((1, *self.grid), np.int8), zeros(self.grid, np.uint8)
+        self.votes, self.steadied_labels = (
+            zeros((1, *self.grid), np.int8),
+            zeros(self.grid, np.uint8),
+        )
+        self._make_room(1)
 
-    def run(self, frames_learnt: int | None) -> None:
-        """Fill `labels` from `frame`, and learn from it unless `frames_learnt` is None."""
-        turn = None if frames_learnt is None else frames_learnt % CYCLE
+    def cells_for(self, count: int) -> DeviceArray:
+        """Where to put the next batch."""
+        if count > len(self.cells):
+            self._make_room(count)
+        return self.cells[:count]
+
+    def start(self, confirmed: float) -> None:
+        """Make the batch's first frame the model."""
+        launch = self._direct.launch
+        launch(pictures.load_frame, self.grid, self.cells[0], self.frame)
+        launch(learning.start, self.grid, self.frame, self.model, confirmed)
+
+    def run(self, count: int, learnt: int, rate: float) -> None:
+        """Fill `labels` and `scenes` from `cells`, and learn from them unless `rate` is 0."""
+        key = count, learnt % CYCLE if rate else None
+        if key not in self._plans:
+            if len(self._plans) == MOST_PLANS:
+                del self._plans[next(iter(self._plans))]
+            self._plans[key] = self._plan(*key)
+        self._direct.launch(pictures.set_clock, (1,), self.scene, learnt, rate)
+        self._plans[key]()
+
+    def _make_room(self, count: int) -> None:
+        self.cells = self.device.empty((count, *self.grid, 3), np.int16)
+        self.labels = self.device.empty((count, *self.grid), np.uint8)
+        self.scenes = self.device.empty((count, SCENE_FIELDS), np.float32)
+        self._plans.clear()
+
+    def _plan(self, count: int, first_turn: int | None) -> Step:
+        steps: list[Step] = []
+        launch, grid, scene = self._direct.recorder(steps).launch, self.grid, self.scene
+        for t in range(count):
+            turn = None if first_turn is None else (first_turn + t) % CYCLE
+            launch(pictures.load_frame, grid, self.cells[t], self.frame)
+            steps += self._sequence(turn)
+            launch(pictures.shift_back, grid, self.steadied_labels, scene, self.labels[t])
+            launch(pictures.end_frame, scene.shape, scene, self.scenes[t], float(turn is not None))
+        return self._direct.plan(steps)
+
+    def _sequence(self, turn: int | None) -> list[Step]:
+        """The launches from `frame` to `steadied_labels`."""
         if turn not in self._sequences:
             self._record(turn)
             self._sequences[turn] = self._steps.copy()
             self._steps.clear()
-        for step in self._sequences[turn]:
-            step()
+        return self._sequences[turn]
 
     def _record(self, turn: int | None) -> None:
         if self.stabilizes:
@@ -64,8 +108,8 @@ class Chain:
         self._find_regions(is_learning=turn is not None)
         if turn is not None:
             self._learn(turn)
-        labels = self.mask[0], self.found.looks, self.labels, self.parameters.shadow_value
-        self.device.launch(to_labels, self.grid, *labels)
+        labels = self.mask[0], self.found.looks, self.steadied_labels, self.parameters.shadow_value
+        self.device.launch(pictures.to_labels, self.grid, *labels)
 
     def _undo_shake(self) -> None:
         launch, zeros = self.device.launch, self.device.zeros
@@ -81,8 +125,8 @@ class Chain:
         launch(camera.rate_shifts, grid, *cells, costs)
         launch(camera.choose_shift, (1,), costs, scene)
         for turn in range(SHIFT_ROUNDS):
-            grid = 1, height // camera.FIT_ROW_STEP, width
-            launch(camera.sum_slopes, grid, self.frame, self.model, scene, sums)
+            fitted = height // camera.FIT_ROW_STEP, width
+            launch(camera.sum_slopes, fitted, self.frame, self.model, scene, sums)
             launch(camera.refine_shift, (1,), sums, best, scene, turn)
         launch(camera.undo_shift, self.grid, self.frame, self.model, scene, self.steadied)
 
@@ -114,8 +158,9 @@ class Chain:
     def _learn(self, turn: int) -> None:
         launch, grid, parameters = self.device.launch, self.grid, self.parameters
         pair, objects = (self.steadied, self.model), self.mask
-        counts = self.device.zeros((2, evidence.BINS), np.int32)
-        launch(evidence.count_shades, (1, *grid), self.ballots, counts)
+        counts = self.device.zeros((evidence.BANDS, 2, evidence.BINS), np.int32)
+        bands = evidence.BANDS, -(-grid[0] // evidence.BANDS), grid[1]
+        launch(evidence.count_shades, bands, self.ballots, counts)
         launch(evidence.learn_shades, (evidence.BINS,), counts, self.shades)
         if turn == 1 and parameters.clear_ghosts:
             objects = self.objects

@@ -8,13 +8,16 @@ from bgcli.devices import DeviceArray
 from bgcli.image.cleanup import WIDEST_BOX
 from bgcli.kernels.steady import pictures
 from bgcli.kernels.steady.evidence import BINS, COLOURFUL_CLARITY
-from bgcli.kernels.steady.learning import TRUSTED_AFTER, start
+from bgcli.kernels.steady.learning import TRUSTED_AFTER
 from bgcli.kernels.steady.model import FIELDS
+from bgcli.kernels.steady.scaling import LEVEL
 from bgcli.models.base import Subtractor
 from bgcli.models.declarations import DETECT_SHADOWS, LONGEST_HISTORY, SHADOW_VALUE, history
 from bgcli.models.frame_checks import FrameShape
+from bgcli.models.segmentation import Frames, Segmentation
 from bgcli.models.state import Field, Layout
 from bgcli.models.steady.chain import CYCLE, Chain
+from bgcli.models.steady.scaling import Scaler
 from bgcli.parameters import Parameter
 
 LARGEST_FACTOR = 32
@@ -78,49 +81,55 @@ class Steady(Subtractor):
     def _allocate(self) -> None:
         super()._allocate()
         self._chain = Chain(self.device, self.parameters, self._state.model, self._state.shades)
+        self._scaler = Scaler(self.device, self._factor(self.shape))
 
-    def _longest_span(self, rate: float | None) -> float:
-        return 1
+    def takes_planes(self) -> bool:
+        return self.cell_size() > 1
+
+    def cell_size(self) -> int:
+        """The sides of clean-up filters count the frame's pixels, so they need whole masks."""
+        return 1 if self.clean_up.has_filters else self._scaler.factor
+
+    def segment(self, frames: Frames, rate: float | None, *, with_masks: bool) -> Segmentation:
+        if self.cell_size() == 1:
+            return super().segment(frames, rate, with_masks=with_masks)
+        if rate == 0 and not self.frames_learnt:
+            self._learn_plate(frames[:1])
+        count, factor, masks = len(frames), self._scaler.factor, None
+        if with_masks or self.keeps_background:
+            masks = self._new_masks(count)
+        labels = self._label(frames, masks, rate)
+        self.frames_learnt += 0 if rate == 0 else count
+        self._filters.remove_small(labels, -(-self.clean_up.min_area // factor**2))
+        if with_masks:
+            self._filters.clean(masks, self.clean_up)
+        return Segmentation(labels, self._chain.cells[:count], masks, factor, LEVEL)
 
     def _segment(self, frames: DeviceArray, masks: DeviceArray, rate: float | None) -> None:
-        device, chain, learnt = self.device, self._chain, self.frames_learnt
-        frame, mask = frames.reshape(self.shape), masks.reshape(self.shape[:2])
-        self._take_in(frame, rate)
-        if not learnt:
-            device.launch(start, chain.grid, chain.frame, chain.model, confirmed=0)
-        chain.run(None if rate == 0 else learnt)
-        self._give_out(frame, mask)
-        if rate != 0 and learnt % CYCLE == 0:
-            picture = self._state.picture, self._factor(self.shape), not learnt
-            device.launch(pictures.learn_picture, mask.shape, frame, mask, chain.scene, *picture)
+        self._label(frames.reshape(-1, *self.shape), masks.reshape(-1, *self.shape[:2]), rate)
 
-    def _take_in(self, frame: DeviceArray, rate: float | None) -> None:
-        chain, factor, rows = self._chain, self._factor(self.shape), frame
-        if factor > 1:
-            rows = self._scratch("rows", (chain.grid[0], *frame.shape[1:]), np.uint16)
-            flat, flat_rows = (each.reshape(len(each), -1) for each in (frame, rows))
-            self.device.launch(pictures.add_rows, flat_rows.shape, flat, flat_rows, factor)
-        clock = self.frames_learnt, rate or 1 / self.parameters.history
-        self.device.launch(
-            pictures.to_planes, chain.grid, rows, chain.frame, chain.scene, *clock, factor
-        )
+    def _label(self, frames: Frames, masks: DeviceArray | None, rate: float | None) -> DeviceArray:
+        chain, count = self._chain, len(frames)
+        cells = chain.cells_for(count)
+        self._scaler.shrink(frames, cells)
+        if not self.frames_learnt:
+            chain.start(confirmed=0)
+        chain.run(count, self.frames_learnt, 1 / self.parameters.history if rate is None else rate)
+        if masks is not None:
+            self._scaler.enlarge(chain.labels[:count], cells, frames, masks)
+            if rate != 0 and self.keeps_background:
+                self._learn_picture(frames, masks)
+        return chain.labels[:count]
 
-    def _give_out(self, frame: DeviceArray, mask: DeviceArray) -> None:
-        chain, factor, launch = self._chain, self._factor(self.shape), self.device.launch
-        if factor == 1:
-            launch(pictures.shift_back, mask.shape, chain.labels, chain.scene, mask)
-            return
-        corners = self._scratch("corners", [side + 1 for side in chain.grid], np.uint8)
-        wide = self._scratch("wide", (len(corners), mask.shape[1]), np.uint8)
-        launch(pictures.join_corners, corners.shape, chain.labels, corners)
-        launch(pictures.widen_corners, wide.shape, corners, chain.scene, wide, factor)
-        sources = wide, chain.labels, chain.steadied, frame, chain.scene
-        launch(pictures.enlarge, mask.shape, *sources, mask, factor)
+    def _learn_picture(self, frames: Frames, masks: DeviceArray) -> None:
+        for t in range(-self.frames_learnt % CYCLE, len(frames), CYCLE):
+            sources = self._as_pixels(frames[t : t + 1])[0], masks[t], self._chain.scenes[t]
+            picture = self._state.picture, self._scaler.factor, self.frames_learnt + t == 0
+            self.device.launch(pictures.learn_picture, masks.shape[1:], *sources, *picture)
 
-    def _learn_plate(self, plate: DeviceArray) -> None:
-        chain = self._chain
-        self._rehearse(plate)
-        self.device.launch(start, chain.grid, chain.frame, chain.model, confirmed=TRUSTED_AFTER)
+    def _learn_plate(self, plate: Frames) -> None:
+        self._label(plate, self.device.empty((1, *self.shape[:2]), np.uint8), None)
+        self._chain.start(confirmed=TRUSTED_AFTER)
         self.frames_learnt = self.parameters.history
 
     def _draw_background(self, image: DeviceArray) -> None:

@@ -1,7 +1,7 @@
 import numpy as np
 
 import bgcli
-from bgcli.image.components import Regions
+from bgcli.image.cleanup import MaskFilters
 from bgcli.kernels.image import colour, components, morphology, motion
 from bgcli.kernels.steady import camera as steady_camera
 from bgcli.kernels.steady import evidence as steady_evidence
@@ -102,11 +102,12 @@ def clean_up(device):
     for algo in "mog2", "gsoc":
         yield bgcli.create(algo, device=device, clean_up=steps).apply_batch(scenes.busy(12))
     specks = np.random.default_rng(0).random((3, 70, 150)) < 0.4
-    masks, regions = device.upload(specks.astype("u1") * 255), Regions(device)
+    masks, regions = device.upload(specks.astype("u1") * 255), MaskFilters(device)
     yield from regions.describe(masks)
     votes = np.random.default_rng(1).integers(-9, 10, specks.shape, "i1")
     regions.remove_outvoted(masks, device.upload(votes), 3)
-    yield device.download(masks)
+    regions.restrict(masks, device.upload(np.tri(70, 150, dtype="u1") * 255))
+    yield from map(device.download, (masks, regions.count_foreground(masks)))
 
 
 @proves(steady_camera, steady_evidence, steady_learning, steady_pictures)

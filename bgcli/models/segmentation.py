@@ -1,0 +1,33 @@
+"""What a job gives a model, and what it gets back. All of it lies on the model's device."""
+
+from typing import NamedTuple, TypeAlias
+
+from bgcli.devices import DeviceArray
+from bgcli.image.yuv import YuvFrames
+
+Frames: TypeAlias = "DeviceArray | YuvFrames"
+"""(T, H, W, channels) uint8, or a decoder's planes."""
+
+
+class Segmentation(NamedTuple):
+    """It holds until the model's next call. A cell is one pixel at the model's working size."""
+
+    labels: DeviceArray
+    """(T, h, w) masks of the cells. Records are made from these."""
+    colours: DeviceArray
+    """(T, h, w, channels) integers, in the model's own colour space."""
+    masks: DeviceArray | None
+    """(T, H, W), at least if they were asked for."""
+    factor: int = 1
+    """Pixels along a cell's side. The last row and column of cells may reach past the frame."""
+    level: int = 1
+    """One grey level in `colours`."""
+
+    def copy(self) -> "Segmentation":
+        """One that outlasts the model's next call."""
+        return self._replace(labels=self.labels.copy(), colours=self.colours.copy())
+
+    def fill(self, part: slice, source: "Segmentation") -> None:
+        self.labels[part], self.colours[part] = source.labels, source.colours
+        if self.masks is not None:
+            self.masks[part] = source.masks
