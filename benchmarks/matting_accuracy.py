@@ -29,7 +29,7 @@ from benchmarks.matting_scenes import (
 )
 from bgcli.devices import get_device
 from bgcli.matting.pipeline import MattePipeline
-from bgcli.matting.settings import resolve_settings
+from bgcli.matting.settings import MatteParameters
 
 WIDTH, HEIGHT = 960, 540
 WALK = np.linspace(-0.25, 0.25, 5)
@@ -76,7 +76,7 @@ def keys(clip: Clip) -> Iterator[tuple[str, Picture]]:
 
 def trimap_of(frame: Picture, plate: Picture) -> Picture:
     """Our own: the cells that seed the subject's colour, and those that seed the shade."""
-    pipeline = MattePipeline(get_device("cpu"), plate, resolve_settings())
+    pipeline = MattePipeline(get_device("cpu"), plate, MatteParameters())
     pipeline.apply(frame[None], np.zeros(1))
     solid, clear = (
         fill.planes[3] == 1 for fill in (pipeline.method.subject, pipeline.method.shade)

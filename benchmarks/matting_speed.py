@@ -22,7 +22,7 @@ from benchmarks.matting_accuracy import trimap_of
 from benchmarks.matting_scenes import Clip, draw_figure, draw_room, film
 from bgcli.devices import get_device
 from bgcli.matting.alignment import PlateFitter
-from bgcli.matting.settings import resolve_settings
+from bgcli.matting.settings import MatteParameters
 from bgcli.media import Outputs, VideoInfo, VideoWriter, write_image
 
 COMMANDS = (
@@ -83,7 +83,7 @@ def main() -> None:
 
     call = partial(bgcli.matte, clip.frames, plate=clip.plate, replace="green", device=device)
     report("bgcli.matte, frames in memory", count, call)
-    fitter = PlateFitter(device, clip.plate, resolve_settings({"align": False}))
+    fitter = PlateFitter(device, clip.plate, MatteParameters(align=False))
     frames = device.upload(clip.frames)
     report("exposure fit", count, lambda: [fitter.follow(frame) for frame in frames])
     if importlib.util.find_spec("pymatting"):

@@ -2,13 +2,11 @@
 
 import os
 import tomllib
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from bgcli import configs
 from bgcli.errors import UsageError
-from bgcli.parameters import suggest
 
 FORMAT = 1
 _PRESETS = Path(configs.__file__).parent
@@ -78,22 +76,3 @@ def _with_key_names(table: dict[str, Any], path: Path) -> dict[str, Any]:
             raise UsageError(f"{path} sets {key_name(key)} twice; keep one")
         renamed[key_name(key)] = _with_key_names(value, path) if isinstance(value, dict) else value
     return renamed
-
-
-def check_keys(given: Iterable[str], known: Iterable[str], where: object) -> None:
-    """Refuse all unknown keys at once."""
-    known = sorted(known)
-    if unknown := sorted(set(given).difference(known)):
-        names = ", ".join(map(repr, unknown))
-        raise UsageError(f"{where} has no setting {names}; {suggest(unknown[0], known)}")
-
-
-def parse_assignments(assignments: Iterable[str] | None) -> dict[str, str]:
-    """The KEY=VALUE pairs of --set. Values stay text; the last of a repeated key wins."""
-    values = {}
-    for assignment in assignments or ():
-        key, equals, value = assignment.partition("=")
-        if not (key_name(key) and equals and value.strip()):
-            raise UsageError(f"--set needs KEY=VALUE, such as history=200; got {assignment!r}")
-        values[key_name(key)] = value.strip()
-    return values

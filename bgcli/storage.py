@@ -4,7 +4,6 @@ import contextlib
 import json
 import math
 import os
-import secrets
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,6 +15,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from bgcli.errors import BgcliError
+from bgcli.files import replacing
 
 FORMAT_VERSION = 1
 LONGEST_HEADER = 2**20
@@ -31,19 +31,13 @@ def save_model(
     if not isinstance(target, str | os.PathLike):
         np.savez(target, allow_pickle=False, **members)
         return
-    path = Path(target).resolve()
-    draft = path.with_name(f".{secrets.token_hex(8)}.part")
     try:
-        with draft.open("xb") as file:
+        with replacing(Path(target)) as file:
             np.savez(file, allow_pickle=False, **members)
-        draft.replace(path)
     except OSError as error:
         raise BgcliError(
             f"cannot write {target}: {error.strerror}; choose a writable folder with free space"
         ) from error
-    finally:
-        with contextlib.suppress(OSError):
-            draft.unlink()
 
 
 class StoredModel:

@@ -1,7 +1,7 @@
 import pytest
 
 from bgcli import UsageError
-from bgcli.jobs.run import resolve_settings
+from bgcli.jobs.run import Settings
 from bgcli.models import METHODS
 from bgcli.presets import preset_names
 from tests.footage import bgcli, clip
@@ -13,7 +13,7 @@ CLEAN = (
 
 def settings_from(tmp_path, content, **given):
     (tmp_path / "a.toml").write_bytes(content.encode() if isinstance(content, str) else content)
-    return resolve_settings(given, tmp_path / "a.toml")
+    return Settings.resolve(given | {"config": tmp_path / "a.toml"})
 
 
 def test_a_flag_beats_the_config_which_beats_the_default(tmp_path):
@@ -59,7 +59,7 @@ def test_a_bad_config_names_the_cause(tmp_path, content, words):
 
 @pytest.mark.parametrize("name", preset_names())
 def test_each_preset_finds_the_square(name, capsys):
-    assert resolve_settings({}, name).algo in (*METHODS, None)
+    assert Settings.resolve({"config": name}).algo in (*METHODS, None)
     assert bgcli("run", clip("box.mp4"), "--config", name.upper(), "--pad", 0, "--events", "-") == 0
     _, event = capsys.readouterr().out.split()
     assert 5 < float(event.split(",")[1]) < 5.3

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from bgcli.cli.console import print_json, print_table
-from bgcli.cli.options import Json, new_app
+from bgcli.cli.options import JsonOption, command, new_app
 from bgcli.models import DEFAULT_METHOD, METHODS, method_named
 from bgcli.models.reference import (
     PARAMETER_COLUMNS,
@@ -12,25 +12,28 @@ from bgcli.models.reference import (
     parameter_rows,
     reference_page,
 )
+from bgcli.options import option
 from bgcli.presets import preset_names
 
 app = new_app()
 
 
-@app.command()
+class AlgosOptions(JsonOption):
+    markdown: bool = option(False, "Print the whole reference.", flags=("--markdown",))
+
+
+@command(app)
 def algos(
     name: Annotated[str | None, typer.Argument(metavar="NAME", help="A method.")] = None,
-    markdown: Annotated[
-        bool, typer.Option("--markdown", help="Print the whole reference.")
-    ] = False,
-    json: Json = False,
+    *,
+    options: AlgosOptions,
 ) -> None:
     """List the methods, or with a NAME, that method's parameters for --set."""
     methods = [method_named(name)] if name else list(METHODS.values())
-    if json:
+    if options.json:
         described = {method.name: describe(method) for method in methods}
         print_json({"default": DEFAULT_METHOD, "algos": described, "presets": preset_names()})
-    elif markdown:
+    elif options.markdown:
         print(reference_page())
     elif name:
         print(f"{methods[0].name}: {methods[0].summary}\n{facts(methods[0])}")

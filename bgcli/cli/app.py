@@ -14,7 +14,7 @@ import typer
 from bgcli.cli.console import complain, show_messages
 from bgcli.errors import BgcliError, UsageError
 from bgcli.interrupts import Interrupted, raise_on_signals
-from bgcli.parameters import suggest
+from bgcli.options import suggest
 
 # Each is a module of bgcli.cli with a Typer called `app`, imported only when it is used.
 COMMANDS = {

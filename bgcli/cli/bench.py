@@ -1,20 +1,23 @@
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-
-from bgcli.cli.console import print_json, print_table, progress, show_messages
-from bgcli.cli.options import Device, Json, Quiet, Threads, new_app
-from bgcli.devices import available_cores, get_device
+from bgcli.cli.console import print_json, print_table
+from bgcli.cli.options import Console, command, new_app
+from bgcli.devices import available_cores
 from bgcli.errors import UsageError
 from bgcli.jobs.bench import footage
 from bgcli.jobs.bench.methods import frames_needed
 from bgcli.jobs.bench.report import benchmark
+from bgcli.jobs.settings import (
+    DeviceOptions,
+)
+from bgcli.jobs.values import words
 from bgcli.media import is_stream
 from bgcli.media.reading.reader import check_size
 from bgcli.models import METHODS
 from bgcli.models.groups import choose_methods
+from bgcli.options import option
 
 app = new_app()
 
@@ -43,39 +46,29 @@ _FEATURE_COLUMNS = {
 }
 
 
-@app.command()
-def bench(
-    algos: Annotated[
-        list[str] | None,
-        typer.Option("--algo", metavar="NAME", help="May be repeated. Default: every method."),
-    ] = None,
-    source: Annotated[
-        str | None, typer.Option("--input", metavar="VIDEO", help="Default: generated frames.")
-    ] = None,
-    size: Annotated[
-        str | None,
-        typer.Option(
-            metavar="WxH", help="Of generated frames. Default: 320x240, 1920x1080 on CUDA."
-        ),
-    ] = None,
-    rounds: Annotated[int, typer.Option(metavar="N", min=1, max=100, help="Timed rounds.")] = 3,
-    whole_runs: Annotated[bool, typer.Option(help="Also time decoding, encoding and runs.")] = True,
-    features: Annotated[
-        bool | None, typer.Option(help="Also time LBP, Haar and matte. Default: without --algo.")
-    ] = None,
-    device: Device = "auto",
-    threads: Threads = None,
-    quiet: Quiet = False,
-    json: Json = False,
-) -> None:
+class BenchOptions(DeviceOptions):
+    algo: tuple[str, ...] = option(
+        (), "May be repeated. Default: every method.", read=words(), metavar="NAME", repeated=True
+    )
+    input: str | None = option(None, "Default: generated frames.", metavar="VIDEO")
+    size: str | None = option(
+        None, "Of generated frames. Default: 320x240, 1920x1080 on CUDA.", metavar="WxH"
+    )
+    rounds: int = option(3, "Timed rounds.", 1, 100)
+    whole_runs: bool = option(True, "Also time decoding, encoding and runs.")
+    features: bool | None = option(None, "Also time LBP, Haar and matte. Default: without --algo.")
+
+
+@command(app)
+def bench(options: BenchOptions, console: Console) -> None:
     """Measure each stage in frames a second, beside OpenCV if it is installed.
 
     \b
     bgcli bench --algo gsoc --threads 1
     bgcli bench --device cuda --input in.mp4
     """
-    show_messages(quiet)
-    names, chosen = list(choose_methods(algos or list(METHODS), {})), get_device(device, threads)
+    source, size, rounds = options.input, options.size, options.rounds
+    names, chosen = list(choose_methods(options.algo or list(METHODS), {})), options.open_device()
     if source is None:
         default = "320x240" if chosen.name == "cpu" else "1920x1080"
         frames = footage.generate(*_parse_size(size or default), frames_needed(rounds))
@@ -83,16 +76,16 @@ def bench(
         raise UsageError("--input must be a file, and keeps its own size; leave out --size")
     else:
         frames = footage.read(source, frames_needed(rounds))
-    with progress(quiet, "parts") as show:
+    with console.progress("parts") as show:
         report = benchmark(
             *(frames, source, names, chosen),
-            threads=threads or available_cores(),
+            threads=options.threads or available_cores(),
             rounds=rounds,
-            whole_runs=whole_runs,
-            features=not algos if features is None else features,
+            whole_runs=options.whole_runs,
+            features=not options.algo if options.features is None else options.features,
             progress=show,
         )
-    if json:
+    if console.json:
         print_json(report)
     else:
         _print_report(report)

@@ -1,21 +1,21 @@
 import typer
 
 from bgcli.cli.console import print_json, print_table
-from bgcli.cli.options import Json, new_app
+from bgcli.cli.options import JsonOption, command, new_app
 from bgcli.devices import get_device
 from bgcli.jobs.diagnosis import diagnose
 
 app = new_app()
 
 
-@app.command()
-def doctor(json: Json = False) -> None:
+@command(app)
+def doctor(console: JsonOption) -> None:
     """Check ffmpeg, CuPy, the driver, the card and the compile cache.
 
     The exit status is 1 if ffmpeg is unusable; bgcli works without the rest.
     """
     findings, device = diagnose(), get_device("auto")
-    if json:
+    if console.json:
         parts = {
             f.part: {"ok": not f.remedy, "detail": f.detail, "remedy": f.remedy} for f in findings
         }

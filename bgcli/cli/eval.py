@@ -4,32 +4,40 @@ from typing import Annotated
 
 import typer
 
-from bgcli.cli.console import print_json, print_table, progress, show_messages
-from bgcli.cli.options import Assignments, Device, Json, Quiet, Threads, new_app
-from bgcli.devices import get_device
+from bgcli.cli.console import print_json, print_table
+from bgcli.cli.options import Console, command, new_app
 from bgcli.errors import UsageError
 from bgcli.jobs.scoring import Counts, find_scenes, mean_measures, score_masks, score_scene
+from bgcli.jobs.settings import (
+    DeviceOptions,
+    ParameterOptions,
+)
+from bgcli.jobs.values import words
 from bgcli.models import DEFAULT_METHOD, create
 from bgcli.models.groups import choose_methods
-from bgcli.presets import parse_assignments
+from bgcli.options import option
 
 app = new_app()
 
 
-@app.command("eval")
+class EvalOptions(ParameterOptions, DeviceOptions):
+    algo: tuple[str, ...] = option(
+        (),
+        f"May be repeated. Default: {DEFAULT_METHOD}.",
+        read=words(),
+        metavar="NAME",
+        repeated=True,
+    )
+    seed: int = option(0, "For methods that draw at random.", 0, 2**32 - 1)
+
+
+@command(app, "eval")
 def evaluate(
     first: Annotated[str, typer.Argument(metavar="MASKS|DATASET", hidden=True)],
     truth: Annotated[str | None, typer.Argument(metavar="TRUTH", hidden=True)] = None,
-    algos: Annotated[
-        list[str] | None,
-        typer.Option("--algo", metavar="NAME", help=f"May be repeated. Default: {DEFAULT_METHOD}."),
-    ] = None,
-    assignments: Assignments = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="For methods that draw at random.")] = 0,
-    device: Device = "auto",
-    threads: Threads = None,
-    quiet: Quiet = False,
-    json: Json = False,
+    *,
+    options: EvalOptions,
+    console: Console,
 ) -> None:
     """Score MASKS against TRUTH, which has CDnet's labels; each is a video or a folder of images.
     Or run methods over a DATASET folder, whose scenes hold input.mp4 and truth.mp4, or CDnet's
@@ -39,24 +47,24 @@ def evaluate(
     bgcli eval mask.mp4 truth.mp4
     bgcli eval dataset --algo gsoc --algo mog2
     """
-    show_messages(quiet)
     if truth is not None:
-        if algos or assignments:
+        if options.algo or options.parameters:
             raise UsageError("--algo and --set are for a data set; masks are scored as they are")
-        _report_masks(score_masks(first, truth), json)
+        _report_masks(score_masks(first, truth), console.json)
         return
-    group = choose_methods(algos or [DEFAULT_METHOD], parse_assignments(assignments))
-    chosen, scenes = get_device(device, threads), find_scenes(Path(first))
+    group = choose_methods(options.algo or [DEFAULT_METHOD], options.parameters)
+    chosen, scenes = options.open_device(), find_scenes(Path(first))
     scores: dict[str, dict[str, Counts]] = {name: {} for name in group}
-    with progress(quiet, "scenes") as report:
+    with console.progress("scenes") as report:
         for done, scene in enumerate(scenes):
             report(done, len(scenes))
             models = {
-                name: create(name, device=chosen, seed=seed, **own) for name, own in group.items()
+                name: create(name, device=chosen, seed=options.seed, **own)
+                for name, own in group.items()
             }
             for name, counts in score_scene(scene, models).items():
                 scores[name][scene.name] = counts
-    _report_methods(scores, json)
+    _report_methods(scores, console.json)
 
 
 def _fraction(value: float | None) -> str:

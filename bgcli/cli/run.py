@@ -1,29 +1,21 @@
 from dataclasses import asdict
-from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from bgcli.cli.console import exit_if_damaged, log, print_json, progress, show_messages
-from bgcli.cli.options import Assignments, Config, Json, Quiet, new_app
-from bgcli.cli.run_options import with_run_options
+from bgcli.cli.console import exit_if_damaged, log, print_json
+from bgcli.cli.options import Console, command, new_app
 from bgcli.errors import UsageError
-from bgcli.jobs.run import Result, resolve_settings, run_job
-from bgcli.media import Outputs
+from bgcli.jobs.run import Result, RunJob, Settings
 
 app = new_app()
 
 
-@app.command()
-@with_run_options
+@command(app)
 def run(
     inputs: Annotated[list[str], typer.Argument(metavar="INPUT", hidden=True)],
-    *,
-    assignments: Assignments = None,
-    config: Config = None,
-    quiet: Quiet = False,
-    json: Json = False,
-    **options: Any,
+    settings: Settings,
+    console: Console,
 ) -> None:
     """Find what moves in INPUT: a video, an image, a folder of images, a pattern such as
     in%06d.jpg, an rtsp or http address, or - for standard input. Several videos are one recording.
@@ -32,19 +24,11 @@ def run(
     bgcli run in.mp4 --out mask.mp4 --overlay overlay.mp4
     bgcli run in.mp4 --config scan --events events.csv --clips clips
     """
-    show_messages(quiet)
-    settings = resolve_settings({**options, "set": assignments}, config)
-    if not settings.outputs and not json:
+    if not settings.outputs and not console.json:
         raise UsageError("nothing to write; add an output such as --out mask.mp4 or --events -")
-    with progress(quiet) as report:
-        result = run_job(
-            inputs,
-            settings,
-            progress=report,
-            config=config,
-            new_outputs=partial(Outputs, json=json),
-        )
-    if json:
+    with console.progress() as report:
+        result = RunJob(inputs, settings, progress=report, new_outputs=console.outputs).run()
+    if console.json:
         print_json({**asdict(result), "damaged": result.damaged})
     log.info("%s", _summary(result))
     exit_if_damaged(result.damaged)

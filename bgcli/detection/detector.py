@@ -13,17 +13,21 @@ from bgcli.errors import BgcliError, UsageError
 from bgcli.image.arrays import as_images, check_fits, grey_of
 from bgcli.kernels.haar.boosted_boxes import score_windows
 from bgcli.kernels.image.resize import BOX, halve, resample_columns, resample_rows
-from bgcli.parameters import Parameter, resolve
+from bgcli.options import Options, option
 
-PARAMETERS = (
-    Parameter("threshold", 0.0, "The least score of a detection.", -100, 100),
-    Parameter("min_width", 0, "The narrowest object in pixels; 0 is the window's width.", 0, 2**16),
-    Parameter("max_width", 0, "The widest object in pixels; 0 is whatever fits.", 0, 2**16),
-    Parameter("scales_per_octave", 4, "Sizes tried from one width to twice that.", 1, 32),
-    Parameter("stride", 0, "Pixels between windows, in whole cells; 0 suits the window.", 0, 16),
-    Parameter("overlap", 0.4, "Boxes merge when this share of the smaller is covered.", 0, 0.9),
-    Parameter("min_windows", 2, "Windows that must agree on a detection.", 1, 1000),
-)
+
+class DetectionParameters(Options):
+    owner = "detection"
+
+    threshold: float = option(0.0, "The least score of a detection.", -100, 100)
+    min_width: int = option(0, "The narrowest object in pixels; 0 is the window's width.", 0, 2**16)
+    max_width: int = option(0, "The widest object in pixels; 0 is whatever fits.", 0, 2**16)
+    scales_per_octave: int = option(4, "Sizes tried from one width to twice that.", 1, 32)
+    stride: int = option(0, "Pixels between windows, in whole cells; 0 suits the window.", 0, 16)
+    overlap: float = option(0.4, "Boxes merge when this share of the smaller is covered.", 0, 0.9)
+    min_windows: int = option(2, "Windows that must agree on a detection.", 1, 1000)
+
+
 MOST_ENLARGEMENT = 4
 MOST_CANDIDATES = 1_000_000
 MARGIN = 1 / 8
@@ -45,9 +49,9 @@ class Detector:
     def __init__(self, recogniser: Recogniser, parameters: Mapping[str, object]) -> None:
         self.recogniser, self.device = recogniser, recogniser.device
         layout = recogniser.layout
-        given = resolve(PARAMETERS, parameters, "detection")
+        given = DetectionParameters.resolve(parameters)
         narrowest = given.min_width or min(layout.width, given.max_width or 2**16)
-        self.settings = settings = given.replace(min_width=narrowest)
+        self.settings = settings = given.changed(min_width=narrowest)
         if settings.min_width * MOST_ENLARGEMENT < layout.width:
             raise UsageError(
                 f"a window {layout.width} pixels wide finds nothing narrower than "

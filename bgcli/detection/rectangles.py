@@ -19,7 +19,7 @@ from bgcli.image.arrays import (
 )
 from bgcli.kernels.haar.rectangles import rectangles_of_all_sizes, rectangles_of_one_size
 from bgcli.kernels.image.integral import sum_along_rows, sum_down_columns
-from bgcli.parameters import Parameter
+from bgcli.options import Option
 
 PATTERNS = {
     "two-x": ((-1, 1),),
@@ -28,7 +28,7 @@ PATTERNS = {
     "three-y": ((-1,), (1,), (-1,)),
     "four": ((-1, 1), (1, -1)),
 }
-KIND = Parameter("kind", "classic", "Which features.", choices=("classic", *PATTERNS))
+KIND = Option("kind", "classic", "Which features.", choices=("classic", *PATTERNS))
 
 
 def integrate(device: Device, planes: DeviceArray, table: DeviceArray) -> DeviceArray:
@@ -95,7 +95,7 @@ def _one_size(device: Device, images: Images, kind: str, rectangle: tuple[int, i
         raise UsageError(f"a rectangle needs one kind of feature: {', '.join(PATTERNS)}")
     if np.shape(rectangle) != (2,):
         raise UsageError(f"rectangle must be (width, height), got {rectangle!r}")
-    wide, high = map(Parameter("rectangle", 1, "", low=1).check, rectangle)
+    wide, high = map(Option("rectangle", 1, "", low=1).check, rectangle)
     pattern = PATTERNS[kind]
     extent = high * len(pattern), wide * len(pattern[0])
     check_fits(images.size, extent, "the image", "feature")

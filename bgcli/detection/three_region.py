@@ -14,14 +14,14 @@ from bgcli.errors import UsageError
 from bgcli.image.arrays import WHOLE_TYPES, as_images, check_memory, device_for, scratch_for
 from bgcli.kernels.haar import rectangles as haar
 from bgcli.kernels.texture.histograms import weighted_sums
-from bgcli.parameters import Parameter
+from bgcli.options import Option
 
 SIGNS = (-2.0, 1.0, 1.0)
 """The weights of x1, x2 and x3."""
-BOX = Parameter("box", 2, "The side of the box that slides over each region.", low=1)
-REGION = Parameter("region", 0, "The side of each region; 0 is two thirds of the window.", low=0)
-PROJECTIONS = Parameter("projections", 1, "The length of the projected vector.", low=1)
-SEED = Parameter("seed", 0, "Seeds every random choice.", 0, 2**31 - 1)
+BOX = Option("box", 2, "The side of the box that slides over each region.", low=1)
+REGION = Option("region", 0, "The side of each region; 0 is two thirds of the window.", low=0)
+PROJECTIONS = Option("projections", 1, "The length of the projected vector.", low=1)
+SEED = Option("seed", 0, "Seeds every random choice.", 0, 2**31 - 1)
 
 
 def place_regions(

@@ -4,7 +4,6 @@ import itertools
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -122,7 +121,7 @@ class Trainer:
     def _boost(self, parts: list[Values], positives: int, **changes: float) -> Boosted:
         """The positive samples come first."""
         values = np.concatenate(parts) if len(parts) > 1 else parts[0]
-        settings = SimpleNamespace(**vars(self._settings) | changes)
+        settings = self._settings.changed(**changes)
         return boost(
             values, np.arange(len(values)) < positives, settings, self._threads, self._tick
         )

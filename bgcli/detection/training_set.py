@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -13,41 +12,43 @@ from bgcli.detection.windows import LARGEST_CELL, LARGEST_SIDE, SMALLEST_SIDE, L
 from bgcli.errors import UsageError
 from bgcli.image.folders import find_class, read_stacks
 from bgcli.media import read_image, resize
-from bgcli.parameters import Parameter, resolve, suggest
+from bgcli.options import Options, option, suggest
 
-PARAMETERS = (
-    Parameter(
-        "features",
+
+class TrainingParameters(Options):
+    owner = "haar train"
+
+    features: str = option(
         "triples",
         "Three nearby boxes of any size, or projections of three-region features.",
         choices=("triples", "projections"),
-    ),
-    Parameter("pool", 4000, "Random features that the trees choose from.", 1, 10**9),
-    Parameter("terms", 3, "Three-region features in each projection.", 1, 1000),
-    Parameter("region", 0, "The side of their regions in cells; 0 is 2/3 of the window.", 0, 256),
-    Parameter("box", 2, "The side of their boxes in cells.", 1, 256),
-    Parameter("gradients", True, "Give triples four gradient planes besides grey."),
-    Parameter("cell", 0, "Boxes are made of cells this wide; 0 suits the window.", 0, LARGEST_CELL),
-    Parameter(
-        "boosting",
+    )
+    pool: int = option(4000, "Random features that the trees choose from.", 1, 10**9)
+    terms: int = option(3, "Three-region features in each projection.", 1, 1000)
+    region: int = option(0, "The side of their regions in cells; 0 is 2/3 of the window.", 0, 256)
+    box: int = option(2, "The side of their boxes in cells.", 1, 256)
+    gradients: bool = option(True, "Give triples four gradient planes besides grey.")
+    cell: int = option(0, "Boxes are made of cells this wide; 0 suits the window.", 0, LARGEST_CELL)
+    boosting: str = option(
         "gradient",
         "Logistic gradient boosting, or discrete AdaBoost.",
         choices=("gradient", "adaboost"),
-    ),
-    Parameter("trees", 1000, "Rounds of boosting.", 1, 100_000),
-    Parameter("depth", 5, "Levels of each tree; 1 is a stump.", 1, 8),
-    Parameter("learning_rate", 0.15, "The weight of each tree in gradient boosting.", 0.001, 1),
-    Parameter("feature_share", 0.05, "The share of the pool that each tree sees.", 0.001, 1),
-    Parameter("mirror", True, "Also learn from mirror images."),
-    Parameter("jitter", True, "Also learn from slightly moved and scaled copies."),
-    Parameter(
-        "mining_rounds", 3, "Searches for false alarms that the detector learns from.", 0, 10
-    ),
-    Parameter(
-        "finder_trees", 400, "Rounds of boosting for the detector, after mining.", 1, 100_000
-    ),
-    SEED,
-)
+    )
+    trees: int = option(1000, "Rounds of boosting.", 1, 100_000)
+    depth: int = option(5, "Levels of each tree; 1 is a stump.", 1, 8)
+    learning_rate: float = option(0.15, "The weight of each tree in gradient boosting.", 0.001, 1)
+    feature_share: float = option(0.05, "The share of the pool that each tree sees.", 0.001, 1)
+    mirror: bool = option(True, "Also learn from mirror images.")
+    jitter: bool = option(True, "Also learn from slightly moved and scaled copies.")
+    mining_rounds: int = option(
+        3, "Searches for false alarms that the detector learns from.", 0, 10
+    )
+    finder_trees: int = option(
+        400, "Rounds of boosting for the detector, after mining.", 1, 100_000
+    )
+    seed: int = option(0, SEED.help, SEED.low, SEED.high)
+
+
 USUAL_WINDOW_AREA = 64 * 64
 SCENE_WINDOWS = 3
 """A negative image this many windows wide and high is also searched for false alarms."""
@@ -55,11 +56,7 @@ SCENE_PIXELS = 1 << 20
 MOST_SCENES = 200
 
 
-def training_settings(given: Mapping[str, object]) -> Any:
-    return resolve(PARAMETERS, given, "haar train")
-
-
-def choose_layout(width: int, height: int, settings: Any) -> Layout:
+def choose_layout(width: int, height: int, settings: TrainingParameters) -> Layout:
     if not SMALLEST_SIDE <= min(width, height) <= max(width, height) <= LARGEST_SIDE:
         raise UsageError(
             f"the window's sides must be from {SMALLEST_SIDE} to {LARGEST_SIDE}, got "

@@ -8,14 +8,14 @@ from bgcli.devices import DeviceArray
 from bgcli.errors import UsageError
 from bgcli.image.components import Regions
 from bgcli.kernels.image import morphology
-from bgcli.parameters import Parameter
+from bgcli.options import Option
 
 WIDEST_BOX = 255
 _DECLARED = (
-    Parameter("median", 0, "side of the majority filter", 0, WIDEST_BOX),
-    Parameter("open", 0, "side of the opening", 0, WIDEST_BOX),
-    Parameter("close", 0, "side of the closing", 0, WIDEST_BOX),
-    Parameter("min_area", 0, "pixels in the smallest region that is kept", 0, 2**31 - 1),
+    Option("median", 0, "side of the majority filter", 0, WIDEST_BOX),
+    Option("open", 0, "side of the opening", 0, WIDEST_BOX),
+    Option("close", 0, "side of the closing", 0, WIDEST_BOX),
+    Option("min_area", 0, "pixels in the smallest region that is kept", 0, 2**31 - 1),
 )
 
 

@@ -1,16 +1,17 @@
 """A labelled grid of a video and the masks of several methods, from one decoding."""
 
 import math
-from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
 from bgcli.image.drawing import draw_caption
+from bgcli.jobs.runner import Job
+from bgcli.jobs.settings import JobOptions, ParameterOptions
+from bgcli.jobs.values import words
 from bgcli.media import (
-    Name,
-    Outputs,
+    Batch,
     Pixels,
-    Video,
     VideoWriter,
     check_image_name,
     is_image,
@@ -18,41 +19,60 @@ from bgcli.media import (
     resize,
     write_image,
 )
-from bgcli.models import Subtractor
+from bgcli.models import METHODS, create
+from bgcli.models.groups import choose_methods
+from bgcli.options import REQUIRED, option
 
 LONGEST_GRID_SIDE = 1920
 GAP = 2
 GAP_GREY, CAPTION_COLOUR = 70, (120, 220, 255)
 
 
-def write_comparison(
-    video: Video,
-    models: Mapping[str, Subtractor],
-    outputs: Outputs,
-    out: Name,
-    report: Callable[[int, int | None], None],
-) -> None:
+class CompareSettings(JobOptions, ParameterOptions):
+    out: str = option(REQUIRED, "A video, or a picture such as grid.png.", metavar="GRID")
+    algo: tuple[str, ...] = option(
+        (), "May be repeated. Default: every method.", read=words(), metavar="NAME", repeated=True
+    )
+
+
+class CompareJob(Job[CompareSettings, None, dict[str, Any]]):
     """A video gets every frame. A picture gets the one where the methods see most motion."""
-    names = ["input", *models]
-    is_picture = is_image(out) and not is_pattern(out)
-    if is_picture:
-        check_image_name(out, "--out")
-        path = outputs.file(out, "--out")
-    else:
-        writer = VideoWriter(outputs, out, video.info, "colour", option="--out")
-    most_motion, chosen = -1.0, []
-    for batch in video.batches():
-        masks = [model.apply_batch(batch.frames) for model in models.values()]
-        moments = list(zip(batch.frames, *masks, strict=True))
-        if is_picture:
-            for moment in moments:
-                if (motion := _agreed_motion(moment[1:])) >= most_motion:
-                    most_motion, chosen = motion, [picture.copy() for picture in moment]
+
+    def check(self) -> None:
+        group = choose_methods(self.settings.algo or list(METHODS), self.settings.parameters)
+        self._models = {
+            name: create(name, device=self.device, **own) for name, own in group.items()
+        }
+        self._names = ["input", *group]
+
+    def start(self) -> None:
+        out, outputs = self.settings.out, self.open_outputs()
+        self._writer = None
+        if is_image(out) and not is_pattern(out):
+            check_image_name(out, "--out")
+            self._picture = outputs.file(out, "--out")
+            self._most_motion = -1.0
         else:
-            writer.write(np.stack([_grid(names, list(each)) for each in moments]), batch.times)
-        report(video.frames_read, video.info.frames)
-    if is_picture:
-        write_image(path, _grid(names, chosen))
+            self._writer = VideoWriter(outputs, out, self.video.info, "colour", option="--out")
+
+    def process(self, batch: Batch) -> None:
+        masks = [model.apply_batch(batch.frames) for model in self._models.values()]
+        moments = list(zip(batch.frames, *masks, strict=True))
+        if self._writer:
+            grids = [_grid(self._names, list(moment)) for moment in moments]
+            self._writer.write(np.stack(grids), batch.times)
+            return
+        for moment in moments:
+            if (motion := _agreed_motion(moment[1:])) >= self._most_motion:
+                self._most_motion, self._chosen = motion, [picture.copy() for picture in moment]
+
+    def finish(self) -> None:
+        if not self._writer:
+            write_image(self._picture, _grid(self._names, self._chosen))
+
+    def result(self) -> dict[str, Any]:
+        frames = self.video.frames_read
+        return {"frames": frames, "device": self.device.name, "algos": list(self._models)}
 
 
 def _agreed_motion(masks: tuple[Pixels, ...]) -> float:

@@ -1,6 +1,6 @@
 """Keeps the plate on the frame: under its exposure, and in its place after a bump."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from bgcli.image.motion import CameraMotion
 from bgcli.kernels.matte import plate as matte_plate
 from bgcli.matting.exposure import UNCHANGED, Exposure, Fit
 from bgcli.matting.grids import packed
+from bgcli.matting.settings import MatteParameters
 from bgcli.media import Pixels
 
 Homography = NDArray[np.float64]
@@ -38,7 +39,7 @@ class Placement(NamedTuple):
 
 class PlateFitter:
     def __init__(
-        self, device: Device, plate: Pixels, settings: Any, *, is_empty: bool = True
+        self, device: Device, plate: Pixels, settings: MatteParameters, *, is_empty: bool = True
     ) -> None:
         """A plate that is not empty holds the subject, whose movement is not the camera's.
 

@@ -1,7 +1,5 @@
 """The matte without weights: an outline and a coarse alpha, then chosen patches at full size."""
 
-from typing import Any
-
 import numpy as np
 
 from bgcli.devices import Device, DeviceArray
@@ -11,6 +9,7 @@ from bgcli.kernels.matte.evidence import Cells
 from bgcli.kernels.matte.seeds import Fields
 from bgcli.matting.grids import GridFilters, Inpainter, cell_size, packed
 from bgcli.matting.outline import Outline
+from bgcli.matting.settings import MatteParameters
 
 MOST_CELLS = 200_000
 USUAL_CELLS = 480 * 270
@@ -19,7 +18,7 @@ ENCLOSED_CELLS = 70
 
 
 class ClassicalMatte:
-    def __init__(self, device: Device, shape: tuple[int, int], settings: Any) -> None:
+    def __init__(self, device: Device, shape: tuple[int, int], settings: MatteParameters) -> None:
         self.device, self.shape, self.settings = device, shape, settings
         self.cell = cell_size(*shape, MOST_CELLS)
         self.grid = -(-shape[0] // self.cell), -(-shape[1] // self.cell)

@@ -1,6 +1,6 @@
 """The automatic plate: the empty scene, put together from frames in which it is never empty."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from bgcli.matting.ghosts import clear_ghosts
 from bgcli.matting.grids import GridFilters, Inpainter, cell_size
 from bgcli.matting.keyframes import Keyframes
 from bgcli.matting.occlusion import exclude_occluded
+from bgcli.matting.settings import MatteParameters
 from bgcli.media import Pixels
 
 MOST_CELLS = 40_000
@@ -37,7 +38,9 @@ class View(NamedTuple):
         )
 
 
-def build_plate(device: Device, keyframes: Keyframes, settings: Any, name: str) -> Pixels:
+def build_plate(
+    device: Device, keyframes: Keyframes, settings: MatteParameters, name: str
+) -> Pixels:
     """(H, W, 4): blue, green, red and uncertainty."""
     views = _register(device, keyframes, settings)
     if sum(view.duration for view in views) < 0.6 * keyframes.counts.sum():
@@ -68,7 +71,7 @@ def _align(filters: GridFilters, views: list[View], cell: int) -> AlignedFrames:
     return AlignedFrames(filters, np.stack(frames), np.stack(valid), counts)
 
 
-def _register(device: Device, keyframes: Keyframes, settings: Any) -> list[View]:
+def _register(device: Device, keyframes: Keyframes, settings: MatteParameters) -> list[View]:
     """The keyframes that can be brought onto the most typical one, working outward from it."""
     typical = keyframes.most_typical()
     order = np.argsort(keyframes.numbers[: len(keyframes.frames)]).tolist()

@@ -1,7 +1,5 @@
 """Decides, cell by cell, what is subject and what is background."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,6 +7,7 @@ from bgcli.devices import Device, DeviceArray
 from bgcli.kernels.matte import evidence as kernels
 from bgcli.kernels.matte.evidence import Cells, Noise, Thresholds
 from bgcli.matting.grids import GridCut, GridFilters
+from bgcli.matting.settings import MatteParameters
 
 THRESHOLD = 5.6
 SHADOWS = 0.6, 1.035
@@ -26,7 +25,9 @@ SPECK_OF_FRAME = 0.0003
 
 
 class Outline:
-    def __init__(self, filters: GridFilters, grid: tuple[int, int], settings: Any) -> None:
+    def __init__(
+        self, filters: GridFilters, grid: tuple[int, int], settings: MatteParameters
+    ) -> None:
         self.filters, self.device, self.grid = filters, filters.device, grid
         self.settings, self.cut = settings, GridCut(self.device, grid)
         shadows = SHADOWS if settings.shadows else (1.0, 1.0)

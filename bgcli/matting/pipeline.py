@@ -1,7 +1,5 @@
 """Frames in, pictures and alphas out."""
 
-from typing import Any
-
 import numpy as np
 
 from bgcli.devices import Device, Scratch
@@ -11,6 +9,7 @@ from bgcli.matting.backdrop import Backdrop
 from bgcli.matting.classical import ClassicalMatte
 from bgcli.matting.diagnostics import Diagnostics
 from bgcli.matting.network import NetworkMatte
+from bgcli.matting.settings import MatteParameters
 from bgcli.media import Pixels, Times
 
 
@@ -19,7 +18,7 @@ class MattePipeline:
         self,
         device: Device,
         plate: Pixels,
-        settings: Any,
+        settings: MatteParameters,
         backdrop: Backdrop | None = None,
         network: NetworkMatte | None = None,
     ) -> None:

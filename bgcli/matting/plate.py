@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from bgcli.errors import UsageError
 from bgcli.matting.footage import check_pixels
 from bgcli.matting.keyframes import Keyframes
 from bgcli.matting.mosaic import build_plate
+from bgcli.matting.settings import MatteParameters
 from bgcli.media import Name, Pixels, Video, VideoInfo, read_image, resize
 
 LONG_VIDEO = 300
@@ -55,7 +55,7 @@ def find_plate(
     device: Device,
     info: VideoInfo,
     reopen: Callable[..., Video],
-    settings: Any,
+    settings: MatteParameters,
     progress: Callable[[int, int | None], None] | None,
 ) -> Plate:
     if info.live:

@@ -15,7 +15,7 @@ from bgcli.models.lsbp import Lsbp
 from bgcli.models.mog import Mog
 from bgcli.models.mog2 import Mog2
 from bgcli.models.steady.method import Steady
-from bgcli.parameters import resolve, suggest
+from bgcli.options import suggest
 from bgcli.storage import Target, open_model
 
 __all__ = ["DEFAULT_METHOD", "METHODS", "Subtractor", "create", "load", "method_named"]
@@ -76,7 +76,7 @@ def load(
         if expected and expected is not method:
             raise UsageError(f"{path} holds a {method.name} model, not {algo}; use {method.name}")
         kept = details["parameters"]
-        for name, value in vars(resolve(method.declared, kept | parameters, method.name)).items():
+        for name, value in vars(method.parameter_class.resolve(kept | parameters)).items():
             if value != kept.get(name, value):
                 raise UsageError(
                     f"{path} was saved with {name}={kept[name]}, not {value}; leave {name} out"

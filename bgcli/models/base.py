@@ -17,11 +17,11 @@ from bgcli.kernels.subtractors.stamps import STAMP_PERIOD, step_back
 from bgcli.models.frame_checks import FrameShape, check_array
 from bgcli.models.segmentation import Frames, Segmentation
 from bgcli.models.state import Layout, State, bytes_needed
-from bgcli.parameters import Parameter, resolve
+from bgcli.options import Option, Options
 from bgcli.storage import StoredModel, Target, save_model
 
 STORED_KIND = "background"
-SEED = Parameter("seed", 0, "seed of the random draws", 0, 2**32 - 1)
+SEED = Option("seed", 0, "seed of the random draws", 0, 2**32 - 1)
 BATCH = 8
 """Frames that pass through a tile of state while it is in cache."""
 WORKING_BYTES_PER_PIXEL = 16 * BATCH
@@ -37,9 +37,14 @@ class Subtractor(ABC):
 
     name: ClassVar[str]
     summary: ClassVar[str]
-    declared: ClassVar[tuple[Parameter, ...]]
+    parameter_class: ClassVar[type[Options]]
     warm_up_text: ClassVar[str] = "none"
     restarts_at_rate_one: ClassVar[bool] = False
+    parameters: Any  # each method annotates it with its own class
+
+    def __init_subclass__(cls) -> None:
+        if "parameters" in cls.__annotations__:
+            cls.parameter_class = cls.__annotations__["parameters"]
 
     def __init__(
         self,
@@ -53,9 +58,9 @@ class Subtractor(ABC):
         if not isinstance(clean_up, CleanUp | None):
             raise UsageError(f"clean_up must be a bgcli.CleanUp, got {type(clean_up).__name__}")
         self.device = device
-        self.parameters = resolve(self.declared, parameters, self.name)
+        self.parameters = self.parameter_class.resolve(parameters)
         if not shadows and self.marks_shadows():
-            self.parameters = self.parameters.replace(shadow_value=0)
+            self.parameters = self.parameters.changed(shadow_value=0)
         self.seed: int = SEED.check(seed)
         self.clean_up = clean_up or CleanUp()
         self.frames_learnt = 0
@@ -68,7 +73,7 @@ class Subtractor(ABC):
 
     @classmethod
     def marks_shadows(cls) -> bool:
-        return any(parameter.name == "shadow_value" for parameter in cls.declared)
+        return "shadow_value" in cls.parameter_class.declared
 
     def apply(self, frame: Any, learning_rate: float | None = None) -> Any:
         """The mask of one (H, W, 3) BGR or (H, W) uint8 frame: 0, 127 shadow, 255 foreground.

@@ -12,7 +12,17 @@ from bgcli.models.base import Subtractor
 from bgcli.models.declarations import require_order
 from bgcli.models.frame_checks import FrameShape
 from bgcli.models.state import Field, Layout
-from bgcli.parameters import Parameter
+from bgcli.options import Options, option
+
+
+class CntParameters(Options):
+    owner = "cnt"
+
+    min_pixel_stability: int = option(
+        15, "frames for which a level must last to be background", 1, 65534
+    )
+    use_history: bool = option(True, "remember a level and its credit; if false, only count runs")
+    max_pixel_stability: int = option(900, "the most credit that a level can earn", 2, 65535)
 
 
 class Cnt(Subtractor):
@@ -20,19 +30,7 @@ class Cnt(Subtractor):
     summary = "Counts how long each grey level lasts. The fastest and smallest; blind to colour."
     warm_up_text = "min_pixel_stability frames"
     restarts_at_rate_one = True
-    declared = (
-        Parameter(
-            "min_pixel_stability",
-            15,
-            "frames for which a level must last to be background",
-            1,
-            65534,
-        ),
-        Parameter(
-            "use_history", True, "remember a level and its credit; if false, only count runs"
-        ),
-        Parameter("max_pixel_stability", 900, "the most credit that a level can earn", 2, 65535),
-    )
+    parameters: CntParameters
 
     def _check_parameters(self) -> None:
         require_order(self.parameters, "min_pixel_stability", "max_pixel_stability", strict=True)

@@ -3,28 +3,27 @@
 from typing import Any
 
 from bgcli.errors import UsageError
-from bgcli.parameters import Parameter
+from bgcli.options import Options, option
 
 LONGEST_HISTORY = 10_000_000
 LARGEST_SQUARED_DISTANCE = 3 * 255**2
 
-DETECT_SHADOWS = Parameter(
-    "detect_shadows", True, "tell shadows from objects; if false they are foreground"
-)
-SHADOW_VALUE = Parameter("shadow_value", 127, "the mask value of a shadow", 0, 255)
-SHADOWS = (
-    DETECT_SHADOWS,
-    SHADOW_VALUE,
-    Parameter(
-        "shadow_threshold", 0.5, "the darkest a shadow may be, as a share of the light", 0, 1
-    ),
-)
+
+class ShadowParameters(Options):
+    detect_shadows: bool = option(True, "tell shadows from objects; if false they are foreground")
+    shadow_value: int = option(127, "the mask value of a shadow", 0, 255)
 
 
-def history(default: int) -> Parameter:
-    return Parameter(
-        "history", default, "frames that the automatic rate remembers", 2, LONGEST_HISTORY
+class DimmingParameters(ShadowParameters):
+    """For methods that take a dimmer copy of the background for a shadow."""
+
+    shadow_threshold: float = option(
+        0.5, "the darkest a shadow may be, as a share of the light", 0, 1
     )
+
+
+def remembering(default: int) -> Any:
+    return option(default, "frames that the automatic rate remembers", 2, LONGEST_HISTORY)
 
 
 def rates_of_span(
@@ -37,7 +36,7 @@ def rates_of_span(
     ]
 
 
-def require_order(parameters: Any, lower: str, upper: str, *, strict: bool = False) -> None:
+def require_order(parameters: Options, lower: str, upper: str, *, strict: bool = False) -> None:
     low, high = getattr(parameters, lower), getattr(parameters, upper)
     if low > high or (strict and low == high):
         relation = "below" if strict else "at most"

@@ -6,32 +6,32 @@ from bgcli.devices import DeviceArray
 from bgcli.kernels.image.colour import draw_colours
 from bgcli.kernels.subtractors.gaussian import gaussian
 from bgcli.models.base import Subtractor
-from bgcli.models.declarations import LONGEST_HISTORY, history, rates_of_span, require_order
+from bgcli.models.declarations import LONGEST_HISTORY, rates_of_span, remembering, require_order
 from bgcli.models.frame_checks import FrameShape
 from bgcli.models.state import Field, Layout
-from bgcli.parameters import Parameter
+from bgcli.options import Options, option
+
+
+class GaussianParameters(Options):
+    owner = "gaussian"
+
+    history: int = remembering(100)
+    var_threshold: float = option(
+        9.0, "squared deviations within which a pixel is background", 0.01, 1e6
+    )
+    var_init: float = option(100.0, "a channel's variance at the start", 0.001, 1e6)
+    var_min: float = option(25.0, "the least variance", 0.001, 1e6)
+    var_max: float = option(400.0, "the greatest variance", 0.001, 1e6)
+    absorb_after: int = option(
+        150, "frames of foreground after which a pixel starts anew", 1, LONGEST_HISTORY
+    )
 
 
 class Gaussian(Subtractor):
     name = "gaussian"
     summary = "One Gaussian for each pixel, learnt from background alone. Simple; for calm scenes."
     warm_up_text = "1 frame"
-    declared = (
-        history(100),
-        Parameter(
-            "var_threshold", 9.0, "squared deviations within which a pixel is background", 0.01, 1e6
-        ),
-        Parameter("var_init", 100.0, "a channel's variance at the start", 0.001, 1e6),
-        Parameter("var_min", 25.0, "the least variance", 0.001, 1e6),
-        Parameter("var_max", 400.0, "the greatest variance", 0.001, 1e6),
-        Parameter(
-            "absorb_after",
-            150,
-            "frames of foreground after which a pixel starts anew",
-            1,
-            LONGEST_HISTORY,
-        ),
-    )
+    parameters: GaussianParameters
 
     def _check_parameters(self) -> None:
         require_order(self.parameters, "var_min", "var_max")

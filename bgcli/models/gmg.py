@@ -15,59 +15,45 @@ from bgcli.models.base import SLOWEST_RATE, Subtractor
 from bgcli.models.declarations import LONGEST_HISTORY, require_order
 from bgcli.models.frame_checks import FrameShape
 from bgcli.models.state import Field, Layout
-from bgcli.parameters import Parameter
+from bgcli.options import Options, option
 
 PLATE_NOISE = 4
 """A plate is learnt this much brighter and darker too, or noise would cross a level's edge."""
+
+
+class GmgParameters(Options):
+    owner = "gmg"
+
+    initialization_frames: int = option(
+        120, "frames of training, whose masks are empty", 0, LONGEST_HISTORY
+    )
+    decision_threshold: float = option(
+        0.8, "the probability above which a pixel is foreground", 0.001, 0.999
+    )
+    max_features: int = option(64, "the most colours for each pixel", 1, STAMP_BASE - 1)
+    default_learning_rate: float = option(0.025, "the automatic learning rate", SLOWEST_RATE, 1)
+    quantization_levels: int = option(16, "levels of each channel", 1, 255)
+    background_prior: float = option(0.8, "the prior probability of background", 0.001, 0.999)
+    smoothing_radius: int = option(
+        7, "the side of the median filter: odd, or 0 for none", 0, WIDEST_BOX
+    )
+    update_background_model: bool = option(True, "go on learning after the training")
+    min_val: int = option(0, "the value at which the lowest level starts", 0, 254)
+    max_val: int = option(255, "the value that has the highest level", 1, 255)
+    probability_opening: int = option(
+        0, "the side of an opening of the probability image", 0, WIDEST_BOX
+    )
+    probability_closing: int = option(0, "the side of a closing that follows it", 0, WIDEST_BOX)
+    selective_update: bool = option(
+        False, "learn only background pixels; ghosts may then stay, so use a plate"
+    )
 
 
 class Gmg(Subtractor):
     name = "gmg"
     summary = "Colour histograms with a median filter. Solid shapes; soon absorbs what stops."
     warm_up_text = "initialization_frames frames, at least 1"
-    declared = (
-        Parameter(
-            "initialization_frames",
-            120,
-            "frames of training, whose masks are empty",
-            0,
-            LONGEST_HISTORY,
-        ),
-        Parameter(
-            "decision_threshold",
-            0.8,
-            "the probability above which a pixel is foreground",
-            0.001,
-            0.999,
-        ),
-        Parameter("max_features", 64, "the most colours for each pixel", 1, STAMP_BASE - 1),
-        Parameter("default_learning_rate", 0.025, "the automatic learning rate", SLOWEST_RATE, 1),
-        Parameter("quantization_levels", 16, "levels of each channel", 1, 255),
-        Parameter("background_prior", 0.8, "the prior probability of background", 0.001, 0.999),
-        Parameter(
-            "smoothing_radius",
-            7,
-            "the side of the median filter: odd, or 0 for none",
-            0,
-            WIDEST_BOX,
-        ),
-        Parameter("update_background_model", True, "go on learning after the training"),
-        Parameter("min_val", 0, "the value at which the lowest level starts", 0, 254),
-        Parameter("max_val", 255, "the value that has the highest level", 1, 255),
-        Parameter(
-            "probability_opening",
-            0,
-            "the side of an opening of the probability image",
-            0,
-            WIDEST_BOX,
-        ),
-        Parameter("probability_closing", 0, "the side of a closing that follows it", 0, WIDEST_BOX),
-        Parameter(
-            "selective_update",
-            False,
-            "learn only background pixels; ghosts may then stay, so use a plate",
-        ),
-    )
+    parameters: GmgParameters
 
     def _check_parameters(self) -> None:
         require_order(self.parameters, "min_val", "max_val", strict=True)

@@ -12,31 +12,34 @@ from bgcli.kernels.subtractors.gsoc import (
     start_gsoc,
 )
 from bgcli.models.frame_checks import FrameShape
-from bgcli.models.sample_model import SAMPLE_PARAMETERS, SampleModel
+from bgcli.models.sample_model import SampleModel, SampleParameters
 from bgcli.models.state import Field, Layout
-from bgcli.parameters import Parameter
+from bgcli.options import option
 
 AUTOMATIC_RATE = 0.1
+
+
+class GsocParameters(SampleParameters):
+    owner = "gsoc"
+
+    replace_rate: float = option(0.003, "the chance that a foreground colour is stored", 0, 1)
+    propagation_rate: float = option(0.01, "the chance that a trusted sample spreads", 0, 1)
+    hits_threshold: int = option(32, "matches after which a sample is trusted", 0, 65533)
+    alpha: float = option(0.01, "the threshold's share of the mean squared distance", 0, 1000)
+    beta: float = option(0.0022, "the threshold's constant part, for colours in 0..1", 0, 3)
+    blinking_suppression_decay: float = option(
+        0.1, "what remains of a blink after a frame", 0, 0.999
+    )
+    blinking_suppression_multiplier: float = option(
+        0.1, "how fast blinking pixels are learnt", 0, 1000
+    )
 
 
 class Gsoc(SampleModel):
     name = "gsoc"
     summary = "Stored samples with clean-up. Good on water and leaves; poor when the light changes."
     moving_fields = ("colours", "stamps", "hits")
-    declared = (
-        *SAMPLE_PARAMETERS,
-        Parameter("replace_rate", 0.003, "the chance that a foreground colour is stored", 0, 1),
-        Parameter("propagation_rate", 0.01, "the chance that a trusted sample spreads", 0, 1),
-        Parameter("hits_threshold", 32, "matches after which a sample is trusted", 0, 65533),
-        Parameter("alpha", 0.01, "the threshold's share of the mean squared distance", 0, 1000),
-        Parameter("beta", 0.0022, "the threshold's constant part, for colours in 0..1", 0, 3),
-        Parameter(
-            "blinking_suppression_decay", 0.1, "what remains of a blink after a frame", 0, 0.999
-        ),
-        Parameter(
-            "blinking_suppression_multiplier", 0.1, "how fast blinking pixels are learnt", 0, 1000
-        ),
-    )
+    parameters: GsocParameters
 
     @property
     def _exchange_period(self) -> int:

@@ -10,10 +10,15 @@ from bgcli.devices import DeviceArray
 from bgcli.errors import UsageError
 from bgcli.kernels.subtractors.knn import RINGS, knn, knn_background, start_knn
 from bgcli.models.base import Subtractor
-from bgcli.models.declarations import LARGEST_SQUARED_DISTANCE, SHADOWS, history, rates_of_span
+from bgcli.models.declarations import (
+    LARGEST_SQUARED_DISTANCE,
+    DimmingParameters,
+    rates_of_span,
+    remembering,
+)
 from bgcli.models.frame_checks import FrameShape
 from bgcli.models.state import Field, Layout
-from bgcli.parameters import Parameter
+from bgcli.options import option
 
 
 def ring_periods(rate: float, samples: int) -> list[int]:
@@ -23,24 +28,23 @@ def ring_periods(rate: float, samples: int) -> list[int]:
     return [span // samples + 1 for span in spans]
 
 
+class KnnParameters(DimmingParameters):
+    owner = "knn"
+
+    history: int = remembering(500)
+    dist2_threshold: float = option(
+        400.0, "the squared distance within which a sample is near", 0.01, LARGEST_SQUARED_DISTANCE
+    )
+    n_samples: int = option(7, "samples in each of the three rings", 1, 85)
+    knn_samples: int = option(2, "near samples that make a pixel background", 1, 255)
+
+
 class Knn(Subtractor):
     name = "knn"
     summary = "Nearest stored samples. Copes with leaves and flicker; soon absorbs what stops."
     warm_up_text = "2 x knn_samples frames"
     restarts_at_rate_one = True
-    declared = (
-        history(500),
-        Parameter(
-            "dist2_threshold",
-            400.0,
-            "the squared distance within which a sample is near",
-            0.01,
-            LARGEST_SQUARED_DISTANCE,
-        ),
-        Parameter("n_samples", 7, "samples in each of the three rings", 1, 85),
-        Parameter("knn_samples", 2, "near samples that make a pixel background", 1, 255),
-        *SHADOWS,
-    )
+    parameters: KnnParameters
 
     def _check_parameters(self) -> None:
         needed, held = self.parameters.knn_samples, RINGS * self.parameters.n_samples

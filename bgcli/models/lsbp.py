@@ -23,27 +23,30 @@ from bgcli.kernels.subtractors.lsbp_descriptor import (
 )
 from bgcli.models.declarations import require_order
 from bgcli.models.frame_checks import FrameShape
-from bgcli.models.sample_model import SAMPLE_PARAMETERS, SampleModel
+from bgcli.models.sample_model import SampleModel, SampleParameters
 from bgcli.models.state import Field, Layout
-from bgcli.parameters import Parameter
+from bgcli.options import option
+
+
+class LsbpParameters(SampleParameters):
+    owner = "lsbp"
+
+    lsbp_radius: int = option(16, "the radius of the descriptor's circle, in pixels", 1, 1024)
+    t_lower: float = option(2.0, "the fewest frames between updates", 1, 1e6)
+    t_upper: float = option(32.0, "the most frames between updates", 1, 1e6)
+    t_inc: float = option(1.0, "how fast that interval grows in foreground", 0, 1e6)
+    t_dec: float = option(0.05, "how fast it shrinks in background", 0, 1e6)
+    r_scale: float = option(10.0, "the colour threshold's goal, in mean distances", 0, 1e6)
+    r_inc_dec: float = option(0.005, "how fast the threshold moves toward it", 0, 0.999)
+    lsbp_threshold: int = option(8, "differing bits at which descriptors do not match", 1, 33)
+    min_count: int = option(2, "matching samples that make a pixel background", 1, 1023)
 
 
 class Lsbp(SampleModel):
     name = "lsbp"
     summary = "Stored samples of colour and texture, with clean-up. The slowest."
     moving_fields = ("colours", "descriptors", "distances")
-    declared = (
-        *SAMPLE_PARAMETERS,
-        Parameter("lsbp_radius", 16, "the radius of the descriptor's circle, in pixels", 1, 1024),
-        Parameter("t_lower", 2.0, "the fewest frames between updates", 1, 1e6),
-        Parameter("t_upper", 32.0, "the most frames between updates", 1, 1e6),
-        Parameter("t_inc", 1.0, "how fast that interval grows in foreground", 0, 1e6),
-        Parameter("t_dec", 0.05, "how fast it shrinks in background", 0, 1e6),
-        Parameter("r_scale", 10.0, "the colour threshold's goal, in mean distances", 0, 1e6),
-        Parameter("r_inc_dec", 0.005, "how fast the threshold moves toward it", 0, 0.999),
-        Parameter("lsbp_threshold", 8, "differing bits at which descriptors do not match", 1, 33),
-        Parameter("min_count", 2, "matching samples that make a pixel background", 1, 1023),
-    )
+    parameters: LsbpParameters
 
     def _check_parameters(self) -> None:
         require_order(self.parameters, "t_lower", "t_upper")

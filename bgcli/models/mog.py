@@ -6,24 +6,28 @@ from bgcli.devices import DeviceArray
 from bgcli.kernels.subtractors.mixture import mixture_background
 from bgcli.kernels.subtractors.mog import NEW_DEVIATION, VARIANCES, mog
 from bgcli.models.base import Subtractor
-from bgcli.models.declarations import history, rates_of_span
+from bgcli.models.declarations import rates_of_span, remembering
 from bgcli.models.frame_checks import FrameShape
 from bgcli.models.state import Field, Layout
-from bgcli.parameters import Parameter
+from bgcli.options import Options, option
+
+
+class MogParameters(Options):
+    owner = "mog"
+
+    history: int = remembering(200)
+    n_mixtures: int = option(5, "the most modes for each pixel", 1, 8)
+    background_ratio: float = option(
+        0.7, "the weight of the modes that count as background", 0.01, 0.999
+    )
+    noise_sigma: float = option(15.0, "the least deviation of a channel", 0.01, 255)
 
 
 class Mog(Subtractor):
     name = "mog"
     summary = "Gaussian mixture. Little noise, but misses objects of low contrast."
     restarts_at_rate_one = True
-    declared = (
-        history(200),
-        Parameter("n_mixtures", 5, "the most modes for each pixel", 1, 8),
-        Parameter(
-            "background_ratio", 0.7, "the weight of the modes that count as background", 0.01, 0.999
-        ),
-        Parameter("noise_sigma", 15.0, "the least deviation of a channel", 0.01, 255),
-    )
+    parameters: MogParameters
 
     def _layout(self, shape: FrameShape) -> Layout:
         modes = Field(np.float32, (self.parameters.n_mixtures, VARIANCES + 2 * shape.channels))

@@ -6,10 +6,32 @@ from bgcli.devices import DeviceArray
 from bgcli.kernels.subtractors.mixture import mixture_background
 from bgcli.kernels.subtractors.mog2 import MEAN, mog2
 from bgcli.models.base import Subtractor
-from bgcli.models.declarations import SHADOWS, history, rates_of_span, require_order
+from bgcli.models.declarations import DimmingParameters, rates_of_span, remembering, require_order
 from bgcli.models.frame_checks import FrameShape
 from bgcli.models.state import Field, Layout
-from bgcli.parameters import Parameter
+from bgcli.options import option
+
+
+class Mog2Parameters(DimmingParameters):
+    owner = "mog2"
+
+    history: int = remembering(500)
+    var_threshold: float = option(
+        16.0, "squared deviations within which a pixel is background", 0.01, 1e6
+    )
+    n_mixtures: int = option(5, "the most modes for each pixel", 1, 16)
+    background_ratio: float = option(
+        0.9, "the weight of the modes that count as background", 0.01, 1
+    )
+    var_threshold_gen: float = option(
+        9.0, "squared deviations within which a mode is updated", 0.01, 1e6
+    )
+    var_init: float = option(15.0, "the variance of a new mode", 0.001, 1e6)
+    var_min: float = option(4.0, "the least variance", 0.001, 1e6)
+    var_max: float = option(75.0, "the greatest variance", 0.001, 1e6)
+    complexity_reduction_threshold: float = option(
+        0.05, "how fast unused modes are dropped", 0, 0.5
+    )
 
 
 class Mog2(Subtractor):
@@ -17,30 +39,7 @@ class Mog2(Subtractor):
     summary = "Adaptive Gaussian mixture. Fast and sensitive; soon absorbs what stops."
     warm_up_text = "1 frame"
     restarts_at_rate_one = True
-    declared = (
-        history(500),
-        Parameter(
-            "var_threshold",
-            16.0,
-            "squared deviations within which a pixel is background",
-            0.01,
-            1e6,
-        ),
-        Parameter("n_mixtures", 5, "the most modes for each pixel", 1, 16),
-        Parameter(
-            "background_ratio", 0.9, "the weight of the modes that count as background", 0.01, 1
-        ),
-        Parameter(
-            "var_threshold_gen", 9.0, "squared deviations within which a mode is updated", 0.01, 1e6
-        ),
-        Parameter("var_init", 15.0, "the variance of a new mode", 0.001, 1e6),
-        Parameter("var_min", 4.0, "the least variance", 0.001, 1e6),
-        Parameter("var_max", 75.0, "the greatest variance", 0.001, 1e6),
-        Parameter(
-            "complexity_reduction_threshold", 0.05, "how fast unused modes are dropped", 0, 0.5
-        ),
-        *SHADOWS,
-    )
+    parameters: Mog2Parameters
 
     def _check_parameters(self) -> None:
         require_order(self.parameters, "var_min", "var_max")

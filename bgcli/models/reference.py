@@ -19,14 +19,15 @@ def describe(method: type[Subtractor]) -> dict[str, Any]:
         "bytes_per_pixel": round(method(get_device("cpu"), {}).state_bytes(shape) / shape.pixels),
         "parameters": {
             each.name: {"default": each.default, "allowed": each.allowed, "help": each.help}
-            for each in method.declared
+            for each in method.parameter_class.declared.values()
         },
     }
 
 
 def parameter_rows(method: type[Subtractor]) -> list[tuple[str, str, str, str]]:
     return [
-        (each.name, str(each.default).lower(), each.allowed, each.help) for each in method.declared
+        (each.name, str(each.default).lower(), each.allowed, each.help)
+        for each in method.parameter_class.declared.values()
     ]
 
 

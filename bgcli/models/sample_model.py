@@ -11,29 +11,22 @@ from bgcli.kernels.image.motion import align_frame, find_origins, move_samples
 from bgcli.models.base import Subtractor
 from bgcli.models.frame_checks import FrameShape
 from bgcli.models.state import Field, Layout
-from bgcli.parameters import Parameter
+from bgcli.options import Options, option
 
-SAMPLE_PARAMETERS = (
-    Parameter("mc", False, "compensate for a camera that pans, tilts or zooms"),
-    Parameter("n_samples", 20, "samples for each pixel", 2, 1023),
-    Parameter(
-        "noise_removal_threshold_fac_bg",
-        0.0004,
-        "erase regions below this share of the frame",
-        0,
-        0.499,
-    ),
-    Parameter(
-        "noise_removal_threshold_fac_fg",
-        0.0008,
-        "fill holes below this share of the frame",
-        0,
-        0.499,
-    ),
-)
+
+class SampleParameters(Options):
+    mc: bool = option(False, "compensate for a camera that pans, tilts or zooms")
+    n_samples: int = option(20, "samples for each pixel", 2, 1023)
+    noise_removal_threshold_fac_bg: float = option(
+        0.0004, "erase regions below this share of the frame", 0, 0.499
+    )
+    noise_removal_threshold_fac_fg: float = option(
+        0.0008, "fill holes below this share of the frame", 0, 0.499
+    )
 
 
 class SampleModel(Subtractor):
+    parameters: SampleParameters
     moving_fields: ClassVar[tuple[str, ...]]
     """The tiled arrays that belong to a point of the scene, not to a pixel."""
 

@@ -13,34 +13,34 @@ from bgcli.errors import UsageError
 from bgcli.image.classifiers import Classifier
 from bgcli.image.folders import Report, no_report, read_stacks, stacks_of
 from bgcli.kernels.texture.histograms import chi_square, weighted_sums
-from bgcli.parameters import Parameter, resolve
+from bgcli.options import Options, option
 from bgcli.storage import StoredModel, Target, save_model
 from bgcli.texture.histograms import METHOD, VAR_BINS, Histograms
 
 DEFAULT_SCALES = "8:1,16:2,16:3:0.7,16:5:1.2,8:8:2"
-PARAMETERS = (
-    Parameter("method", "completed", METHOD.help, choices=METHOD.choices),
-    Parameter("scales", DEFAULT_SCALES, "POINTS:RADIUS or POINTS:RADIUS:BLUR for each scale."),
-    VAR_BINS,
-    Parameter(
-        "distance",
-        "chi-square",
-        "How histograms are compared.",
-        choices=("chi-square", "log-likelihood"),
-    ),
-    Parameter("neighbours", 1, "The nearest training images that vote.", 1, 1000),
-)
+
+
+class TextureParameters(Options):
+    owner = "lbp train"
+
+    method: str = option("completed", METHOD.help, choices=METHOD.choices)
+    scales: str = option(
+        DEFAULT_SCALES,
+        "POINTS:RADIUS or POINTS:RADIUS:BLUR for each scale.",
+        read=lambda value, _: value,
+    )  # Histograms checks them
+    var_bins: int = option(0, VAR_BINS.help, VAR_BINS.low, VAR_BINS.high)
+    distance: str = option(
+        "chi-square", "How histograms are compared.", choices=("chi-square", "log-likelihood")
+    )
+    neighbours: int = option(1, "The nearest training images that vote.", 1, 1000)
+
+
 VARIANCES_KEPT = 1 << 21
 """About how many values of VAR, for each scale, its levels are learnt from."""
 
 
-def texture_settings(given: Mapping[str, object]) -> Any:
-    scales = given.get("scales", DEFAULT_SCALES)
-    settings = resolve(PARAMETERS, {k: v for k, v in given.items() if k != "scales"}, "lbp train")
-    return settings.replace(scales=scales)  # Histograms checks them
-
-
-def histograms_for(device: Device, settings: Any) -> Histograms:
+def histograms_for(device: Device, settings: TextureParameters) -> Histograms:
     return Histograms(device, settings.method, settings.scales, settings.var_bins)
 
 
@@ -50,7 +50,7 @@ class TextureClassifier(Classifier):
     def __init__(
         self,
         histograms: Histograms,
-        settings: Any,
+        settings: TextureParameters,
         classes: list[str],
         counts: NDArray[np.int32],
         members: NDArray[np.int32],
@@ -70,7 +70,7 @@ class TextureClassifier(Classifier):
         cls,
         device: Device,
         classes: Mapping[str, Sequence[Path]],
-        settings: Any,
+        settings: TextureParameters,
         report: Report = no_report,
     ) -> Self:
         histograms = histograms_for(device, settings)
@@ -126,7 +126,7 @@ class TextureClassifier(Classifier):
     @classmethod
     def restore(cls, stored: StoredModel, device: Device) -> Self:
         try:
-            settings = texture_settings(dict(stored.details["settings"]))
+            settings = TextureParameters.resolve(dict(stored.details["settings"]))
             histograms = histograms_for(device, settings)
         except UsageError as error:
             raise stored.damaged(str(error).partition(";")[0]) from None

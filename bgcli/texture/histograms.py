@@ -29,12 +29,12 @@ from bgcli.kernels.texture.lbp import (
     label_completed,
     label_patterns,
 )
-from bgcli.parameters import Parameter
+from bgcli.options import Option
 from bgcli.texture.patterns import METHODS, POINTS, RADIUS, circle_of, code_count, code_type
 
-METHOD = Parameter("method", "riu2", "Which codes are counted.", choices=(*METHODS, "completed"))
-VAR_BINS = Parameter("var_bins", 0, "Levels of VAR to join with each code; 0 is none.", 0, 1024)
-BLUR = Parameter("blur", 0.0, "The deviation of a Gaussian blur, in pixels.", 0, 100)
+METHOD = Option("method", "riu2", "Which codes are counted.", choices=(*METHODS, "completed"))
+VAR_BINS = Option("var_bins", 0, "Levels of VAR to join with each code; 0 is none.", 0, 1024)
+BLUR = Option("blur", 0.0, "The deviation of a Gaussian blur, in pixels.", 0, 100)
 MOST_SCALES = 32
 DEFAULT_VAR_BINS = 16
 VAR_OCTAVES = (-12, 2)
@@ -63,7 +63,7 @@ def parse_scales(scales: object) -> tuple[Scale, ...]:
             f"such as 8:1,16:2, got {scales!r:.80}"
         )
     checks = POINTS, RADIUS, BLUR
-    return tuple(Scale(*map(Parameter.check, checks, each)) for each in parts)
+    return tuple(Scale(*map(Option.check, checks, each)) for each in parts)
 
 
 class Histograms:
@@ -85,7 +85,7 @@ class Histograms:
         self.var_bins = VAR_BINS.check(var_bins) or DEFAULT_VAR_BINS * (self.method == "var")
         if np.shape(blocks) != (2,):
             raise UsageError(f"blocks must be (columns, rows), got {blocks!r}")
-        self.columns, self.rows = map(Parameter("blocks", 1, "", low=1).check, blocks)
+        self.columns, self.rows = map(Option("blocks", 1, "", low=1).check, blocks)
         self.circles = [circle_of(each.points, each.radius, self.method) for each in self.scales]
         levels = max(self.var_bins, 1)
         self.bins = [code_count(self.method, each.points) * levels for each in self.scales]

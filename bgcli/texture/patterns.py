@@ -10,12 +10,12 @@ from bgcli.devices import Device, DeviceArray
 from bgcli.errors import UsageError
 from bgcli.image.arrays import as_images, check_fits, device_for, grey_of, scratch_for
 from bgcli.kernels.texture.lbp import Circle, label_patterns
-from bgcli.parameters import Parameter
+from bgcli.options import Option
 
 METHODS = ("basic", "plain", "ri", "u2", "riu2", "var")
-METHOD = Parameter("method", "riu2", "Which code each pixel gets.", choices=METHODS)
-POINTS = Parameter("points", 8, "Samples on the circle.", 2, 32)
-RADIUS = Parameter("radius", 1.0, "The circle's radius in pixels.", 0.01, 8191)
+METHOD = Option("method", "riu2", "Which code each pixel gets.", choices=METHODS)
+POINTS = Option("points", 8, "Samples on the circle.", 2, 32)
+RADIUS = Option("radius", 1.0, "The circle's radius in pixels.", 0.01, 8191)
 
 _SQUARE = ((0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1, 1))
 

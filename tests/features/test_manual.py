@@ -18,9 +18,12 @@ from tests.features.conftest import QUICK
 
 ROOT = Path(__file__).resolve().parents[2]
 SETTINGS = {
-    "textures.md": textures.PARAMETERS,
+    "textures.md": textures.TextureParameters.declared.values(),
     "haar-features.md": (),
-    "recognition.md": (*training_set.PARAMETERS, *detection.PARAMETERS),
+    "recognition.md": (
+        *training_set.TrainingParameters.declared.values(),
+        *detection.DetectionParameters.declared.values(),
+    ),
 }
 
 

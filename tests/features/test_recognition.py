@@ -12,7 +12,7 @@ from bgcli.detection.boosting import boost
 from bgcli.detection.detector import Detector
 from bgcli.detection.overlaps import merge, shared_area
 from bgcli.detection.recogniser import Ensemble, Recogniser
-from bgcli.detection.training_set import training_settings
+from bgcli.detection.training_set import TrainingParameters
 from bgcli.detection.windows import Layout, draw_triples
 from bgcli.devices import get_device
 from bgcli.features import haar_features, load_classifier, load_detector
@@ -48,7 +48,9 @@ def test_our_kernels_score_as_the_boosting_library_does(given):
     patches[positive, 2:6, 3:9] += 30
     pool = draw_triples(layout, 100, random)
     values = layout.measure(CPU, patches, pool)
-    boosted = boost(values, positive, training_settings({"trees": 30, **given}), 1, lambda: None)
+    boosted = boost(
+        values, positive, TrainingParameters.resolve({"trees": 30, **given}), 1, lambda: None
+    )
     ensemble = Ensemble(Features(*(each[boosted.tested] for each in pool)), boosted.trees)
     scores = Recogniser(CPU, ["a", "b"], layout, ensemble, ensemble).scores(patches)
     np.testing.assert_allclose(scores, boosted.running_scores(values)[:, -1], atol=1e-4)
@@ -60,7 +62,7 @@ def test_adaboost_gives_each_stump_the_weight_of_its_error():
     random = np.random.default_rng(2)
     labels = np.tile([1, -1], 200)
     values = (random.normal(0, 2, (400, 5)) + labels[:, None]).astype("f4")
-    settings = training_settings(
+    settings = TrainingParameters.resolve(
         {"boosting": "adaboost", "depth": 1, "feature_share": 1, "trees": 8}
     )
     scores = boost(values, labels > 0, settings, 1, lambda: None).running_scores(values)

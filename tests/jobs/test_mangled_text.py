@@ -8,7 +8,7 @@ import pytest
 from bgcli import BgcliError, UsageError
 from bgcli.jobs.batch.plan import parse_shard
 from bgcli.jobs.run.regions import watched_pixels
-from bgcli.jobs.run.settings import OPTIONS, resolve_settings
+from bgcli.jobs.run.settings import Settings
 from bgcli.media import VideoInfo, parse_time
 from bgcli.media.addresses import redact
 from bgcli.media.ffmpeg import Ffmpeg, Log, file_input
@@ -56,10 +56,10 @@ def test_parsers(parse, text):
 def test_every_option_with_any_value():
     odd = [[], [[]], {}, {"a": 1}, [1, "a"], b"1", -1, 10**400, float("nan"), True, object()]
     refused = 0
-    for name in (*OPTIONS, "set"):
+    for name in (*Settings.declared, "set"):
         for value in (*odd, *mangled("0.5", 30)):
             try:
-                resolve_settings({name: value})
+                Settings.resolve({name: value})
             except UsageError:
                 refused += 1
     assert refused > 500

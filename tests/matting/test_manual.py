@@ -9,7 +9,7 @@ import numpy as np
 from bgcli.cli.app import execute
 from bgcli.devices import get_device
 from bgcli.jobs.bench.matting import matting_contests
-from bgcli.matting.settings import PARAMETERS
+from bgcli.matting.settings import MatteParameters
 from bgcli.media import Outputs, VideoInfo, VideoWriter, write_image
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "matte.md"
@@ -17,7 +17,7 @@ PAGE = Path(__file__).resolve().parents[2] / "docs" / "matte.md"
 
 def test_the_examples_run(walk, tmp_path, monkeypatch):
     text = PAGE.read_text(encoding="utf-8")
-    assert not [each.name for each in PARAMETERS if f"`{each.name}`" not in text]
+    assert not [name for name in MatteParameters.declared if f"`{name}`" not in text]
     monkeypatch.chdir(tmp_path)
     with Outputs() as outputs:
         writer = VideoWriter(outputs, "me.mp4", VideoInfo(480, 270), "colour")

@@ -214,7 +214,7 @@ def test_any_allowed_parameters_work_or_are_refused_together(algo):
             each.name: random.random() < 0.5
             if isinstance(each.default, bool)
             else random.choice([each.low, each.default, each.default, min(each.high, 1e9)])
-            for each in METHODS[algo].declared
+            for each in METHODS[algo].parameter_class.declared.values()
             if each.name not in counts
         }
         try:

@@ -5,10 +5,10 @@ import pytest
 
 import bgcli
 from bgcli import BgcliError, UsageError
-from bgcli.jobs.run.settings import resolve_settings
+from bgcli.jobs.run.settings import Settings
 from bgcli.models.groups import choose_methods
 from bgcli.models.reference import reference_page
-from bgcli.parameters import Parameter
+from bgcli.options import Option
 from tests import scenes
 
 
@@ -87,13 +87,13 @@ def test_text_is_read_as_people_type_it():
 
 def test_opencvs_spelling_works_wherever_parameters_are_taken():
     given, spelt = {"varThreshold": 25}, {"var_threshold": 25}
-    assert choose_methods(["cnt,mog2"], given) == {"cnt": {}, "mog2": spelt}
-    assert resolve_settings({"algo": "mog2", **given}).parameters == spelt
-    assert resolve_settings({"algo": "mog2", "set": given}).parameters == spelt
+    assert choose_methods(["cnt", "mog2"], given) == {"cnt": {}, "mog2": spelt}
+    assert Settings.resolve({"algo": "mog2", **given}).parameters == spelt
+    assert Settings.resolve({"algo": "mog2", "set": given}).parameters == spelt
 
 
 def test_mangled_text_gives_a_value_in_range_or_a_clear_error():
-    random, declared = np.random.default_rng(0), Parameter("count", 3, "", 1, 500)
+    random, declared = np.random.default_rng(0), Option("count", 3, "", 1, 500)
     accepted = 0
     for _ in range(3000):
         text = "".join(random.choice(list("0123456789.,e-+_ naif\0²"), random.integers(0, 5)))

@@ -4,10 +4,10 @@ import contextlib
 import functools
 import hashlib
 import os
-import tempfile
 from pathlib import Path
 
 from bgcli import kernels
+from bgcli.files import replacing
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
@@ -33,10 +33,8 @@ def keep(key: str, content: bytes) -> None:
     folder = cache_folder()
     with contextlib.suppress(OSError):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder) as staging:
-            draft = Path(staging, key)
-            draft.write_bytes(hashlib.sha256(content).digest() + content)
-            draft.replace(folder / key)
+        with replacing(folder / key) as file:
+            file.write(hashlib.sha256(content).digest() + content)
 
 
 @functools.cache

@@ -18,16 +18,33 @@ from bgcli.jobs.batch.plan import Task, check_clashes, parse_shard, plan
 from bgcli.jobs.batch.pool import run_locally
 from bgcli.jobs.batch.work import Outcome
 from bgcli.jobs.run import Settings
-from bgcli.jobs.run.job import Progress, announce, files_read
+from bgcli.jobs.run.job import files_read
 from bgcli.jobs.run.segmenter import Segmenter
 from bgcli.jobs.run.wiring import check_names
+from bgcli.jobs.runner import Progress, announce
+from bgcli.jobs.settings import CommandOptions
 from bgcli.media import Outputs, RecordWriter, check_records_name
 from bgcli.media.writing.outputs import writing
+from bgcli.options import REQUIRED, option
 
 REPORT_COLUMNS = ("input", "status", "action", "frames", "events", "tracks", "seconds", "message")
 _MEMORY_PER_JOB = 1 << 30  # enough for 1080p
 
 log = logging.getLogger("bgcli")
+
+
+class BatchOptions(CommandOptions):
+    out_dir: str = option(REQUIRED, "Where all outputs go.", metavar="DIR")
+    jobs: int | None = option(None, "Files at once. Default: one a core.", 1, 1024)
+    shard: str | None = option(None, "Do only the Ith of N equal parts.", metavar="I/N")
+    scheduler: str | None = option(None, "Run on this Dask cluster.", metavar="ADDRESS")
+    report: str | None = option(None, "A row for each file. Default: report.csv in DIR.")
+
+    def check(self) -> None:
+        if self.scheduler and self.jobs:
+            raise UsageError(
+                "--jobs is for this machine, and a cluster has its workers; give only one"
+            )
 
 
 @dataclass(frozen=True)
@@ -45,19 +62,13 @@ class Summary:
 def run_batch(
     names: Sequence[str],
     settings: Settings,
-    out_dir: Path,
-    *,
-    jobs: int | None = None,
-    shard: str | None = None,
-    scheduler: str | None = None,
-    report: str | None = None,
+    options: BatchOptions,
     progress: Progress | None = None,
 ) -> Summary:
     began = time.perf_counter()
-    if scheduler and jobs:
-        raise UsageError("--jobs is for this machine, and a cluster has its workers; give only one")
+    out_dir, shard, scheduler = Path(options.out_dir), options.shard, options.scheduler
     index, count = parse_shard(shard) if shard else (0, 1)
-    report = report or (f"report-{index + 1}-of-{count}.csv" if shard else "report.csv")
+    report = options.report or (f"report-{index + 1}-of-{count}.csv" if shard else "report.csv")
     report_path = out_dir / report
     check_records_name(report_path, "--report")
     tasks = _without_own_outputs(plan(find_inputs(names, out_dir), settings, out_dir))
@@ -73,7 +84,7 @@ def run_batch(
         outcomes = _earlier_outcomes(tasks)
         skipped = set(outcomes)
         left = [number for number in range(len(tasks)) if number not in skipped]
-        finishing = _run([tasks[number] for number in left], device, jobs, scheduler)
+        finishing = _run([tasks[number] for number in left], device, options.jobs, scheduler)
         with contextlib.closing(finishing):
             for place, outcome in finishing:
                 outcomes[left[place]] = outcome

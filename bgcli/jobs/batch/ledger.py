@@ -10,7 +10,6 @@ Each input has files of its own, so shards and cluster workers never write to th
 import hashlib
 import json
 import os
-from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -25,7 +24,7 @@ from bgcli.writers.clips import is_clip
 
 FORMAT = 1
 FOLDER = ".bgcli"
-_NO_EFFECT = ("device", "threads", "batch", "drop", "retry")
+_NO_EFFECT = ("device", "threads", "batch", "drop", "retry", "config")
 
 
 @cache
@@ -69,7 +68,7 @@ class Entry:
         self._task, self._root = task, task.out_dir
         self._done, self._owns = (self._root / FOLDER / f"{key}.{end}" for end in ("json", "owns"))
         settings = task.settings
-        described = {key: value for key, value in asdict(settings).items() if key not in _NO_EFFECT}
+        described = {key: value for key, value in vars(settings).items() if key not in _NO_EFFECT}
         described["algo"] = settings.algo or DEFAULT_METHOD
         described["parameters"] = {key: str(value) for key, value in settings.parameters.items()}
         described |= {option: self._inside(name) for option, name in task.outputs.items()}

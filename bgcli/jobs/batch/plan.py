@@ -3,15 +3,15 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from bgcli.errors import UsageError
 from bgcli.jobs.batch.inputs import Input
-from bgcli.jobs.options import flag
 from bgcli.jobs.run import Settings
 from bgcli.media import is_image
+from bgcli.options import flag
 
 DEFAULT_OUTPUT = "{stem}.mask.mp4"
 _FIELD = re.compile(r"\{([^{}]*)\}")
@@ -29,8 +29,7 @@ class Task:
 
     @property
     def settings(self) -> Settings:
-        outputs: dict[str, Any] = self.outputs
-        return replace(self.shared, **outputs)
+        return self.shared.changed(**self.outputs)
 
 
 def plan(inputs: Sequence[Input], settings: Settings, out_dir: Path) -> list[Task]:
@@ -73,7 +72,7 @@ def _with_absolute_paths(settings: Settings) -> Settings:
     for name in ("roi", "ignore"):
         regions = getattr(settings, name)
         changes[name] = tuple(str(Path(r).absolute()) if is_image(r) else r for r in regions)
-    return replace(settings, **changes)
+    return settings.changed(config=None, **changes)
 
 
 def check_clashes(tasks: Sequence[Task], report: Path) -> None:

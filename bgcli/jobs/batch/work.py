@@ -1,14 +1,14 @@
 """One file of a batch, as a worker does it."""
 
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from bgcli.devices import Device, get_device
 from bgcli.errors import BgcliError
 from bgcli.jobs.batch.ledger import Entry, LedgerOutputs
 from bgcli.jobs.batch.plan import Task
-from bgcli.jobs.run import run_job
+from bgcli.jobs.run import RunJob
 from bgcli.media import Name
 
 _kept = threading.local()  # a device holds its compiled kernels, so each worker keeps one
@@ -43,10 +43,9 @@ def _process(task: Task, device: str, threads: int | None) -> Outcome:
             Path(name).parent.mkdir(parents=True, exist_ok=True)
         return LedgerOutputs(inputs, entry)
 
-    settings = replace(task.settings, threads=threads)
-    result = run_job(
-        task.source, settings, device=_device(device, threads), new_outputs=new_outputs
-    )
+    settings = task.settings.changed(threads=threads)
+    chosen = _device(device, threads)
+    result = RunJob(task.source, settings, device=chosen, new_outputs=new_outputs).run()
     status = "damaged" if result.damaged else "ok"
     counts = (result.frames, result.events, result.tracks, result.seconds)
     outcome = Outcome(status, "; ".join(result.damage), *counts)

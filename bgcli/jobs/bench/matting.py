@@ -9,7 +9,7 @@ from bgcli.devices import Device
 from bgcli.jobs.bench.contest import Contest
 from bgcli.matting.backdrop import open_backdrop
 from bgcli.matting.pipeline import MattePipeline
-from bgcli.matting.settings import resolve_settings
+from bgcli.matting.settings import MatteParameters
 from bgcli.media import VideoInfo
 
 MOST_FRAMES = 16
@@ -20,7 +20,7 @@ def matting_contests(device: Device, frames: Any) -> Iterator[Contest]:
     plate = np.median(frames[:: max(len(frames) // 5, 1)][:5], axis=0).astype(np.uint8)
     frames = frames[:MOST_FRAMES]
     count, height, width, _ = frames.shape
-    settings, times = resolve_settings(), np.zeros(count)
+    settings, times = MatteParameters(), np.zeros(count)
     backdrop = open_backdrop(device, VideoInfo(width, height), "green", settings.blur)
     pipeline = MattePipeline(device, plate, settings, backdrop)
     yield Contest("matte", count, lambda: pipeline.apply(frames, times))

@@ -12,8 +12,7 @@ import numpy as np
 from bgcli.devices import Device
 from bgcli.jobs.bench import opencv
 from bgcli.jobs.bench.contest import alternate
-from bgcli.jobs.run import Settings, run_job
-from bgcli.jobs.run.job import open_source as open_source
+from bgcli.jobs.run import RunJob, Settings
 from bgcli.media import Kind, Name, Outputs, Pixels, VideoInfo, VideoWriter, open_video
 from bgcli.models import create
 from bgcli.models.base import BATCH
@@ -46,7 +45,8 @@ class Clip:
 
     def time_decoding(self, device: Device, rounds: int) -> float:
         def decode() -> None:
-            with open_source(self.source, Settings(end=self.end, threads=self.threads)) as video:
+            job = RunJob(self.source, Settings(end=self.end, threads=self.threads, device="cpu"))
+            with job.open() as video:
                 for _ in video.batches():
                     pass
 
@@ -62,7 +62,7 @@ class Clip:
         ours, theirs = [], []
         for _ in range(rounds):
             began = time.perf_counter()
-            frames = run_job(self.source, settings, device=device).frames
+            frames = RunJob(self.source, settings, device=device).run().frames
             ours.append(frames / (time.perf_counter() - began))
             if peer and (rate := self._usual_script(name)):
                 theirs.append(rate)

@@ -9,7 +9,7 @@ from bgcli.errors import UsageError
 from bgcli.image.classifiers import Classifier
 from bgcli.image.folders import Report, Stack, class_folders, find_class, no_report, read_stacks
 from bgcli.media import Name
-from bgcli.parameters import suggest
+from bgcli.options import suggest
 
 
 def labelled(classifier: Classifier, stacks: Iterable[Stack]) -> Iterator[tuple[Stack, list[str]]]:

@@ -16,7 +16,7 @@ from bgcli.image.folders import Stack
 from bgcli.jobs.features.exports import Compute, Pictures, Rows
 from bgcli.media import read_image, resize
 from bgcli.media.reading.reader import check_size
-from bgcli.parameters import Parameter
+from bgcli.options import Option
 
 BOX_COLUMNS = ("x", "y", "width", "height", "score", "label")
 BOX_COLOUR = (80, 220, 80)
@@ -33,7 +33,7 @@ def feature_function(
     device: Device, kind: str, window: tuple[int, int] | None, **options: Any
 ) -> Compute:
     """Options that are None have their defaults."""
-    kind = Parameter("kind", "classic", KIND.help, choices=tuple(_OPTIONS_OF)).check(kind)
+    kind = Option("kind", "classic", KIND.help, choices=tuple(_OPTIONS_OF)).check(kind)
     given = {name: value for name, value in options.items() if value is not None}
     if idle := next((name for name in given if name not in _OPTIONS_OF[kind]), None):
         kinds = " or ".join(name for name, used in _OPTIONS_OF.items() if idle in used)

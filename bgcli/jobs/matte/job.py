@@ -1,26 +1,25 @@
 """`bgcli matte` as a call: checks, the plate, then frames through the matte to the writers."""
 
-import contextlib
 import logging
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import partial
+from typing import Any
 
 import numpy as np
 
-from bgcli.devices import Device, get_device
+from bgcli.devices import Device
 from bgcli.errors import UsageError
+from bgcli.jobs.matte.settings import MatteSettings
+from bgcli.jobs.runner import Job, Progress
 from bgcli.matting.backdrop import open_backdrop
 from bgcli.matting.footage import open_footage
 from bgcli.matting.network import NetworkMatte
 from bgcli.matting.pipeline import MattePipeline
 from bgcli.matting.plate import find_plate, read_plate
-from bgcli.matting.settings import resolve_settings
+from bgcli.matting.settings import MatteParameters
 from bgcli.media import (
+    Batch,
     Kind,
-    Name,
-    Outputs,
     Pixels,
     Source,
     Video,
@@ -30,8 +29,6 @@ from bgcli.media import (
     check_image_name,
     write_image,
 )
-
-Progress = Callable[[int, int | None], None]
 
 SMALLEST_SIDE = 16
 BATCH_PIXELS = 1 << 22
@@ -70,24 +67,7 @@ class MatteResult:
 
 
 def matte(
-    source: Source | Pixels,
-    *,
-    plate: Name | Pixels | None = None,
-    replace: Name | Pixels | None = None,
-    out: Name | None = None,
-    alpha: Name | None = None,
-    background: Name | None = None,
-    model: Name | None = None,
-    start: str | float | None = None,
-    end: str | float | None = None,
-    scale: float = 1.0,
-    set: Mapping[str, object] | None = None,
-    config: Name | None = None,
-    device: str | Device = "auto",
-    threads: int | None = None,
-    batch: int | None = None,
-    progress: Progress | None = None,
-    new_outputs: Callable[[list[Name | None]], Outputs] = Outputs,
+    source: Source | Pixels, *, progress: Progress | None = None, **options: Any
 ) -> MatteResult:
     """Cut out a fixed camera's subject: `matte("me.mp4", replace="blur", out="o.mp4")`.
 
@@ -97,126 +77,106 @@ def matte(
     `source`, `plate` and `replace` may also be uint8 BGR arrays. For an array as the source,
     (H, W, 3) or (T, H, W, 3), the result holds `pictures` and `alphas` with the same leading axes.
     """
-    began = time.perf_counter()
-    settings = resolve_settings(set, config)
-    is_array = isinstance(source, np.ndarray)
-    kind: Kind = "alpha" if replace is None else "colour"
-    _check_names(out, kind, alpha, background, needs_out=replace is not None and not is_array)
-    chosen = get_device(device, threads)
-    reopen = partial(
-        open_footage,
-        source,
-        "source",
-        scale=scale,
-        start=start,
-        end=end,
-        threads=threads,
-    )
-    with contextlib.ExitStack() as stack:
-        video = stack.enter_context(reopen())
-        info = video.info
+    device = options.pop("device") if isinstance(options.get("device"), Device) else None
+    return MatteJob(source, MatteSettings.resolve(options), progress=progress, device=device).run()
+
+
+class MatteJob(Job[MatteSettings, None, MatteResult]):
+    def check(self) -> None:
+        settings, out = self.settings, self.settings.out
+        self._parameters = MatteParameters.resolve(settings.parameters)
+        self._is_array = isinstance(self.source, np.ndarray)
+        self._kind: Kind = "alpha" if settings.replace is None else "colour"
+        if out is None:
+            if settings.replace is not None and not self._is_array:
+                raise UsageError("--replace changes only --out; add one, such as --out new.mp4")
+        elif self._kind == "alpha" and can_hold(out, "colour") and not can_hold(out, "alpha"):
+            raise UsageError(
+                f"{out} cannot hold transparency; add --replace, or write .webm, "
+                ".mov (ProRes 4444), .mkv or PNG images"
+            )
+        else:
+            check_format(out, self._kind, "--out")
+        if settings.alpha:
+            check_format(settings.alpha, "mask", "--alpha")
+        if settings.background:
+            check_image_name(settings.background, "--background")
+
+    def open(self) -> Video:
+        return open_footage(self.source, "source", **self.reading())
+
+    def start(self) -> None:
+        settings, device, info = self.settings, self.device, self.video.info
         height, width = info.frame_shape[:2]
         if min(height, width) < SMALLEST_SIDE:
             raise UsageError(
                 f"{info.name} is {width}x{height}; a matte needs {SMALLEST_SIDE} pixels a side"
             )
-        empty = None if plate is None else read_plate(plate, info)
-        network = None if model is None else NetworkMatte(chosen, (height, width), model)
+        plate = None if settings.plate is None else read_plate(settings.plate, info)
+        network = NetworkMatte(device, (height, width), settings.model) if settings.model else None
         backdrop = None
-        if replace is not None:
-            backdrop = open_backdrop(chosen, info, replace, settings.blur)
-            stack.callback(backdrop.close)
-        named = [each for each in (plate, model, config) if not isinstance(each, np.ndarray)]
-        outputs = stack.enter_context(
-            new_outputs([*info.files, *named, *(backdrop.files if backdrop else ())])
-        )
-        writers = [
-            None if out is None else VideoWriter(outputs, out, info, kind, option="--out"),
-            None if alpha is None else VideoWriter(outputs, alpha, info, "mask", option="--alpha"),
+        if settings.replace is not None:
+            backdrop = open_backdrop(device, info, settings.replace, self._parameters.blur)
+            self.resources.callback(backdrop.close)
+        named = (settings.plate, settings.model, settings.config_file)
+        files = [each for each in named if not isinstance(each, np.ndarray)]
+        outputs = self.open_outputs([*files, *(backdrop.files if backdrop else ())])
+        out, alpha, background = settings.out, settings.alpha, settings.background
+        self._writers = [
+            VideoWriter(outputs, out, info, self._kind, option="--out") if out else None,
+            VideoWriter(outputs, alpha, info, "mask", option="--alpha") if alpha else None,
         ]
-        saved = None if background is None else outputs.file(background, "--background")
+        saved = outputs.file(background, "--background") if background else None
 
-        result = MatteResult(0, chosen.name, width, height)
-        if empty is None:
-            empty = find_plate(chosen, info, reopen, settings, progress)
-        result.plate, result.guessed, result.damage = (
-            empty.pixels[..., :3],
-            empty.guessed,
-            empty.damage,
-        )
-        result.warn(empty.warning())
+        plate = plate or find_plate(device, info, self.open, self._parameters, self.progress)
+        self._result = result = MatteResult(0, device.name, width, height)
+        result.plate, result.guessed = plate.pixels[..., :3], plate.guessed
+        result.warn(plate.warning())
         if saved:
-            write_image(saved, result.plate)
-        if saved and not (is_array or any(writers)):
-            result.frames = empty.frames
+            write_image(saved, plate.pixels[..., :3])
+        self._plate_only = bool(saved) and not (self._is_array or out or alpha)
+        if self._plate_only:
+            result.frames, result.damage = plate.frames, plate.damage
             for message in result.damage:
                 log.warning("%s", message)
-            interruption = None
-        else:
-            pipeline = MattePipeline(chosen, empty.pixels, settings, backdrop, network)
-            if isinstance(source, np.ndarray):
-                shape = (*source.shape[:-3], height, width)
-                result.pictures = np.empty((*shape, 3 if backdrop else 4), np.uint8)
-                result.alphas = np.empty(shape, np.uint8)
-            interruption = _run(video, pipeline, writers, result, batch, progress)
-    if interruption:
-        raise interruption
-    result.seconds = round(time.perf_counter() - began, 3)
-    return result
+            return
+        self._pipeline = MattePipeline(device, plate.pixels, self._parameters, backdrop, network)
+        self._wrong_plate: str | None = None
+        if self._is_array:
+            shape = (*self.source.shape[:-3], height, width)
+            result.pictures = np.empty((*shape, 3 if backdrop else 4), np.uint8)
+            result.alphas = np.empty(shape, np.uint8)
 
+    def batches(self) -> Iterable[Batch]:
+        if self._plate_only:
+            return ()
+        usual = min(max(BATCH_PIXELS // (self._result.width * self._result.height), 1), 16)
+        return self.video.batches(self.settings.batch or (1 if self.video.info.live else usual))
 
-def _check_names(
-    out: Name | None, kind: Kind, alpha: Name | None, background: Name | None, *, needs_out: bool
-) -> None:
-    if out is None:
-        if needs_out:
-            raise UsageError("--replace changes only --out; add one, such as --out new.mp4")
-    elif kind == "alpha" and can_hold(out, "colour") and not can_hold(out, "alpha"):
-        raise UsageError(
-            f"{out} cannot hold transparency; add --replace, or write .webm, .mov (ProRes 4444), "
-            ".mkv or PNG images"
+    def process(self, batch: Batch) -> None:
+        result, diagnostics = self._result, self._pipeline.diagnostics
+        made, arrays = (
+            self._pipeline.apply(batch.frames, batch.times),
+            (result.pictures, result.alphas),
         )
-    else:
-        check_format(out, kind, "--out")
-    if alpha is not None:
-        check_format(alpha, "mask", "--alpha")
-    if background is not None:
-        check_image_name(background, "--background")
+        for frames, writer, kept in zip(made, self._writers, arrays, strict=True):
+            if writer:
+                writer.write(frames, batch.times)
+            if kept is not None:
+                kept.reshape(-1, *frames.shape[1:])[batch.numbers[0] :][: len(batch)] = frames
+        if result.frames < EARLY_VERDICT <= diagnostics.frames:
+            self._wrong_plate = diagnostics.wrong_plate(self.video.info.name)
+            result.warn(self._wrong_plate)
+        result.frames = diagnostics.frames
 
+    def finish(self) -> None:
+        if self._plate_only:
+            return
+        result, diagnostics, name = self._result, self._pipeline.diagnostics, self.video.info.name
+        if not self._wrong_plate:
+            result.warn(diagnostics.wrong_plate(name) or diagnostics.other_trouble(name))
+        result.foreground, result.damage = diagnostics.share, self.video.damage
 
-def _run(
-    video: Video,
-    pipeline: MattePipeline,
-    writers: list[VideoWriter | None],
-    result: MatteResult,
-    size: int | None,
-    progress: Progress | None,
-) -> KeyboardInterrupt | None:
-    """Returns the interruption that ended a live source, whose outputs are kept."""
-    info, diagnostics, interruption = video.info, pipeline.diagnostics, None
-    usual = 1 if info.live else min(max(BATCH_PIXELS // (result.width * result.height), 1), 16)
-    wrong_plate = None
-    try:
-        for batch in video.batches(usual if size is None else size):
-            made = pipeline.apply(batch.frames, batch.times)
-            for frames, writer, kept in zip(
-                made, writers, (result.pictures, result.alphas), strict=True
-            ):
-                if writer:
-                    writer.write(frames, batch.times)
-                if kept is not None:
-                    kept.reshape(-1, *frames.shape[1:])[batch.numbers[0] :][: len(batch)] = frames
-            if result.frames < EARLY_VERDICT <= diagnostics.frames:
-                result.warn(wrong_plate := diagnostics.wrong_plate(info.name))
-            result.frames = diagnostics.frames
-            if progress:
-                progress(result.frames, info.frames)
-    except KeyboardInterrupt as stop:
-        if not info.live:
-            raise
-        interruption = stop
-    video.stop()
-    if not wrong_plate:
-        result.warn(diagnostics.wrong_plate(info.name) or diagnostics.other_trouble(info.name))
-    result.foreground, result.damage = diagnostics.share, video.damage
-    return interruption
+    def result(self) -> MatteResult:
+        self._result.seconds = self.seconds
+        return self._result

@@ -1,6 +1,6 @@
 """The main job: frames through a model to any number of writers."""
 
-from bgcli.jobs.run.job import Result, run, run_job
-from bgcli.jobs.run.settings import Settings, resolve_settings
+from bgcli.jobs.run.job import Result, RunJob, run
+from bgcli.jobs.run.settings import Settings
 
-__all__ = ["Result", "Settings", "resolve_settings", "run", "run_job"]
+__all__ = ["Result", "RunJob", "Settings", "run"]

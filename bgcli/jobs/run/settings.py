@@ -1,28 +1,13 @@
 """Every option of `run`, declared once for the command line, configs and the API."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
 from typing import Any
 
 from bgcli.errors import UsageError
-from bgcli.jobs.options import (
-    Option,
-    flag,
-    number,
-    option,
-    regions,
-    share,
-    switch,
-    text,
-    time,
-    whole,
-    word,
-    words,
-)
-from bgcli.media import Name
+from bgcli.jobs.settings import ConfigOptions, JobOptions
+from bgcli.jobs.values import region, share, time, word, words
 from bgcli.models import DEFAULT_METHOD, METHODS, method_named
-from bgcli.parameters import respelt
-from bgcli.presets import check_keys, key_name, load_config, parse_assignments
+from bgcli.options import option
 
 OUTPUTS = (
     *("out", "overlay", "cutout", "background"),
@@ -30,97 +15,106 @@ OUTPUTS = (
 )
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(JobOptions, ConfigOptions):
+    owner = "run"
+    parameter_names = frozenset().union(
+        *(each.parameter_class.declared for each in METHODS.values())
+    )
+    sections = tuple(METHODS)
+
     # What to write
     out: str | None = option(
-        None, text, "MASK", "Exact masks: .mp4, .mkv, a folder/ of PNGs, or frames/%06d.png."
+        None, "Exact masks: .mp4, .mkv, a folder/ of PNGs, or frames/%06d.png.", metavar="MASK"
     )
-    overlay: str | None = option(None, text, "FILE", "The video with motion marked, and its sound.")
+    overlay: str | None = option(None, "The video with motion marked, and its sound.")
     draw: tuple[str, ...] = option(
         ("mask",),
-        words("mask", "boxes", "tracks", "time"),
-        "LIST",
         "What the overlay shows, from mask,boxes,tracks,time.",
+        read=words("mask", "boxes", "tracks", "time"),
+        metavar="LIST",
     )
     cutout: str | None = option(
-        None, text, "FILE", "Only what moves: transparent in .webm, .mov and PNG, on black in .mp4."
+        None, "Only what moves: transparent in .webm, .mov and PNG, on black in .mp4."
     )
     background: str | None = option(
-        None, text, "FILE", "The learnt background: an image of the last, or a video of all."
+        None, "The learnt background: an image of the last, or a video of all."
     )
-    objects: str | None = option(None, text, "FILE", "Boxes and tracks: .csv, .jsonl or -.")
-    events: str | None = option(None, text, "FILE", "Periods of motion: .csv, .jsonl or -.")
+    objects: str | None = option(None, "Boxes and tracks: .csv, .jsonl or -.")
+    events: str | None = option(None, "Periods of motion: .csv, .jsonl or -.")
     activity: str | None = option(
-        None, text, "FILE", "The moving share of each frame: .csv, .jsonl, -, or a .png chart."
+        None, "The moving share of each frame: .csv, .jsonl, -, or a .png chart."
     )
-    clips: str | None = option(None, text, "DIR", "One video for each event, with sound.")
+    clips: str | None = option(None, "One video for each event, with sound.", metavar="DIR")
 
     # The model
     algo: str | None = option(
-        None, word, "NAME", f"The method: {', '.join(METHODS)}. Default: {DEFAULT_METHOD}."
+        None,
+        f"The method: {', '.join(METHODS)}. Default: {DEFAULT_METHOD}.",
+        read=word,
+        metavar="NAME",
     )
     learning_rate: float | None = option(
-        None, number(0, 1), "RATE", "0 freezes the model. Default: the method's own."
+        None, "0 freezes the model. Default: the method's own.", 0, 1, metavar="RATE"
     )
     plate: str | None = option(
-        None, text, "IMAGE", "Start from this picture of the same scene, empty."
+        None, "Start from this picture of the same scene, empty.", metavar="IMAGE"
     )
-    load_model: str | None = option(None, text, "FILE", "Go on from a saved model.")
-    save_model: str | None = option(None, text, "FILE", "Save the model at the end, as .npz.")
+    load_model: str | None = option(None, "Go on from a saved model.")
+    save_model: str | None = option(None, "Save the model at the end, as .npz.")
     reset_above: float | None = option(
-        None, share, "SHARE", "Relearn the scene when more than this share of it changes."
+        None, "Relearn the scene when more than this share of it changes.", read=share
     )
-    seed: int = option(0, whole(0, 2**32 - 1), "N", "For methods that draw random numbers.")
-    shadows: bool = option(True, switch, "", "Mark shadows as 127, or as background.")
+    seed: int = option(0, "For methods that draw random numbers.", 0, 2**32 - 1)
+    shadows: bool = option(True, "Mark shadows as 127, or as background.")
 
     # Clean-up
-    median: int = option(0, whole(0), "N", "Smooth the mask with an NxN median.")
-    open: int = option(0, whole(0), "N", "Remove specks narrower than N pixels.")
-    close: int = option(0, whole(0), "N", "Fill gaps narrower than N pixels.")
-    min_area: int = option(0, whole(0, 2**31 - 1), "N", "Remove objects of under N source pixels.")
+    median: int = option(0, "Smooth the mask with an NxN median.", 0)
+    open: int = option(0, "Remove specks narrower than N pixels.", 0)
+    close: int = option(0, "Fill gaps narrower than N pixels.", 0)
+    min_area: int = option(0, "Remove objects of under N source pixels.", 0, 2**31 - 1)
 
     # Where and when
     roi: tuple[str, ...] = option(
-        (), regions, "REGION", "Look only here: X,Y,W,H, a polygon X,Y,X,Y,X,Y..., or a mask image."
+        (),
+        "Look only here: X,Y,W,H, a polygon X,Y,X,Y,X,Y..., or a mask image.",
+        read=region,
+        repeated=True,
     )
     ignore: tuple[str, ...] = option(
-        (), regions, "REGION", "Never look here. Both may be repeated."
+        (), "Never look here. Both may be repeated.", read=region, repeated=True
     )
-    scale: float = option(1.0, number(0.001, 1), "S", "Work on smaller frames, which is faster.")
-    max_size: int | None = option(
-        None, whole(16), "N", "Shrink frames whose longer side is over N pixels."
-    )
-    grey: bool = option(False, switch, "", "Work on brightness alone, which is faster.")
-    start: float | None = option(None, time, "TIME", "Seconds, or a clock time such as 1:30.")
-    end: float | None = option(None, time, "TIME", "Stop before this time.")
-    step: int = option(1, whole(1, 10**9), "N", "Use every Nth frame.")
-    fps: float | None = option(None, number(0.001, 100_000), "RATE", "For images. Default: 25.")
+    max_size: int | None = option(None, "Shrink frames whose longer side is over N pixels.", 16)
+    grey: bool = option(False, "Work on brightness alone, which is faster.")
+    step: int = option(1, "Use every Nth frame.", 1, 10**9)
+    fps: float | None = option(None, "For images. Default: 25.", 0.001, 100_000, metavar="RATE")
 
     # Events and objects
     min_share: float = option(
-        0.001, share, "SHARE", "A frame has motion when this share of the region moves."
+        0.001, "A frame has motion when this share of the region moves.", read=share
     )
-    min_event: float = option(0.1, time, "TIME", "Drop events shorter than this.")
-    max_gap: float = option(1.0, time, "TIME", "A longer pause ends an event.")
-    pad: float = option(0.0, time, "TIME", "Add this before and after each event.")
-    track_gap: float = option(1.0, time, "TIME", "How long an unseen object keeps its track.")
+    min_event: float = option(0.1, "Drop events shorter than this.", read=time)
+    max_gap: float = option(1.0, "A longer pause ends an event.", read=time)
+    pad: float = option(0.0, "Add this before and after each event.", read=time)
+    track_gap: float = option(1.0, "How long an unseen object keeps its track.", read=time)
     classify: str | None = option(
-        None, text, "MODEL", "Label objects with a model from `lbp train` or `haar train`."
+        None, "Label objects with a model from `lbp train` or `haar train`.", metavar="MODEL"
     )
 
     # Live sources
-    drop: bool = option(True, switch, "", "Skip frames of a live source to keep up with it.")
-    retry: float = option(30.0, time, "TIME", "How long to try to restore a lost connection.")
+    drop: bool = option(True, "Skip frames of a live source to keep up with it.")
+    retry: float = option(30.0, "How long to try to restore a lost connection.", read=time)
 
-    # These never change results.
-    device: str = option("auto", word, "DEVICE", "auto, cpu, cuda or cuda:N. Only auto falls back.")
-    threads: int | None = option(None, whole(1, 1024), "N", "CPU threads. Default: every core.")
-    batch: int | None = option(None, whole(1), "N", "Frames at a time. It never changes results.")
+    @classmethod
+    def section(cls, values: Mapping[str, Any]) -> str:
+        """A table named after a method applies only to it, so that --algo can overrule a config."""
+        return str(values.get("algo", "" if "load_model" in values else DEFAULT_METHOD))
 
-    parameters: Mapping[str, object] = field(default_factory=dict)  # of the method
-
-    def __post_init__(self) -> None:
+    def check(self) -> None:
+        strangers = self.parameters.keys() - self.parameter_names
+        if misplaced := strangers & {*self.declared, "clean_up", "path"}:
+            raise UsageError(
+                f"{min(misplaced)} is no parameter of a method; see `bgcli run --help`"
+            )
         if self.algo is not None:
             method_named(self.algo)
         if self.plate and self.load_model:
@@ -137,54 +131,3 @@ class Settings:
     @property
     def outputs(self) -> dict[str, str]:
         return {name: value for name in OUTPUTS if (value := getattr(self, name))}
-
-
-OPTIONS: dict[str, Option] = {f.name: f.metadata["option"] for f in fields(Settings) if f.metadata}
-_NEGATED = {f"no_{name}": name for name, declared in OPTIONS.items() if not declared.metavar}
-_PARAMETER_TABLES = ("set", "parameters")
-
-
-def resolve_settings(given: Mapping[str, Any], config: Name | None = None) -> Settings:
-    """Settings from what is `given`, then from the config, then the defaults. None is unset."""
-    stored = load_config(config)
-    check_keys(stored, [*OPTIONS, *_NEGATED, *_PARAMETER_TABLES, *METHODS], config)
-    values = _converted(stored, f" in {config}") | _converted(given, "")
-    # A table named after a method applies only to it, so that --algo can overrule a config.
-    method = values.get("algo", "" if "load_model" in values else DEFAULT_METHOD)
-    tables = [stored.get(name) for name in (*_PARAMETER_TABLES, method)]
-    tables += [given.get(name) for name in _PARAMETER_TABLES]
-    # As with `create`, a call may give the method's parameters as keywords.
-    declared = {parameter.name for known in METHODS.values() for parameter in known.declared}
-    given = respelt(given, declared)
-    keywords = {key: given[key] for key in given if key in declared and key not in OPTIONS}
-    check_keys(given.keys() - keywords, [*OPTIONS, *_NEGATED, *_PARAMETER_TABLES], "run")
-    tables.append(keywords)
-    parameters: dict[str, Any] = {}
-    for table in tables:
-        parameters |= respelt(_parameters(table), declared)
-    if misplaced := sorted((parameters.keys() - declared) & {*OPTIONS, "clean_up", "path"}):
-        raise UsageError(f"{misplaced[0]} is no parameter of a method; see `bgcli run --help`")
-    return Settings(**values, parameters=parameters)
-
-
-def _converted(given: Mapping[str, Any], where: str) -> dict[str, Any]:
-    values = {}
-    for key, value in given.items():
-        name = f"{key}{where}" if where else flag(key)
-        if value is not None and key in OPTIONS:
-            values[key] = OPTIONS[key].convert(value, name)
-        elif value is not None and key in _NEGATED:
-            values[_NEGATED[key]] = not switch(value, name)
-    return values
-
-
-def _parameters(table: object) -> Mapping[str, object]:
-    if table is None:
-        return {}
-    if isinstance(table, Mapping):
-        return {key_name(str(key)): value for key, value in table.items()}
-    if isinstance(table, str):
-        return parse_assignments([table])
-    if isinstance(table, list | tuple):
-        return parse_assignments(map(str, table))
-    raise UsageError(f"a method's parameters must be a table of names and values, got {table!r}")

@@ -7,7 +7,6 @@ import numpy as np
 from bgcli.devices import get_device
 from bgcli.errors import UsageError
 from bgcli.image.components import Regions, in_pixels
-from bgcli.jobs.options import flag
 from bgcli.jobs.run.regions import parse_region
 from bgcli.jobs.run.segmenter import Segmented, Segmenter
 from bgcli.jobs.run.settings import Settings
@@ -21,6 +20,7 @@ from bgcli.media import (
     is_pattern,
 )
 from bgcli.models.segmentation import Segmentation
+from bgcli.options import flag
 from bgcli.tracking.events import EventFinder
 from bgcli.tracking.tracker import Tracker
 from bgcli.writers.clips import Clips

@@ -12,58 +12,51 @@ from bgcli.kernels.steady.learning import TRUSTED_AFTER
 from bgcli.kernels.steady.model import FIELDS
 from bgcli.kernels.steady.scaling import LEVEL
 from bgcli.models.base import Subtractor
-from bgcli.models.declarations import DETECT_SHADOWS, LONGEST_HISTORY, SHADOW_VALUE, history
+from bgcli.models.declarations import LONGEST_HISTORY, ShadowParameters, remembering
 from bgcli.models.frame_checks import FrameShape
 from bgcli.models.segmentation import Frames, Segmentation
 from bgcli.models.state import Field, Layout
 from bgcli.models.steady.chain import CYCLE, Chain
 from bgcli.models.steady.scaling import Scaler
-from bgcli.parameters import Parameter
+from bgcli.options import option
 
 LARGEST_FACTOR = 32
+
+
+class SteadyParameters(ShadowParameters):
+    owner = "steady"
+
+    threshold: float = option(
+        3.4, "deviations at which a colour differs; lower finds more", 0.5, 100
+    )
+    history: int = remembering(50)
+    absorb_after: int = option(
+        3000, "frames after which a still object becomes background", 1, LONGEST_HISTORY
+    )
+    working_size: int = option(
+        360,
+        "larger frames are shrunk to about this many pixels squared; raise it for tiny objects",
+        16,
+        16384,
+    )
+    stabilize: bool = option(True, "undo the shake of the camera")
+    follow_light: bool = option(True, "follow sudden changes of exposure and light")
+    texture_weight: float = option(0.5, "the say of texture, where colour has 1", 0, 4)
+    persistence: float = option(
+        0.3, "how much foreground favours foreground in the next frame", 0, 0.9
+    )
+    min_support: int = option(
+        8, "pixels of strong, sudden change that a region needs, at 320x240", 0, 10**6
+    )
+    closing: int = option(5, "the side of a closing, at 320x240", 0, WIDEST_BOX)
+    largest_hole: float = option(0.004, "fill holes below this share of the frame", 0, 0.499)
+    clear_ghosts: bool = option(True, "absorb still regions whose outline is only in the model")
 
 
 class Steady(Subtractor):
     name = "steady"
     summary = "The most accurate. Follows light and shake, learns shadows, and keeps what stops."
-    declared = (
-        Parameter(
-            "threshold", 3.4, "deviations at which a colour differs; lower finds more", 0.5, 100
-        ),
-        history(50),
-        Parameter(
-            "absorb_after",
-            3000,
-            "frames after which a still object becomes background",
-            1,
-            LONGEST_HISTORY,
-        ),
-        Parameter(
-            "working_size",
-            360,
-            "larger frames are shrunk to about this many pixels squared; raise it for tiny objects",
-            16,
-            16384,
-        ),
-        Parameter("stabilize", True, "undo the shake of the camera"),
-        Parameter("follow_light", True, "follow sudden changes of exposure and light"),
-        Parameter("texture_weight", 0.5, "the say of texture, where colour has 1", 0, 4),
-        Parameter(
-            "persistence", 0.3, "how much foreground favours foreground in the next frame", 0, 0.9
-        ),
-        Parameter(
-            "min_support",
-            8,
-            "pixels of strong, sudden change that a region needs, at 320x240",
-            0,
-            10**6,
-        ),
-        Parameter("closing", 5, "the side of a closing, at 320x240", 0, WIDEST_BOX),
-        Parameter("largest_hole", 0.004, "fill holes below this share of the frame", 0, 0.499),
-        Parameter("clear_ghosts", True, "absorb still regions whose outline is only in the model"),
-        DETECT_SHADOWS,
-        SHADOW_VALUE,
-    )
+    parameters: SteadyParameters
 
     def _factor(self, shape: FrameShape) -> int:
         """How many pixels along each side make one working pixel."""

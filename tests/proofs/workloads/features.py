@@ -6,7 +6,7 @@ from bgcli.kernels.haar import boosted_boxes
 from bgcli.kernels.haar import rectangles as haar
 from bgcli.kernels.image import blur, integral, intensity
 from bgcli.kernels.texture import histograms, lbp
-from bgcli.texture.classifier import TextureClassifier, texture_settings
+from bgcli.texture.classifier import TextureClassifier, TextureParameters
 from bgcli.texture.histograms import Histograms
 from bgcli.texture.patterns import METHODS
 from tests.features.made_up import random_recogniser
@@ -29,7 +29,7 @@ def textures(device):
     yield features.lbp_histogram(deep, "4:1.5:0.8", var_bins=4, device=device)
     counter = Histograms(device, "riu2", "8:1")
     for distance in "chi-square", "log-likelihood":
-        settings = texture_settings({"distance": distance})
+        settings = TextureParameters.resolve({"distance": distance})
         counts, members = counter.count(noise(70, 6, 6)), np.arange(70, dtype="i4")
         model = TextureClassifier(counter, settings, list(map(str, members)), counts, members)
         yield model.distances(list(noise(3, 5, 7)))

@@ -1,0 +1,136 @@
+"""The frame around every job that reads one video: opening, outputs, interruption, progress."""
+
+import contextlib
+import logging
+import time
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from typing import Any, Generic, TypeVar
+
+from bgcli.devices import Device
+from bgcli.devices.choice import CudaUnavailable, check_driver
+from bgcli.jobs.settings import JobOptions
+from bgcli.media import Batch, Name, Outputs, Video, open_video
+
+Progress = Callable[[int, int | None], None]
+SettingsT = TypeVar("SettingsT", bound=JobOptions)
+StepT = TypeVar("StepT")
+ResultT = TypeVar("ResultT")
+
+_SETTLING = 5.0  # seconds; a job that fails at once should say nothing but why
+
+log = logging.getLogger("bgcli")
+
+
+class Job(ABC, Generic[SettingsT, StepT, ResultT]):
+    """One pass over a source. Call `run`, or take `steps` batch by batch and then `result`.
+
+    A subclass gives `check`, `start`, `process`, `finish` and `result`, which are called in that
+    order. A `device` wins over the one in the settings.
+    """
+
+    video: Video
+
+    def __init__(
+        self,
+        source: Any,
+        settings: SettingsT,
+        *,
+        progress: Progress | None = None,
+        device: Device | None = None,
+        new_outputs: Callable[[list[Name | None]], Outputs] = Outputs,
+    ) -> None:
+        self._began = time.perf_counter()
+        self.source, self.settings, self.progress = source, settings, progress
+        self.resources = contextlib.ExitStack()  # closed when the job ends, however it does
+        self._new_outputs = new_outputs
+        self._unannounced = device is None and settings.device == "auto"
+        self.device = device or settings.open_device()
+        self.check()
+
+    def run(self) -> ResultT:
+        deque(self.steps(), maxlen=0)  # keeps no step, so that the next read can have its memory
+        return self.result()
+
+    def steps(self) -> Generator[StepT, None, None]:
+        """What `process` makes of each batch. The outputs are in place once it is used up.
+
+        Stopping early discards a file's outputs. It is the usual end of a live source, whose
+        outputs are kept.
+        """
+        interruption = None
+        with self.resources:
+            self.video = self.resources.enter_context(self.open())
+            self.start()
+            try:
+                for step in map(self.process, self.batches()):
+                    self._report()
+                    yield step
+                    del step
+            except (KeyboardInterrupt, GeneratorExit) as stop:
+                if not self.video.info.live:
+                    raise
+                interruption = stop
+            self.video.stop()
+            self.finish()
+        if interruption:
+            raise interruption
+        self._announce()
+
+    @property
+    def seconds(self) -> float:
+        return round(time.perf_counter() - self._began, 3)
+
+    def open(self) -> Video:
+        """The source, from its start. A file may be opened again for another pass."""
+        return open_video(self.source, **self.reading())
+
+    def reading(self) -> dict[str, Any]:
+        """The arguments of `open_video`."""
+        names = ("scale", "start", "end", "threads")
+        return {name: getattr(self.settings, name) for name in names}
+
+    def open_outputs(self, also_read: Iterable[Name | None] = ()) -> Outputs:
+        """For `start`. No output may replace the source, or a file in `also_read`."""
+        return self.resources.enter_context(self._new_outputs([*self.video.info.files, *also_read]))
+
+    def batches(self) -> Iterable[Batch]:
+        return self.video.batches(self.settings.batch)
+
+    def _report(self) -> None:
+        if self.seconds > _SETTLING:
+            self._announce()
+        if self.progress:
+            self.progress(self.video.frames_read, self.video.info.frames)
+
+    def _announce(self) -> None:
+        if self._unannounced:
+            self._unannounced = False
+            announce(self.device)
+
+    @abstractmethod
+    def check(self) -> None:
+        """Refuse what can be refused without opening the source."""
+
+    @abstractmethod
+    def start(self) -> None:
+        """The source is open: reserve the outputs, and get ready for its frames."""
+
+    @abstractmethod
+    def process(self, batch: Batch) -> StepT: ...
+
+    @abstractmethod
+    def finish(self) -> None:
+        """There are no more frames, and the outputs are not yet in place."""
+
+    @abstractmethod
+    def result(self) -> ResultT: ...
+
+
+def announce(device: Device) -> None:
+    """Say what `auto` chose, unless the machine has no card and so there was no choice."""
+    with contextlib.suppress(CudaUnavailable):
+        if device.name == "cpu":
+            check_driver()
+        log.info("using %s: %s", device.name, device.reason)

@@ -1,0 +1,135 @@
+"""The options that commands share, and how a line or a call is laid over a config."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from bgcli.jobs.values import assignments, time, word
+from bgcli.options import Option, Options, flag, option, refuse_unknown, respelt
+from bgcli.presets import config_path, load_config
+
+if TYPE_CHECKING:
+    from bgcli.devices import Device
+
+_TABLES = ("set", "parameters")
+
+
+class CommandOptions(Options):
+    """Options that are flags on the command line, and keywords in a call. None is unset."""
+
+    @classmethod
+    def resolve(cls, given: Mapping[str, Any]) -> Self:
+        return cls(**cls._checked(given))
+
+    @classmethod
+    def _checked(cls, given: Mapping[str, Any], config: object = None) -> dict[str, Any]:
+        """The values of those keys that are options, or `no_` and a switch."""
+        values = {}
+        for key, value in given.items():
+            name = f"{key} in {config}" if config else flag(key)
+            if value is None:
+                continue
+            if key in cls.declared:
+                values[key] = cls.declared[key].check(value, name)
+            elif key in cls._negations():
+                values[key.removeprefix("no_")] = not Option(name, False).check(value)
+        return values
+
+    @classmethod
+    def _negations(cls) -> list[str]:
+        return [f"no_{name}" for name, each in cls.declared.items() if each.kind is bool]
+
+
+class DeviceOptions(CommandOptions):
+    device: str = option(
+        "auto", "auto, cpu, cuda or cuda:N. Only auto falls back.", read=word, metavar="DEVICE"
+    )
+    threads: int | None = option(None, "CPU threads. Default: every core.", 1, 1024)
+
+    def open_device(self) -> "Device":
+        from bgcli.devices import get_device
+
+        return get_device(self.device, self.threads)
+
+
+class FrameOptions(DeviceOptions):
+    batch: int | None = option(None, "Frames at a time. It never changes results.", 1)
+
+
+class TimeOptions(CommandOptions):
+    start: float | None = option(None, "Seconds, or a clock time such as 1:30.", read=time)
+    end: float | None = option(None, "Stop before this time.", read=time)
+
+
+class JobOptions(TimeOptions, FrameOptions):
+    scale: float = option(1.0, "Work on smaller frames, which is faster.", 0.001, 1, metavar="S")
+
+
+class ParameterOptions(CommandOptions):
+    parameters: Mapping[str, object] = option(
+        {},
+        "Set a parameter. May be repeated.",
+        read=assignments,
+        metavar="KEY=VALUE",
+        repeated=True,
+        flags=("--set",),
+    )
+
+
+class ConfigOptions(ParameterOptions):
+    """What is given wins over the config, and that over the defaults.
+
+    In both, a key is an option, a table of parameters, or else a parameter. A config is for the
+    command called `owner`.
+    """
+
+    shorthands: ClassVar[tuple[str, ...]] = ()  # flags that only set the parameter of their name
+    parameter_names: ClassVar[Collection[str]] = ()  # with none, the parameters' owner checks them
+    sections: ClassVar[
+        Collection[str]
+    ] = ()  # a config's tables of parameters, of which one applies
+
+    config: str | None = option(
+        None, "Settings from TOML. Options on the line win.", metavar="FILE|PRESET"
+    )
+
+    @classmethod
+    def resolve(cls, given: Mapping[str, Any]) -> Self:
+        config = cls._checked({"config": given.get("config")}).get("config")
+        stored = load_config(config, cls.owner)
+        sections = {name: stored.pop(name) for name in cls.sections if name in stored}
+        stored_values, stored_parameters = cls._split(stored, config)
+        given_values, given_parameters = cls._split(given)
+        values = stored_values | given_values
+        section = cls.section(values)
+        chosen = assignments(sections.get(section, {}), f"{section} in {config}")
+        parameters = stored_parameters | respelt(chosen, cls.parameter_names) | given_parameters
+        return cls(**values, parameters=parameters)
+
+    @classmethod
+    def section(cls, values: Mapping[str, Any]) -> str:
+        """Which of `sections` applies."""
+        return ""
+
+    @classmethod
+    def _split(
+        cls, layer: Mapping[str, Any], config: str | None = None
+    ) -> tuple[dict[str, Any], dict[str, object]]:
+        """The options and the parameters that a config, or what is given, holds."""
+        others = (*_TABLES, *cls.shorthands, *(["config"] if config else []))
+        names = [name for name in (*cls.declared, *cls._negations()) if name not in others]
+        loose = {key: layer[key] for key in layer if key not in (*names, *_TABLES)}
+        if cls.parameter_names:
+            unknown = sorted(respelt(loose, cls.parameter_names).keys() - cls.parameter_names)
+            known = sorted([*names, *_TABLES, *(cls.sections if config else ())])
+            refuse_unknown(unknown, known, f"{config or cls.owner} has no setting")
+        tables = [(name, layer[name]) for name in _TABLES if layer.get(name) is not None]
+        tables.append(("", {key: value for key, value in loose.items() if value is not None}))
+        parameters: dict[str, object] = {}
+        for name, table in tables:
+            parameters |= respelt(assignments(table, name), cls.parameter_names)
+        return cls._checked({key: layer[key] for key in layer if key in names}, config), parameters
+
+    @property
+    def config_file(self) -> Path | None:
+        return config_path(self.config, self.owner) if self.config else None
