@@ -26,7 +26,7 @@ def preset_names(command: str = "run") -> list[str]:
 def config_path(name: str | os.PathLike[str], command: str = "run") -> Path:
     """The user's file of that name if there is one, or else the preset."""
     path = Path(name)
-    if path.exists() and not path.is_dir():
+    if os.path.exists(path) and not path.is_dir():  # noqa: PTH110  (never raises)
         return path
     presets = preset_names(command)
     if (preset := str(name).lower().removesuffix(".toml")) in presets:

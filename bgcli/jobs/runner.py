@@ -82,9 +82,9 @@ class Job(ABC, Generic[SettingsT, StepT, ResultT]):
     def seconds(self) -> float:
         return round(time.perf_counter() - self._began, 3)
 
-    def open(self) -> Video:
-        """The source, from its start. A file may be opened again for another pass."""
-        return open_video(self.source, **self.reading())
+    def open(self, **changes: Any) -> Video:
+        """The source, from its start. A file may be opened again, with other `reading`."""
+        return open_video(self.source, **self.reading() | changes)
 
     def reading(self) -> dict[str, Any]:
         """The arguments of `open_video`."""

@@ -9,11 +9,11 @@ from bgcli import BgcliError, UsageError
 from bgcli.jobs.batch.plan import parse_shard
 from bgcli.jobs.run.regions import watched_pixels
 from bgcli.jobs.run.settings import Settings
+from bgcli.jobs.values import assignments
 from bgcli.media import VideoInfo, parse_time
 from bgcli.media.addresses import redact
 from bgcli.media.ffmpeg import Ffmpeg, Log, file_input
 from bgcli.media.reading.probe import check_header, parse_header
-from bgcli.presets import parse_assignments
 from tests.footage import clip
 
 PIECES = [*"0123456789.,:;-+=x%/ \t\n\0[](){}'\"\\eé٣²", "9" * 30, "9" * 5000, "inf", "nan", "//"]
@@ -38,7 +38,7 @@ def mangled(text, count=1500):
         (parse_time, "1.5m"),
         (parse_shard, "3/8"),
         (redact, "rtsp://a:b@c/d?pwd=e"),
-        (lambda text: parse_assignments([text]), "history=200"),
+        (lambda text: assignments([text], "--set"), "history=200"),
         (lambda text: watched_pixels([text], [], VideoInfo(40, 30)), "2,5,20,10"),
         (lambda text: watched_pixels([], [text], VideoInfo(40, 30)), "2,5 21,5 21,14"),
         (lambda text: watched_pixels([text], [], VideoInfo(40, 30)), "20x10+2+5"),

@@ -102,8 +102,8 @@ class MatteJob(Job[MatteSettings, None, MatteResult]):
         if settings.background:
             check_image_name(settings.background, "--background")
 
-    def open(self) -> Video:
-        return open_footage(self.source, "source", **self.reading())
+    def open(self, **changes: Any) -> Video:
+        return open_footage(self.source, "source", **self.reading() | changes)
 
     def start(self) -> None:
         settings, device, info = self.settings, self.device, self.video.info
