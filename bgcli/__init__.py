@@ -5,7 +5,9 @@ from typing import Any
 
 from bgcli.errors import BgcliError, UsageError
 
-# Imported on first use, so that the command line starts quickly.
+__version__ = "0.1.0"
+
+# Imported on first use, so that the command line starts quickly. Editors read __init__.pyi.
 _HOMES = {
     "CleanUp": "bgcli.image.cleanup",
     "create": "bgcli.models",
@@ -23,3 +25,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'bgcli' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_HOMES]

@@ -11,6 +11,7 @@ from typing import NoReturn
 
 import typer
 
+from bgcli import __version__
 from bgcli.cli.console import complain, show_messages
 from bgcli.errors import BgcliError, UsageError
 from bgcli.interrupts import Interrupted, raise_on_signals
@@ -75,9 +76,7 @@ def _dispatch(arguments: list[str]) -> int:
         print(_help(), file=sys.stdout if arguments else sys.stderr)
         return 0 if arguments else UsageError.exit_status
     if name == "--version":
-        from importlib.metadata import version
-
-        print(f"bgcli {version('bgcli')}")
+        print(f"bgcli {__version__}")
         return 0
     if name not in COMMANDS:
         raise UsageError(f"{name!r} is not a command; {suggest(name, COMMANDS)}")

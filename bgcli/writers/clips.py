@@ -9,7 +9,7 @@ from pathlib import Path
 from bgcli.media import Outputs, Video
 from bgcli.media.writing.cutting import Cut, Cutter
 from bgcli.tracking.events import Event
-from bgcli.writers.findings import Findings, Writer
+from bgcli.writers.base import Analysis, Writer
 
 log = logging.getLogger("bgcli")
 
@@ -37,7 +37,7 @@ class Clips(Writer):
             for event in events
         ]
 
-    def write(self, found: Findings) -> None:
+    def write(self, found: Analysis) -> None:
         self._add(found.events)
         if (spool := self._video.spool) is None or (self._cutting and not self._cutting.done()):
             return

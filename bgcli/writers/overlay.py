@@ -9,7 +9,7 @@ from bgcli.devices import Device
 from bgcli.image.drawing import draw_box, draw_caption, draw_path
 from bgcli.kernels.image import painting
 from bgcli.media import Outputs, Pixels, VideoInfo, VideoWriter, format_time
-from bgcli.writers.findings import Findings, Objects, Writer
+from bgcli.writers.base import Analysis, Objects, Writer
 from bgcli.writers.pictures import paint
 
 _COLOURS = (
@@ -29,7 +29,7 @@ class Overlay(Writer):
         self._cpu, self._draw = cpu, draw
         self._trails: dict[int, deque[tuple[float, ...]]] = {}
 
-    def write(self, found: Findings) -> None:
+    def write(self, found: Analysis) -> None:
         masks = found.masks if "mask" in self._draw else np.zeros_like(found.masks)
         pictures = paint(self._cpu, painting.tint, found.batch.frames, masks, 3)
         for index, (picture, time) in enumerate(zip(pictures, found.batch.times, strict=True)):

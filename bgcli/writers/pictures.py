@@ -11,7 +11,7 @@ from bgcli.kernels.language import Kernel
 from bgcli.media import Outputs, Pixels, VideoInfo, VideoWriter, can_hold, write_image
 from bgcli.media.writing.outputs import writing
 from bgcli.tracking.events import Event
-from bgcli.writers.findings import Findings, Writer
+from bgcli.writers.base import Analysis, Writer
 
 
 def paint(cpu: Device, kernel: Kernel, frames: Pixels, masks: Pixels, channels: int) -> Pixels:
@@ -24,7 +24,7 @@ class Masks(Writer):
     def __init__(self, outputs: Outputs, name: str, info: VideoInfo) -> None:
         self._video = VideoWriter(outputs, name, info, "mask", option="--out")
 
-    def write(self, found: Findings) -> None:
+    def write(self, found: Analysis) -> None:
         self._video.write(found.masks, found.batch.times)
 
 
@@ -36,7 +36,7 @@ class Cutout(Writer):
             outputs, name, info, "alpha" if clear else "colour", option="--cutout"
         )
 
-    def write(self, found: Findings) -> None:
+    def write(self, found: Analysis) -> None:
         frames, times = found.batch.frames, found.batch.times
         self._video.write(
             paint(self._cpu, painting.cut_out, frames, found.masks, self._channels), times
@@ -64,7 +64,7 @@ class BackgroundVideo(Writer):
         self._video = VideoWriter(outputs, name, info, "colour", option="--background")
         self._background = background
 
-    def write(self, found: Findings) -> None:
+    def write(self, found: Analysis) -> None:
         self._video.write(self._background()[None], found.batch.times)
 
 

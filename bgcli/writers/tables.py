@@ -7,7 +7,7 @@ import numpy as np
 
 from bgcli.media import Outputs, RecordWriter, VideoInfo
 from bgcli.tracking.events import Event
-from bgcli.writers.findings import Findings, Objects, Writer
+from bgcli.writers.base import Analysis, Objects, Writer
 
 OBJECT_COLUMNS = "frame,time,track,x,y,width,height,area,centre_x,centre_y"
 EVENT_COLUMNS = "event,start,end,peak_time,peak_share"
@@ -21,7 +21,7 @@ class ObjectTable(Writer):
         self._records = RecordWriter(outputs, name, columns, option="--objects", live=info.live)
         self._enlarge = np.array([info.width, info.height]) / info.frame_shape[1::-1]
 
-    def write(self, found: Findings) -> None:
+    def write(self, found: Analysis) -> None:
         stamps = zip(found.batch.numbers.tolist(), found.batch.times.tolist(), strict=True)
         self._records.write(
             (number, round(time, _DECIMALS), *row)
@@ -46,7 +46,7 @@ class EventTable(Writer):
         columns = EVENT_COLUMNS.split(",")
         self._records = RecordWriter(outputs, name, columns, option="--events", live=info.live)
 
-    def write(self, found: Findings) -> None:
+    def write(self, found: Analysis) -> None:
         self.finish(found.events)
 
     def finish(self, events: Sequence[Event]) -> None:
@@ -58,7 +58,7 @@ class ActivityTable(Writer):
         columns = ACTIVITY_COLUMNS.split(",")
         self._records = RecordWriter(outputs, name, columns, option="--activity", live=info.live)
 
-    def write(self, found: Findings) -> None:
+    def write(self, found: Analysis) -> None:
         times, shares = found.batch.times.round(_DECIMALS), found.shares.round(_DECIMALS + 2)
         self._records.write(
             zip(found.batch.numbers.tolist(), times.tolist(), shares.tolist(), strict=True)

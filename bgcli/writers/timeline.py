@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 from bgcli.media import Outputs, VideoInfo, format_time, write_image
 from bgcli.media.writing.outputs import writing
 from bgcli.tracking.events import Event
-from bgcli.writers.findings import Findings, Writer
+from bgcli.writers.base import Analysis, Writer
 
 _BINS = 8192
 _SIZE = (1200, 300)
@@ -27,7 +27,7 @@ class Timeline(Writer):
         self._peaks, self._span = np.full(_BINS, np.nan), info.interval
         self._start, self._end = math.inf, 0.0
 
-    def write(self, found: Findings) -> None:
+    def write(self, found: Analysis) -> None:
         times = found.batch.times
         self._start, self._end = min(self._start, times[0]), times[-1] + self._interval
         while self._end - self._start >= self._span * (_BINS - 1):

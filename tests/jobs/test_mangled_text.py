@@ -7,7 +7,7 @@ import pytest
 
 from bgcli import BgcliError, UsageError
 from bgcli.jobs.batch.plan import parse_shard
-from bgcli.jobs.run.regions import watched_pixels
+from bgcli.jobs.run.roi import watched_pixels
 from bgcli.jobs.run.settings import Settings
 from bgcli.jobs.values import assignments
 from bgcli.media import VideoInfo, parse_time

@@ -10,11 +10,10 @@ Each input has files of its own, so shards and cluster workers never write to th
 import hashlib
 import json
 import os
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from bgcli import __version__
 from bgcli.jobs.batch.plan import Task
 from bgcli.jobs.run.job import files_read
 from bgcli.media import Name, Outputs
@@ -25,11 +24,6 @@ from bgcli.writers.clips import is_clip
 FORMAT = 1
 FOLDER = ".bgcli"
 _NO_EFFECT = ("device", "threads", "batch", "drop", "retry", "config")
-
-
-@cache
-def _version() -> str:
-    return version("bgcli")
 
 
 def _state(path: Name) -> list[int] | None:
@@ -75,7 +69,7 @@ class Entry:
         # Taken before the run, so that a file which grows meanwhile is done again.
         inputs = {path: _state(path) for path in (str(task.source), *files_read(settings))}
         self._job = json.loads(
-            json.dumps({"version": _version(), "inputs": inputs, "settings": described})
+            json.dumps({"version": __version__, "inputs": inputs, "settings": described})
         )
 
     def _inside(self, path: Name) -> str:

@@ -10,7 +10,7 @@ from bgcli.devices import Device
 from bgcli.errors import UsageError
 from bgcli.image.cleanup import CleanUp, MaskFilters
 from bgcli.image.yuv import YuvFrames, converts_as_ffmpeg, matrix_for
-from bgcli.jobs.run.regions import watched_pixels
+from bgcli.jobs.run.roi import watched_pixels
 from bgcli.jobs.run.settings import Settings
 from bgcli.kernels.image.yuv import Planes
 from bgcli.media import Batch, Pixels, Times, VideoInfo, read_image, resize

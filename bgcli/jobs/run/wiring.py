@@ -7,7 +7,7 @@ import numpy as np
 from bgcli.devices import get_device
 from bgcli.errors import UsageError
 from bgcli.image.components import Regions, in_pixels
-from bgcli.jobs.run.regions import parse_region
+from bgcli.jobs.run.roi import parse_region
 from bgcli.jobs.run.segmenter import Segmented, Segmenter
 from bgcli.jobs.run.settings import Settings
 from bgcli.media import (
@@ -23,8 +23,8 @@ from bgcli.models.segmentation import Segmentation
 from bgcli.options import flag
 from bgcli.tracking.events import EventFinder
 from bgcli.tracking.tracker import Tracker
+from bgcli.writers.base import Analysis, Objects, Writer
 from bgcli.writers.clips import Clips
-from bgcli.writers.findings import Findings, Objects, Writer
 from bgcli.writers.overlay import Overlay
 from bgcli.writers.pictures import BackgroundImage, BackgroundVideo, Cutout, Masks, SavedModel
 from bgcli.writers.tables import ActivityTable, EventTable, ObjectTable
@@ -105,7 +105,7 @@ class Wiring:
         return writers
 
     def write(self, batch: Batch, segmented: Segmented) -> None:
-        found = Findings(batch, segmented.masks, segmented.shares)
+        found = Analysis(batch, segmented.masks, segmented.shares)
         if self.events:
             found.events = self.events.add(batch.times, found.shares)
             found.settled = self.events.settled

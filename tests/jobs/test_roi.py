@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bgcli import UsageError
-from bgcli.jobs.run.regions import watched_pixels
+from bgcli.jobs.run.roi import watched_pixels
 from bgcli.media import VideoInfo, write_image
 
 INFO = VideoInfo(40, 30)

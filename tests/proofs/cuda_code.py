@@ -1,4 +1,4 @@
-"""What the compiled CUDA code shows without a card: python -m benchmarks.cuda_code"""
+"""What the compiled CUDA code shows without a card: python -m tests.proofs.cuda_code"""
 
 import re
 from collections import Counter

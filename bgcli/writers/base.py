@@ -1,4 +1,4 @@
-"""What writers are given."""
+"""A writer, and what it is given for each batch."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ class Objects:
 
 
 @dataclass
-class Findings:
+class Analysis:
     """Only what some writer needs is filled in. Writers must change none of it."""
 
     batch: Batch
@@ -37,7 +37,7 @@ class Findings:
 
 
 class Writer:
-    def write(self, found: Findings) -> None:
+    def write(self, found: Analysis) -> None:
         """Take the next batch."""
 
     def finish(self, events: Sequence[Event]) -> None:
