@@ -1,5 +1,4 @@
 import functools
-import shutil
 from pathlib import Path
 
 import pytest
@@ -8,7 +7,7 @@ from bgcli import BgcliError
 from bgcli.compiler.llvm.machine_code import has_wide_vectors
 from bgcli.devices import get_device
 from bgcli.devices.cpu import CpuDevice
-from tests.proofs.host_card import HostCard
+from tests import simulated_cuda
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -28,13 +27,17 @@ def open_device(kind):
     if kind == "other-cpu":  # the code for AVX-512 if this processor lacks it, and the reverse
         return CpuDevice(1, wide_vectors=not has_wide_vectors())
     if kind == "host-card":
-        if not shutil.which("g++"):
-            pytest.skip("running CUDA text on the host needs g++")
-        return HostCard()
+        return simulated_cuda.SimulatedCard(1)  # not the current one, unless bgcli makes it so
     try:
         return get_device("cuda")
     except BgcliError as error:
         pytest.skip(f"needs a card: {error}")
+
+
+@pytest.fixture(autouse=True)
+def nothing_goes_wrong_on_a_simulated_card():
+    yield
+    simulated_cuda.check()
 
 
 @pytest.fixture(

@@ -79,6 +79,17 @@ class Device(ABC):
     def download(self, array: DeviceArray) -> NDArray[Any]:
         """The array on the host; on the CPU that is the array itself, not a copy."""
 
+    def send(self, arrays: Sequence[NDArray[Any]]) -> list[DeviceArray]:
+        """`upload` several arrays at once, while the device goes on with its work.
+
+        Their memory is used again as soon as they are dropped, so wait for the work on them first.
+        """
+        return [self.upload(array) for array in arrays]
+
+    def fetch(self, arrays: Sequence[DeviceArray]) -> list[NDArray[Any]]:
+        """`download` several arrays with one wait, into memory that is not to be kept for long."""
+        return [self.download(array) for array in arrays]
+
     @abstractmethod
     def map_batches(
         self, work: BatchWork, source: Any, item_shape: Sequence[int], dtype: DTypeLike, batch: int

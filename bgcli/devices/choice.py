@@ -4,8 +4,10 @@ import ctypes
 import importlib.util
 import os
 import re
+from pathlib import Path
 from typing import Any
 
+from bgcli.compiler.llvm.cache import cache_folder, why_unwritable
 from bgcli.devices.base import Device
 from bgcli.devices.cpu import CpuDevice
 from bgcli.devices.host import available_cores
@@ -62,9 +64,10 @@ def load_cupy() -> Any:
     if os.environ.get("CUDA_VISIBLE_DEVICES") == "":
         raise CudaUnavailable("CUDA_VISIBLE_DEVICES is empty", "unset it or name a card")
     check_driver()
+    _find_cupy_a_cache()
     try:
         import cupy
-    except ImportError as error:
+    except (ImportError, OSError) as error:
         cause = f"CuPy does not load ({_first_line(error)})"
         raise CudaUnavailable(cause, INSTALL_CUPY) from error
     try:
@@ -73,6 +76,17 @@ def load_cupy() -> Any:
         cause = f"the driver offers no card ({_first_line(error)})"
         raise CudaUnavailable(cause, "check nvidia-smi and the driver's age") from error
     return cupy
+
+
+def _find_cupy_a_cache() -> None:
+    """CuPy fails at import, or at its first kernel, where it cannot write its cache."""
+    usual = os.environ.get("CUPY_CACHE_DIR") or os.path.expanduser("~/.cupy/kernel_cache")  # noqa: PTH111
+    if not why_unwritable(Path(usual)):
+        return
+    if why_unwritable(ours := cache_folder() / "cupy"):
+        os.environ.update(CUPY_CACHE_DIR=os.curdir, CUPY_CACHE_IN_MEMORY="1")
+    else:
+        os.environ.update(CUPY_CACHE_DIR=str(ours))
 
 
 def check_cupy() -> None:

@@ -1,8 +1,8 @@
-"""Runs kernels as CuPy RawKernels, with copies that overlap the work."""
+"""Runs kernels as CuPy RawKernels, and plans as CUDA graphs."""
 
 import math
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,36 @@ from numpy.typing import DTypeLike, NDArray
 from bgcli.compiler.cuda.text import BLOCK_THREADS, OPTIONS, cuda_text
 from bgcli.compiler.frontend.program import Buffer
 from bgcli.compiler.frontend.tracing import trace
-from bgcli.devices.base import BatchWork, Device, DeviceArray, Launcher, Scratch, Step
+from bgcli.devices.base import BatchWork, Device, DeviceArray, Launcher, Step
+from bgcli.devices.cuda_copies import CopyLane, fetch, send
 from bgcli.kernels.language import Kernel
 
 WARP = 32
 # A call is cut into at least this many parts, so that there is something to overlap.
 PARTS_IN_FLIGHT = 2
+
+
+class _CardScope:
+    """Makes a card the thread's current one.
+
+    CuPy's own scope always goes back to the card before, and selecting a card takes a context and
+    memory on it. This one goes back only to a card that the thread was really using.
+    """
+
+    def __init__(self, cupy: Any, index: int) -> None:
+        self._cuda, self._index = cupy.cuda, index
+        self._before: int | None = None
+
+    def __enter__(self) -> None:
+        if not self._cuda.driver.ctxGetCurrent():
+            self._cuda.runtime.setDevice(self._index)
+        elif (before := self._cuda.runtime.getDevice()) != self._index:
+            self._before = before
+            self._cuda.runtime.setDevice(self._index)
+
+    def __exit__(self, *_: object) -> None:
+        if self._before is not None:
+            self._cuda.runtime.setDevice(self._before)
 
 
 class CudaDevice(Device):
@@ -27,10 +51,10 @@ class CudaDevice(Device):
         self.xp = cupy
         self.index = index
         self.name = f"cuda:{index}"
-        self._idle_lanes: list[_CopyLane] = []
+        self._idle_lanes: list[CopyLane] = []
 
     def current(self) -> Any:
-        return self.xp.cuda.Device(self.index)
+        return _CardScope(self.xp, self.index)
 
     def _compile(self, kernel: Kernel, fixed: tuple[Any, ...]) -> Launcher:
         program = trace(kernel, fixed)
@@ -88,8 +112,21 @@ class CudaDevice(Device):
             target.set(np.ascontiguousarray(source))
 
     def download(self, array: DeviceArray) -> NDArray[Any]:
-        result: NDArray[Any] = array.get()
+        with self.current():
+            result: NDArray[Any] = array.get()
         return result
+
+    def send(self, arrays: Sequence[NDArray[Any]]) -> list[DeviceArray]:
+        with self.current():
+            return send(self.xp, self._upload_stream, arrays)
+
+    @cached_property
+    def _upload_stream(self) -> Any:
+        return self.xp.cuda.Stream(non_blocking=True)
+
+    def fetch(self, arrays: Sequence[DeviceArray]) -> list[NDArray[Any]]:
+        with self.current():
+            return fetch(self.xp, arrays)
 
     def map_batches(
         self, work: BatchWork, source: Any, item_shape: Sequence[int], dtype: DTypeLike, batch: int
@@ -119,14 +156,15 @@ class CudaDevice(Device):
         self._idle_lanes.extend(lanes)
         return results
 
-    def _take_lane(self) -> "_CopyLane":
+    def _take_lane(self) -> CopyLane:
         try:
             return self._idle_lanes.pop()
         except IndexError:
-            return _CopyLane(self)
+            return CopyLane(self)
 
     def synchronize(self) -> None:
-        self.current().synchronize()
+        with self.current():
+            self.xp.cuda.runtime.deviceSynchronize()
 
     def free_memory(self) -> int:
         with self.current():
@@ -135,45 +173,3 @@ class CudaDevice(Device):
 
     def hardware(self) -> str:
         return str(self.xp.cuda.runtime.getDeviceProperties(self.index)["name"].decode())
-
-
-class _CopyLane:
-    """A stream with pinned and device buffers, which carries one part to the card and back."""
-
-    def __init__(self, device: CudaDevice) -> None:
-        self.cuda = device.xp.cuda
-        self.stream = self.cuda.Stream(non_blocking=True)
-        self.on_card = Scratch(device)
-        self.pinned: dict[str, NDArray[np.uint8]] = {}
-        self._last_buffers: tuple[int, int] | None = None
-        self.pending: tuple[NDArray[Any], NDArray[Any]] | None = None
-
-    def start(self, work: BatchWork, items: NDArray[Any], destination: NDArray[Any]) -> None:
-        staged, fetched = self._pin("in", items), self._pin("out", destination)
-        card_items = self.on_card("in", items.shape, items.dtype)
-        card_results = self.on_card("out", destination.shape, destination.dtype)
-        compute = self.cuda.get_current_stream()
-        if self._last_buffers != (buffers := (card_items.data.ptr, card_results.data.ptr)):
-            # Fresh memory from the pool may still be in use by work that is queued.
-            self.stream.wait_event(compute.record())
-            self._last_buffers = buffers
-        staged[...] = items
-        card_items.set(staged, stream=self.stream)
-        compute.wait_event(self.stream.record())
-        work(card_items, card_results)
-        self.stream.wait_event(compute.record())
-        card_results.get(stream=self.stream, out=fetched, blocking=False)
-        self.pending = fetched, destination
-
-    def finish(self) -> None:
-        if self.pending:
-            self.stream.synchronize()
-            fetched, destination = self.pending
-            destination[...] = fetched
-            self.pending = None
-
-    def _pin(self, name: str, like: NDArray[Any]) -> NDArray[Any]:
-        if name not in self.pinned or self.pinned[name].size < like.nbytes:
-            memory = self.cuda.alloc_pinned_memory(like.nbytes)
-            self.pinned[name] = np.frombuffer(memory, np.uint8, like.nbytes)
-        return self.pinned[name][: like.nbytes].view(like.dtype).reshape(like.shape)

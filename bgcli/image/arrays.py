@@ -80,11 +80,12 @@ def as_images(
     if kind not in "buif" or (types and frames.dtype.name not in types):
         wanted = " or ".join(types) or "real numbers"
         raise UsageError(f"{name} must hold {wanted}, got {frames.dtype}")
-    if kind == "f" and not np.isfinite(frames).all():
-        raise UsageError(f"{name} must be finite, got NaN or infinity")
     exact = frames.dtype.name in ("uint8", "uint16", "float32")
     dtype = frames.dtype.name if exact else "float32" if size <= 2 else "float64"
-    return Images(frames.astype(dtype, copy=False), single)
+    with device.current():
+        if kind == "f" and not np.isfinite(frames).all():
+            raise UsageError(f"{name} must be finite, got NaN or infinity")
+        return Images(frames.astype(dtype, copy=False), single)
 
 
 def _as_array(image: Any, name: str) -> Any:

@@ -2,10 +2,9 @@
 
 import importlib.metadata
 import subprocess
-import tempfile
 from typing import NamedTuple
 
-from bgcli.compiler.llvm.cache import cache_folder
+from bgcli.compiler.llvm.cache import cache_folder, why_unwritable
 from bgcli.devices import available_cores, get_device
 from bgcli.devices.choice import CudaUnavailable, check_cupy, check_driver
 from bgcli.errors import BgcliError
@@ -63,10 +62,7 @@ def _cuda() -> list[Finding]:
 
 def _cache() -> Finding:
     folder = cache_folder()
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        detail = f"cannot write {folder} ({error.strerror}), so every run compiles"
+    if cause := why_unwritable(folder):
+        detail = f"cannot write {folder} ({cause}), so every run compiles"
         return Finding("cache", detail, "set BGCLI_CACHE_DIR to a writable folder")
     return Finding("cache", f"{folder}, {sum(1 for _ in folder.iterdir())} kernels")

@@ -62,9 +62,10 @@ class Job(ABC, Generic[SettingsT, StepT, ResultT]):
         interruption = None
         with self.resources:
             self.video = self.resources.enter_context(self.open())
-            self.start()
+            with self.device.current():
+                self.start()
             try:
-                for step in map(self.process, self.batches()):
+                for step in map(self._process_on_device, self.batches()):
                     self._report()
                     yield step
                     del step
@@ -73,7 +74,8 @@ class Job(ABC, Generic[SettingsT, StepT, ResultT]):
                     raise
                 interruption = stop
             self.video.stop()
-            self.finish()
+            with self.device.current():
+                self.finish()
         if interruption:
             raise interruption
         self._announce()
@@ -97,6 +99,10 @@ class Job(ABC, Generic[SettingsT, StepT, ResultT]):
 
     def batches(self) -> Iterable[Batch]:
         return self.video.batches(self.settings.batch)
+
+    def _process_on_device(self, batch: Batch) -> StepT:
+        with self.device.current():
+            return self.process(batch)
 
     def _report(self) -> None:
         if self.seconds > _SETTLING:

@@ -47,5 +47,5 @@ class MattePipeline:
                 self._began = time if self._began is None else self._began
                 behind = self.backdrop.at(max(time - self._began, 0), plate)
                 device.launch(matte_backdrop.composite, shape, cutout, behind, picture)
-            self.diagnostics.note(float(alpha[::8, ::8].mean()) / 255)
+            self.diagnostics.note(float(device.download(alpha[::8, ::8]).mean()) / 255)
         return device.download(pictures), device.download(alphas)

@@ -1,7 +1,10 @@
 """Eight-connected regions, by union-find over the vertical runs of each column.
 
 Runs are vertical so that neighbouring threads and lanes read neighbouring pixels. Run `n` of
-column `x` has the number `n * width + x`, and a region's root is its lowest number.
+column `x` has the number `n * width + x`, and a region's root is its run with the lowest key.
+
+A key is a run's number under a rank, which is lower the more often 2 divides its column. So threads
+that all link neighbouring columns at once build a shallow tree, not a chain as long as a row.
 """
 
 from typing import NamedTuple
@@ -24,6 +27,7 @@ from ..language import (
 from .labels import FOREGROUND
 
 WORD = 32
+NUMBER_BITS, COLUMN_BITS = 27, 14
 # The columns of a region's statistics. Left and top are negated, so all four are maxima.
 LEFT, TOP, RIGHT, BOTTOM, AREA, SUM_X, SUM_Y = range(7)
 FAR = 2**16
@@ -35,7 +39,7 @@ class Runs(NamedTuple):
     edges: Array
     """(T, 2 * most runs, W) u16: each run's first row, and the row after its last."""
     parents: Array
-    """(T, most runs * W) i32."""
+    """(T, most runs * W) i32: keys."""
     totals: Array
     """Like `parents`. At a root: its region's area or votes, or its row in the statistics."""
 
@@ -72,9 +76,10 @@ def find_runs(t: int, x: int, words: Array, runs: Runs) -> None:
             found += 1
             changes &= changes - 1
     runs.counts[t, x] = found // 2
+    rank = COLUMN_BITS - trailing_zeros(x | 1 << COLUMN_BITS)
     for run in range(found // 2):
         number = run * words.shape[2] + x
-        runs.parents[t, number] = number
+        runs.parents[t, number] = rank << NUMBER_BITS | number
         runs.totals[t, number] = 0
 
 
@@ -82,22 +87,30 @@ def extent(runs: Runs, t: Number, run: Number, x: Number) -> Number:
     return i32(runs.edges[t, 2 * run, x]), i32(runs.edges[t, 2 * run + 1, x])
 
 
-def root_of(runs: Runs, t: Number, number: Number) -> Number:
+def number_of(key: Number) -> Number:
+    return key & (2**NUMBER_BITS - 1)
+
+
+def root_key(runs: Runs, t: Number, number: Number) -> Number:
     """Shortens the path on its way. Parents only ever fall, so races lose no link."""
     parent = runs.parents[t, number]
-    grandparent = runs.parents[t, parent]
+    grandparent = runs.parents[t, number_of(parent)]
     while parent != grandparent:
         atomic_min(runs.parents, (t, number), grandparent)
-        number, parent = parent, grandparent
-        grandparent = runs.parents[t, parent]
+        number, parent = number_of(parent), grandparent
+        grandparent = runs.parents[t, number_of(parent)]
     return parent
 
 
+def root_of(runs: Runs, t: Number, number: Number) -> Number:
+    return number_of(root_key(runs, t, number))
+
+
 def unite(runs: Runs, t: Number, one: Number, other: Number) -> None:
-    one, other = root_of(runs, t, one), root_of(runs, t, other)
+    one, other = root_key(runs, t, one), root_key(runs, t, other)
     while one != other:
         high, low = max(one, other), min(one, other)
-        displaced = atomic_min(runs.parents, (t, high), low)
+        displaced = atomic_min(runs.parents, (t, number_of(high)), low)
         # If another thread had linked `high` meanwhile, its link now needs joining to ours.
         one, other = (low if displaced == high else displaced), low
 
@@ -147,7 +160,7 @@ def paint_small(t: int, x: int, runs: Runs, masks: Array, least: int, value: int
 def number_regions(t: int, x: int, runs: Runs, region_counts: Array) -> None:
     for run in range(runs.counts[t, x]):
         number = run * runs.counts.shape[1] + x
-        if runs.parents[t, number] == number:
+        if number_of(runs.parents[t, number]) == number:
             runs.totals[t, number] = atomic_add(region_counts, t, 1)
 
 

@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 
 import bgcli.kernels
+from bgcli.compiler.cuda.text import OPTIONS, cuda_text
+from bgcli.compiler.frontend.tracing import trace
 from bgcli.devices.cpu import CpuDevice
 from bgcli.kernels.language import Kernel
-from tests.conftest import open_device
 from tests.proofs import workloads
-from tests.proofs.host_card import HostCard
+from tests.simulated_cuda import SimulatedCard
 
 
 def modules_of(package):
@@ -32,11 +33,11 @@ modules_of(workloads)
 each_workload = pytest.mark.parametrize("name", workloads.WORKLOADS)
 
 
-def compile_for_card(raw_kernel):
+def compile_for_card(code):
     """The PTX and the assembler's report, with the options that CuPy adds to ours."""
     nvrtc = pytest.importorskip("cupy_backends.cuda.libs.nvrtc")
-    program = nvrtc.createProgram(raw_kernel.code, "kernel.cu", [], [])
-    options = [*raw_kernel.options, "-ftz=true", "-arch=sm_90", "--ptxas-options=-v"]
+    program = nvrtc.createProgram(code, "kernel.cu", [], [])
+    options = [*OPTIONS, "-ftz=true", "-arch=sm_90", "--ptxas-options=-v"]
     try:
         try:
             nvrtc.compileProgram(program, options)
@@ -64,15 +65,15 @@ def test_results_equal_one_cpu_threads(name, device):
 
 @each_workload
 def test_cuda_text_compiles_without_spills(name):
-    open_device("host-card")
     workload, modules = workloads.WORKLOADS[name]
-    card = HostCard()
+    card = SimulatedCard()
     list(workload(card))
-    missed = set().union(*map(kernels_in, modules)) - card.kernels
+    missed = set().union(*map(kernels_in, modules)) - {kernel for kernel, _ in card.compiled}
     assert not [kernel.function.__name__ for kernel in missed]
-    for raw_kernel in card.raw_kernels:
-        ptx, report = compile_for_card(raw_kernel)
+    for kernel, fixed in card.compiled:
+        code, label = cuda_text(trace(kernel, fixed)), kernel.function.__name__
+        ptx, report = compile_for_card(code)
         usage = re.search(r"(\d+) bytes stack frame, (\d+) bytes spill stores", report)
-        assert usage.groups() == ("0", "0"), raw_kernel.name
-        assert "fma.rn" not in ptx, raw_kernel.name
-        assert ".f64" not in ptx or "double" in raw_kernel.code, raw_kernel.name
+        assert usage.groups() == ("0", "0"), label
+        assert "fma.rn" not in ptx, label
+        assert ".f64" not in ptx or "double" in code, label

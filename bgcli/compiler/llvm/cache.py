@@ -4,6 +4,7 @@ import contextlib
 import functools
 import hashlib
 import os
+import tempfile
 from pathlib import Path
 
 from bgcli import kernels
@@ -18,6 +19,16 @@ def cache_folder() -> Path:
     # Unlike Path.home(), this does not raise for a user without a home.
     home = os.path.expanduser("~")  # noqa: PTH111
     return Path(os.environ.get("XDG_CACHE_HOME") or Path(home, ".cache"), "bgcli")
+
+
+def why_unwritable(folder: Path) -> str | None:
+    """Make a cache's folder, and try a file in it."""
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        return error.strerror
+    return None
 
 
 def fetch(key: str) -> bytes | None:
