@@ -3,10 +3,10 @@
 Frames are BGR, grey or a decoder's planes. Cells are (T, h, w, 3) luma and chromas, in fixed point.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..image.colour import load_colour, luma, squared_distance, squared_length
-from ..image.sampling import value_at
+from ..image.sampling import clamped, value_at
 from ..image.yuv import Matrix, Planes, bgr_of, chromas_at
 from ..language import (
     Array,
@@ -14,7 +14,6 @@ from ..language import (
     Number,
     Pixels,
     Registers,
-    clamp,
     f32,
     i16,
     i32,
@@ -29,6 +28,7 @@ LEVEL = 64
 """One grey level in a cell."""
 MIXED = u8(1)
 COLOUR_LIKENESS = 100.0
+CORNER_CELLS = (0, 0), (0, 1), (1, 0), (1, 1)
 
 
 def luma_and_chromas(colour: Registers) -> Registers:
@@ -77,6 +77,19 @@ def add_plane_rows(y: int, x: int, planes: Planes, rows: Array, height: int, fac
         rows[y, 1, x], rows[y, 2, x] = totals[1:]
 
 
+def halves(columns: range) -> tuple[int, ...]:
+    return tuple(column // 2 for column in columns)
+
+
+def mean_of(rows: Array, line: Registers, first: Number, last: Number, offsets: Any) -> Number:
+    """Over a square cell. An offset that stands twice is read once."""
+    total = sum(
+        i32(rows[*line, min(first + offset, last)]) * offsets.count(offset)
+        for offset in sorted(set(offsets))
+    )
+    return f32(total) * (1 / len(offsets) ** 2)
+
+
 @kernel(axes=2, lanes=16)
 def add_plane_columns(
     y: int, group: int, rows: Array, matrix: Matrix, cells: Pixels, factor: Constant
@@ -86,75 +99,85 @@ def add_plane_columns(
     for side in range(count):
         x = count * group + side
         if x < cells.shape[1]:
-            offsets = range(side * factor, (side + 1) * factor)
-            sums = (
-                sum(
-                    i32(rows[y, plane, min(count * factor // share * group + n // share, end)])
-                    for n in offsets
-                )
-                for plane, share, end in ((0, 1, last), (1, 2, last >> 1), (2, 2, last >> 1))
+            columns = range(side * factor, (side + 1) * factor)
+            light = mean_of(rows, (y, 0), count * factor * group, last, columns)
+            u, v = (
+                mean_of(rows, (y, plane), count * factor // 2 * group, last >> 1, halves(columns))
+                for plane in (1, 2)
             )
-            light, u, v = (f32(total) * (1 / factor**2) for total in sums)
             store_cell(cells, (y, x), bgr_of(light, u, v, matrix))
 
 
 @kernel(axes=3, lanes=32)
 def label_corners(t: int, y: int, x: int, labels: Array, corners: Pixels) -> None:
     """The label of the four cells round a corner, or MIXED, for each column that is nearest it."""
-    four = tuple(value_at(labels, t, y - dy, x - dx) for dy in range(2) for dx in range(2))
+    four = tuple(value_at(labels, t, y - dy, x - dx) for dy, dx in CORNER_CELLS)
     for column in range(corners.shape[3]):
         corners[t, y, x, column] = four[0] if min(four) == max(four) else MIXED
+
+
+@kernel(axes=3, lanes=64, narrow_lanes=64)
+def fill_masks(t: int, corner: int, x: int, corners: Array, masks: Array, factor: int) -> None:
+    label = corners[t, corner, x + factor // 2]
+    for y in loop(*nearest_pixels(corner, factor, masks.shape[1])):
+        masks[t, y, x] = label
+
+
+def nearest_pixels(corner: Number, factor: Number, size: Number) -> tuple[Number, Number]:
+    """The range of rows, or of columns, that are nearest a corner."""
+    first = corner * factor - factor // 2
+    return max(first, 0), min(first + factor, size)
 
 
 class Coarse(NamedTuple):
     """What a mask is enlarged from."""
 
-    corners: Array
+    corners: Pixels
     labels: Array
     cells: Pixels
-    factor: Constant
 
 
-def corner_label(coarse: Coarse, t: Number, y: Number, x: Number) -> Number:
-    half = coarse.factor // 2
-    return coarse.corners[t, (y + half) // coarse.factor, x + half]
-
-
-def likest_label(coarse: Coarse, t: Number, y: Number, x: Number, colour: Registers) -> Number:
+def refine_corner(
+    coarse: Coarse, t: Number, y: Number, x: Number, masks: Array, colour_at: Any, source: Any
+) -> None:
     """Along an outline, a pixel takes the label of the near cell that is most like it."""
-    _, labels, cells, factor = coarse
-    row, column, seen = y + factor // 2, x + factor // 2, luma_and_chromas(colour)
-    least, result = float("inf"), u8(0)
-    for dy in range(2):
-        for dx in range(2):
-            cell_y = clamp(row // factor - dy, 0, labels.shape[1] - 1)
-            place = t, cell_y, clamp(column // factor - dx, 0, labels.shape[2] - 1)
-            way = (
-                (f32(n % factor) + 0.5) * (1 / factor) + (d - 1)
-                for n, d in ((row, dy), (column, dx))
-            )
-            cost = squared_distance(seen, load_cell(cells, place))
-            cost += COLOUR_LIKENESS * squared_length(way)
-            if cost < least:
-                least, result = cost, labels[*place]
-    return result
+    corners, labels, cells = coarse
+    factor = corners.shape[3]
+    if corners[t, y, x, 0] == MIXED:
+        places = tuple((t, *clamped(labels, y - dy, x - dx)) for dy, dx in CORNER_CELLS)
+        known = tuple((load_cell(cells, place), labels[*place]) for place in places)
+        for row in loop(*nearest_pixels(y, factor, masks.shape[1])):
+            for column in loop(*nearest_pixels(x, factor, masks.shape[2])):
+                seen = luma_and_chromas(colour_at(source, t, row, column))
+                down, across = (
+                    (f32(pixel - corner * factor + factor // 2) + 0.5) * (1 / factor) - 1.0
+                    for pixel, corner in ((row, y), (column, x))
+                )
+                least, result = float("inf"), u8(0)
+                for (dy, dx), (colour, label) in zip(CORNER_CELLS, known, strict=True):
+                    cost = squared_distance(seen, colour)
+                    cost += COLOUR_LIKENESS * squared_length((down + dy, across + dx))
+                    least, result = min(cost, least), label if cost < least else result
+                masks[t, row, column] = result
 
 
-@kernel(axes=3, lanes=32)
-def enlarge(t: int, y: int, x: int, coarse: Coarse, frames: Pixels, masks: Array) -> None:
-    result = corner_label(coarse, t, y, x)
-    if result == MIXED:
-        result = likest_label(coarse, t, y, x, load_colour(frames, (t, y, x), f32))
-    masks[t, y, x] = result
+def colour_in_frames(frames: Pixels, t: Number, y: Number, x: Number) -> Registers:
+    return load_colour(frames, (t, y, x), f32)
 
 
-@kernel(axes=2, lanes=32)
-def enlarge_by_planes(
+def colour_in_planes(source: tuple[Planes, Matrix], t: Number, y: Number, x: Number) -> Registers:
+    planes, matrix = source
+    u, v = chromas_at(planes, y >> 1, x >> 1)
+    return bgr_of(f32(planes.luma[y, x]), f32(u), f32(v), matrix)
+
+
+@kernel(axes=3, lanes=1)
+def refine_outlines(t: int, y: int, x: int, coarse: Coarse, frames: Pixels, masks: Array) -> None:
+    refine_corner(coarse, t, y, x, masks, colour_in_frames, frames)
+
+
+@kernel(axes=2, lanes=1)
+def refine_outlines_by_planes(
     y: int, x: int, t: int, coarse: Coarse, planes: Planes, matrix: Matrix, masks: Array
 ) -> None:
-    result = corner_label(coarse, t, y, x)
-    if result == MIXED:
-        u, v = chromas_at(planes, y >> 1, x >> 1)
-        colour = bgr_of(f32(planes.luma[y, x]), f32(u), f32(v), matrix)
-        result = likest_label(coarse, t, y, x, colour)
-    masks[t, y, x] = result
+    refine_corner(coarse, t, y, x, masks, colour_in_planes, (planes, matrix))

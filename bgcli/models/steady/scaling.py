@@ -38,12 +38,13 @@ class Scaler:
             masks[...] = labels
             return
         corners = self._scratch("corners", (count, height + 1, width + 1, self.factor), np.uint8)
-        launch(scaling.label_corners, corners.shape[:3], labels, corners)
-        coarse = scaling.Coarse(corners.reshape(count, height + 1, -1), labels, cells, self.factor)
+        grid, widened = corners.shape[:3], corners.reshape(count, height + 1, -1)
+        launch(scaling.label_corners, grid, labels, corners)
+        launch(scaling.fill_masks, (*grid[:2], masks.shape[2]), widened, masks, self.factor)
+        coarse = scaling.Coarse(corners, labels, cells)
         if not isinstance(frames, YuvFrames):
-            launch(scaling.enlarge, masks.shape, coarse, frames, masks)
+            launch(scaling.refine_outlines, grid, coarse, frames, masks)
             return
         for t, planes in enumerate(frames.planes):
-            launch(
-                scaling.enlarge_by_planes, masks.shape[1:], t, coarse, planes, frames.matrix, masks
-            )
+            sources = coarse, planes, frames.matrix
+            launch(scaling.refine_outlines_by_planes, grid[1:], t, *sources, masks)
