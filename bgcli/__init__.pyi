@@ -165,6 +165,7 @@ class _MatteSettings(TypedDict, total=False):
     batch: int | None
     device: str | None
     threads: int | None
+    overwrite: bool | None
     config: str | os.PathLike[str] | None
     set: collections.abc.Mapping[str, object] | collections.abc.Sequence[str] | None
 
@@ -210,6 +211,7 @@ class _Settings(TypedDict, total=False):
     batch: int | None
     device: str | None
     threads: int | None
+    overwrite: bool | None
     config: str | os.PathLike[str] | None
     set: collections.abc.Mapping[str, object] | collections.abc.Sequence[str] | None
 

@@ -19,6 +19,7 @@ from bgcli.files import replacing
 
 FORMAT_VERSION = 1
 LONGEST_HEADER = 2**20
+_UNFIT = (LookupError, TypeError, ValueError, OverflowError, RuntimeError, SyntaxError, TokenError)
 Target: TypeAlias = str | os.PathLike[str] | BinaryIO
 
 
@@ -105,7 +106,7 @@ def open_model(path: Target, kinds: Sequence[str]) -> Iterator[StoredModel]:
         raise BgcliError(f"cannot read {path}: {error.strerror}; check the path") from error
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise _damaged(path, "it is cut short or has changed") from error
-    except (LookupError, TypeError, ValueError, RuntimeError, SyntaxError, TokenError) as error:
+    except _UNFIT as error:
         raise _damaged(path, "a part is missing or unfit") from error
 
 

@@ -10,6 +10,8 @@ from bgcli.jobs.run import Settings
 
 app = new_app()
 
+_NAMED = 5  # files in the last line; the report has them all
+
 
 @command(app)
 def batch(
@@ -31,9 +33,21 @@ def batch(
         summary = run_batch(inputs, settings, options, advance)
     if console.json:
         print_json(asdict(summary))
-    log.info(
-        "%d ok, %d damaged, %d failed (%d already done) in %.1f s; see %s",
-        *(summary.ok, summary.damaged, summary.failed, summary.skipped),
-        *(summary.seconds, summary.report),
+    line = (
+        f"{summary.ok} ok, {summary.damaged} damaged, {summary.failed} failed "
+        f"({summary.skipped} already done) in {summary.seconds:.1f} s; see {summary.report}"
     )
+    if summary.passed_over:
+        log.warning("%s; passed over %s", line, _passed_over(summary.passed_over))
+    else:
+        log.info("%s", line)
     exit_if_damaged(summary.damaged or summary.failed)
+
+
+def _passed_over(reasons: dict[str, str]) -> str:
+    parts = []
+    for reason in dict.fromkeys(reasons.values()):
+        names = [name for name in reasons if reasons[name] == reason]
+        more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+        parts.append(f"{', '.join(names[:_NAMED])}{more} ({reason})")
+    return " and ".join(parts)

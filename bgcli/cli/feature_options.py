@@ -8,7 +8,7 @@ import typer
 
 from bgcli.cli.console import exit_if_damaged, log, print_json, print_table
 from bgcli.cli.options import Console
-from bgcli.jobs.settings import ConfigOptions, DeviceOptions, FrameOptions
+from bgcli.jobs.settings import ConfigOptions, DeviceOptions, FrameOptions, OutputOptions
 from bgcli.options import REQUIRED, option
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ ClassFolder = Annotated[
 Model = Annotated[str, typer.Argument(metavar="MODEL", help="What `train` saved.")]
 
 
-class TrainOptions(ConfigOptions, DeviceOptions):
+class TrainOptions(ConfigOptions, DeviceOptions, OutputOptions):
     out: str = option(REQUIRED, "Where to save the model (.npz).", metavar="MODEL")
 
 
@@ -45,7 +45,7 @@ def each_image(
     result: dict[str, Any] = {}
     with (
         Input(source, batch=options.batch, threads=options.threads, **reading) as opened,
-        console.outputs([*opened.info.files, model]) as outputs,
+        console.outputs([*opened.info.files, model], overwrite=options.overwrite) as outputs,
         console.progress() as report,
     ):
         yield opened, opened.stacks(report), outputs, result
@@ -68,7 +68,7 @@ def train_and_save(
     classes = class_folders(folder)
     paths = [path for group in classes.values() for path in group]
     with (
-        console.outputs([*paths, options.config_file]) as outputs,
+        console.outputs([*paths, options.config_file], overwrite=options.overwrite) as outputs,
         console.progress(unit) as report,
     ):
         staged = outputs.file(options.out, "--out")

@@ -39,7 +39,7 @@ class Job(ABC, Generic[SettingsT, StepT, ResultT]):
         *,
         progress: Progress | None = None,
         device: Device | None = None,
-        new_outputs: Callable[[list[Name | None]], Outputs] = Outputs,
+        new_outputs: Callable[..., Outputs] = Outputs,
     ) -> None:
         self._began = time.perf_counter()
         self.source, self.settings, self.progress = source, settings, progress
@@ -95,7 +95,9 @@ class Job(ABC, Generic[SettingsT, StepT, ResultT]):
 
     def open_outputs(self, also_read: Iterable[Name | None] = ()) -> Outputs:
         """For `start`. No output may replace the source, or a file in `also_read`."""
-        return self.resources.enter_context(self._new_outputs([*self.video.info.files, *also_read]))
+        inputs = [*self.video.info.files, *also_read]
+        outputs = self._new_outputs(inputs, overwrite=self.settings.overwrite)
+        return self.resources.enter_context(outputs)
 
     def batches(self) -> Iterable[Batch]:
         return self.video.batches(self.settings.batch)

@@ -52,7 +52,15 @@ class DeviceOptions(CommandOptions):
         return get_device(self.device, self.threads)
 
 
-class FrameOptions(DeviceOptions):
+class OutputOptions(CommandOptions):
+    overwrite: bool = option(
+        False,
+        "Replace files that would otherwise be protected or added to.",
+        flags=("--overwrite",),
+    )
+
+
+class FrameOptions(DeviceOptions, OutputOptions):
     batch: int | None = option(None, "Frames at a time. It never changes results.", 1)
 
 

@@ -81,6 +81,6 @@ def load(
                 raise UsageError(
                     f"{path} was saved with {name}={kept[name]}, not {value}; leave {name} out"
                 )
-        model = method(chosen, kept, seed=details["seed"], shadows=shadows, clean_up=clean_up)
+        model = method(chosen, kept, seed=int(details["seed"]), shadows=shadows, clean_up=clean_up)
         model.restore(stored)
     return model

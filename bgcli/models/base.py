@@ -1,5 +1,6 @@
 """The contract that every subtractor keeps."""
 
+import io
 import math
 import numbers
 from abc import ABC, abstractmethod
@@ -9,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from bgcli.devices import Device, DeviceArray, Scratch
+from bgcli.devices import Device, DeviceArray, Scratch, get_device
 from bgcli.errors import BgcliError, UsageError
 from bgcli.image.cleanup import CleanUp, MaskFilters
 from bgcli.image.yuv import YuvFrames
@@ -18,7 +19,7 @@ from bgcli.models.frame_checks import FrameShape, check_array
 from bgcli.models.segmentation import Frames, Segmentation
 from bgcli.models.state import Layout, State, bytes_needed
 from bgcli.options import Option, Options
-from bgcli.storage import StoredModel, Target, save_model
+from bgcli.storage import StoredModel, Target, open_model, save_model
 
 STORED_KIND = "background"
 SEED = Option("seed", 0, "seed of the random draws", 0, 2**32 - 1)
@@ -75,14 +76,19 @@ class Subtractor(ABC):
     def marks_shadows(cls) -> bool:
         return "shadow_value" in cls.parameter_class.declared
 
-    def apply(self, frame: Any, learning_rate: float | None = None) -> Any:
+    def apply(
+        self, frame: Any, learning_rate: float | None = None, *, learningRate: float | None = None
+    ) -> Any:
         """The mask of one (H, W, 3) BGR or (H, W) uint8 frame: 0, 127 shadow, 255 foreground.
 
-        A `learning_rate` of None is automatic, and 0 freezes the model.
+        A `learning_rate` of None is automatic, and 0 freezes the model. `learningRate` is OpenCV's
+        name for it.
         """
+        if learningRate is not None and learning_rate is not None:
+            raise UsageError("learningRate is another name for learning_rate; give only one")
         check_array(frame, "frame", self.device)
         self.prepare(frame.shape)
-        return self._apply(frame[None], learning_rate)[0]
+        return self._apply(frame[None], learning_rate if learningRate is None else learningRate)[0]
 
     def apply_batch(self, frames: Any, learning_rate: float | None = None) -> Any:
         """The masks of (T, H, W, 3) or (T, H, W) frames: those of `apply`, but sooner.
@@ -170,6 +176,20 @@ class Subtractor(ABC):
         }
         save_model(path, STORED_KIND, details, self.state_arrays())
 
+    def __getstate__(self) -> tuple[bytes, str, int | None, CleanUp]:
+        """A pickle or a copy holds what `save` stores, and not the device's kernels."""
+        self.save(stored := io.BytesIO())
+        threads = getattr(self.device, "threads", None)
+        return stored.getvalue(), self.device.name, threads, self.clean_up
+
+    def __setstate__(self, state: tuple[bytes, str, int | None, CleanUp]) -> None:
+        content, name, threads, clean_up = state
+        device = get_device(name, threads)
+        with open_model(io.BytesIO(content), [STORED_KIND]) as stored:
+            parameters, seed = stored.details["parameters"], stored.details["seed"]
+            type(self).__init__(self, device, parameters, seed=seed, clean_up=clean_up)
+            self.restore(stored)
+
     def state_arrays(self) -> dict[str, NDArray[Any]]:
         """A copy of the state, on the host."""
         return self._state.to_host() if self._shape else {}
@@ -186,13 +206,17 @@ class Subtractor(ABC):
     def state_bytes(self, shape: FrameShape) -> int:
         return bytes_needed(self._layout(shape), shape.pixels)
 
+    def memory_needed(self, shape: FrameShape) -> int:
+        """Bytes on the device: the state, and the frames and masks of a batch."""
+        return self.state_bytes(shape) + WORKING_BYTES_PER_PIXEL * shape.pixels
+
     @property
     def shape(self) -> FrameShape:
         assert self._shape is not None
         return self._shape
 
     def _check_memory(self, shape: FrameShape) -> None:
-        needed = self.state_bytes(shape) + WORKING_BYTES_PER_PIXEL * shape.pixels
+        needed = self.memory_needed(shape)
         if needed > (free := self.device.free_memory()):
             raise BgcliError(
                 f"{self.name} needs {needed / 2**30:.1f} GiB for {shape} frames, and "

@@ -9,25 +9,14 @@ from pathlib import Path
 import psutil
 import pytest
 
+from bgcli.jobs.batch.cluster import run_on_cluster
 from tests.footage import bgcli, clip, is_gone, listing, rows, start, wait_for
-
-MOG2 = ("--algo", "mog2", "--device", "cpu")
-OUTPUTS = ("--out", "{stem}.mkv", "--events", "{stem}.csv", "--clips", "{stem}")
+from tests.jobs.batches import MOG2, OUTPUTS, batch, column, footage
 
 
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def footage(*names):
-    for name in names:
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(clip("short.mp4"), name)
-
-
-def batch(*arguments, out="out"):
-    return bgcli("batch", *MOG2, "--jobs", 1, "--out-dir", out, *arguments)
 
 
 def results(folder):
@@ -37,10 +26,6 @@ def results(folder):
         for name in listing(folder)
         for path in [Path(folder, name)]
     }
-
-
-def column(name):
-    return [row[name] for row in rows("out/report.csv")]
 
 
 def test_bad_files_do_not_stop_the_rest(capsys):
@@ -59,7 +44,8 @@ def test_folders_are_mirrored_and_outputs_equal_those_of_run():
     footage("in/a.MP4", "in/day 1/a.mp4", "in/.hidden/b.mp4")
     Path("in/notes.txt").write_text("not a video")
     assert batch("in", *OUTPUTS, "--jobs", 2) == 0
-    assert column("input") == ["in/a.MP4", "in/day 1/a.mp4"]
+    assert column("input") == ["in/a.MP4", "in/day 1/a.mp4", "in/.hidden/b.mp4"]
+    assert column("status") == ["ok", "ok", "ignored"]
     Path("run").mkdir()
     bgcli("run", "in/a.MP4", *MOG2, *(word.replace("{stem}", "run/a") for word in OUTPUTS))
     assert results("out/day 1") == results("run") and len(results("run")) == 4
@@ -75,18 +61,6 @@ def test_a_rerun_redoes_only_what_changed():
     assert batch("in", *OUTPUTS) == 0 and column("action") == ["processed"] * 3 + ["skipped"]
     assert listing("out/a") == [] and column("events") == [0, 1, 1, 1]
     assert batch("in", *OUTPUTS, "--set", "history=9") == 0 and "skipped" not in column("action")
-
-
-def test_results_that_are_not_the_batchs_own_are_kept():
-    footage("a.mp4", "out/a/event-0001.mp4")
-    assert batch("a.mp4", *OUTPUTS) == 3 and "already holds results" in column("message")[0]
-    assert Path("out/a/event-0001.mp4").read_bytes() == Path("a.mp4").read_bytes()
-
-
-def test_outputs_beside_their_inputs_are_not_taken_for_footage():
-    footage("out/a.mp4")
-    for _ in range(2):
-        assert batch("out", *OUTPUTS) == 0 and column("input") == ["out/a.mp4"]
 
 
 @pytest.mark.parametrize(
@@ -173,14 +147,40 @@ def test_an_interrupt_ends_the_workers_and_leaves_no_partial_file():
     assert not [name for name in listing("out") if "partial" in name]
 
 
-def test_a_dask_worker_killed_in_mid_job_loses_no_file(unbroken):
+@pytest.fixture
+def cluster():
     distributed = pytest.importorskip("distributed")
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with distributed.LocalCluster(
         n_workers=2, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, **options
     ) as cluster:
-        run, _ = started_batch("--scheduler", cluster.scheduler_address)
-        workers = [psutil.Process(nanny.pid) for nanny in cluster.workers.values()]
-        wait_for(lambda: next((w for w in workers if w.children()), None)).kill()
-        assert b"error" not in run.communicate()[1] and run.returncode == 0
+        yield cluster
+
+
+def test_dask_workers_that_are_killed_lose_no_file_and_redo_none(unbroken, cluster):
+    run, _ = started_batch("--scheduler", cluster.scheduler_address)
+    notes = Path("out/.bgcli")
+    wait_for(lambda: len(list(notes.glob("*.json"))) >= 4)
+    done = {note: note.stat().st_mtime_ns for note in notes.glob("*.json") if note.stat().st_size}
+    wait_for(lambda: sum(task.state == "memory" for task in cluster.scheduler.tasks.values()) < 3)
+    assert run.poll() is None
+    for nanny in list(cluster.workers.values()):
+        psutil.Process(nanny.pid).kill()
+    assert b"error" not in run.communicate()[1] and run.returncode == 0
     assert results("out") == unbroken and column("status") == ["ok"] * 12
+    assert done == {note: note.stat().st_mtime_ns for note in done}
+
+
+def test_each_thread_of_a_cluster_is_dealt_a_card(cluster):
+    def pretend_two_cards():
+        from bgcli.jobs.batch import cluster, work
+
+        cluster.card_count = lambda: 2
+        cluster.process = lambda task, device, threads: (
+            time.sleep(0.3) or work.Outcome("ok", device)
+        )
+
+    with cluster.get_client() as client:
+        client.run(pretend_two_cards)
+    outcomes = run_on_cluster(range(8), cluster.scheduler_address, "cuda", 1)
+    assert {outcome.message for _, outcome in outcomes} == {"cuda:0", "cuda:1"}

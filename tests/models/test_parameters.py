@@ -120,3 +120,12 @@ def test_one_frame_given_as_a_batch_is_noticed():
 def test_the_reference_page_is_current():
     page = Path(__file__).parents[2] / "docs/parameters.md"
     assert page.read_text() == reference_page() + "\n", "run: bgcli algos --markdown"
+
+
+def test_apply_takes_opencvs_name_for_the_rate():
+    model, frame = bgcli.create("mog2"), scenes.backdrop()
+    model.apply(frame, learningRate=-1)
+    model.apply(frame, learningRate=0)
+    assert model.frames_learnt == 1
+    with pytest.raises(UsageError, match="only one"):
+        model.apply(frame, 0.1, learningRate=0.2)

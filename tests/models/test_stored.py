@@ -1,4 +1,7 @@
+import copy
 import json
+import math
+import pickle
 import zipfile
 from pathlib import Path
 
@@ -118,3 +121,31 @@ def test_a_model_of_format_one_opens_whole(algo):
     assert not model.apply(picture).any()
     picture[:, :5] = scenes.YELLOW
     assert model.apply(picture)[:, :3].all()
+
+
+@pytest.mark.parametrize("algo", METHODS)
+def test_a_pickled_or_copied_model_goes_on_alike(algo):
+    frames = scenes.still(12)
+    frames[6:, 30:50, 30:50] = scenes.YELLOW
+    model = bgcli.create(algo, seed=3, shadows=False, clean_up=bgcli.CleanUp(median=3))
+    model.apply_batch(frames[:4])
+    twins = pickle.loads(pickle.dumps(model)), copy.deepcopy(model)
+    expected = model.apply_batch(frames[4:])
+    for twin in twins:
+        assert np.array_equal(twin.apply_batch(frames[4:]), expected)
+        assert np.array_equal(twin.background(), model.background())
+        assert (twin.parameters, twin.clean_up) == (model.parameters, model.clean_up)
+
+
+@pytest.mark.parametrize("key", ["frames_learnt", "seed", "shape", "format"])
+def test_infinity_in_a_header_is_refused_in_one_line(tmp_path, key):
+    model = bgcli.create("gaussian")
+    model.apply(scenes.backdrop())
+    model.save(tmp_path / "m.npz")
+    members = dict(np.load(tmp_path / "m.npz"))
+    header = json.loads(members["bgcli"].tobytes())
+    header[key] = [math.inf, 4, 3] if key == "shape" else math.inf
+    members["bgcli"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    np.savez(tmp_path / "m.npz", **members)
+    with pytest.raises(bgcli.BgcliError, match=r"m\.npz"):
+        bgcli.load(tmp_path / "m.npz")

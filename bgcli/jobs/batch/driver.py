@@ -2,18 +2,20 @@
 
 import contextlib
 import logging
+import re
 import time
 from collections import Counter
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bgcli.devices import Device, available_cores, card_count, get_device
-from bgcli.devices.host import available_memory
+from bgcli.devices import Device, available_cores, get_device
 from bgcli.errors import BgcliError, UsageError
 from bgcli.jobs.batch.cluster import run_on_cluster
 from bgcli.jobs.batch.inputs import find_inputs
-from bgcli.jobs.batch.ledger import FOLDER, Entry, owned_outputs
+from bgcli.jobs.batch.ledger import Entry
+from bgcli.jobs.batch.memory import plan_workers
+from bgcli.jobs.batch.owners import FOLDER
 from bgcli.jobs.batch.plan import Task, check_clashes, parse_shard, plan
 from bgcli.jobs.batch.pool import run_locally
 from bgcli.jobs.batch.work import Outcome
@@ -28,7 +30,6 @@ from bgcli.media.writing.outputs import writing
 from bgcli.options import REQUIRED, option
 
 REPORT_COLUMNS = ("input", "status", "action", "frames", "events", "tracks", "seconds", "message")
-_MEMORY_PER_JOB = 1 << 30  # enough for 1080p
 
 log = logging.getLogger("bgcli")
 
@@ -57,6 +58,7 @@ class Summary:
     frames: int
     seconds: float
     report: str
+    passed_over: dict[str, str]  # the other files that hold video, and why each was not taken
 
 
 def run_batch(
@@ -71,11 +73,16 @@ def run_batch(
     report = options.report or (f"report-{index + 1}-of-{count}.csv" if shard else "report.csv")
     report_path = out_dir / report
     check_records_name(report_path, "--report")
-    tasks = _without_own_outputs(plan(find_inputs(names, out_dir), settings, out_dir))
+    inputs = find_inputs(names, out_dir)
+    others = [item for item in inputs if item.passed_over][index::count]
+    tasks = plan([item for item in inputs if not item.passed_over], settings, out_dir)
     check_clashes(tasks, report_path)
+    if not (settings.overwrite or _may_hold_report(report_path)):
+        raise UsageError(
+            f"{report_path} is not a batch's report; give --report another name, or add --overwrite"
+        )
     device = get_device("cpu" if scheduler else settings.device, settings.threads)
-    if tasks:
-        _check_settings(tasks[0].settings, device)
+    _check_settings(tasks[0].settings, device)
     tasks = tasks[index::count]
     with writing(out_dir):
         (out_dir / FOLDER).mkdir(parents=True, exist_ok=True)
@@ -92,7 +99,11 @@ def run_batch(
                     _report_failure(tasks[left[place]], outcome.message)
                 if progress:
                     progress(len(outcomes), len(tasks))
-        table.write(_row(task, outcomes[n], n in skipped) for n, task in enumerate(tasks))
+        for number, task in enumerate(tasks):
+            action = "skipped" if number in skipped else "processed"
+            table.write([_row(task.name, outcomes[number], action)])
+        for item in others:
+            table.write([_row(str(item.path), Outcome("ignored", item.passed_over), "passed over")])
     statuses = Counter(outcome.status for outcome in outcomes.values())
     return Summary(
         files=len(tasks),
@@ -103,17 +114,17 @@ def run_batch(
         frames=sum(outcome.frames or 0 for outcome in outcomes.values()),
         seconds=round(time.perf_counter() - began, 3),
         report=str(report_path),
+        passed_over={str(item.path): item.passed_over for item in others},
     )
 
 
-def _without_own_outputs(tasks: list[Task]) -> list[Task]:
-    """Where outputs are written beside the inputs, a rerun must not take them for new footage."""
-    out_dir = tasks[0].out_dir
-    sources = [task.source.resolve() for task in tasks]
-    if not any(source.is_relative_to(out_dir) for source in sources):
-        return tasks
-    owned = owned_outputs(out_dir)
-    return [t for t, path in zip(tasks, sources, strict=True) if not {path, path.parent} & owned]
+def _may_hold_report(path: Path) -> bool:
+    """Whether it is missing, empty, or an earlier report, which a spreadsheet may have saved."""
+    if not path.is_file():
+        return True
+    with path.open("rb") as file:
+        line = file.readline(4096)
+    return not line or re.search(rb"input.*status.*action", line) is not None
 
 
 def _check_settings(settings: Settings, device: Device) -> None:
@@ -146,23 +157,15 @@ def _run(
         return
     if settings.device == "auto":
         announce(device)
-    any_card = device.name != "cpu" and ":" not in settings.device
-    names = [f"cuda:{card}" for card in range(card_count())] if any_card else [device.name]
-    cores = available_cores()
-    if jobs is None:
-        memory = available_memory()
-        if device.name != "cpu":
-            memory = min(memory, device.free_memory() * len(names))
-        jobs = max(1, min(cores // (settings.threads or 1), memory // _MEMORY_PER_JOB))
-    jobs = min(jobs, len(tasks))
-    devices = [names[job % len(names)] for job in range(jobs)]
-    yield from run_locally(tasks, devices, settings.threads or max(1, cores // jobs))
+    devices = plan_workers(tasks, device, jobs)
+    threads = settings.threads or max(1, available_cores() // len(devices))
+    yield from run_locally(tasks, devices, threads)
 
 
 def _report_failure(task: Task, message: str) -> None:
     log.error("%s", message if str(task.source) in message else f"{task.name}: {message}")
 
 
-def _row(task: Task, outcome: Outcome, skipped: bool) -> tuple[object, ...]:
-    values = {**vars(outcome), "input": task.name, "action": "skipped" if skipped else "processed"}
+def _row(name: str, outcome: Outcome, action: str) -> tuple[object, ...]:
+    values = {**vars(outcome), "input": name, "action": action}
     return tuple(values[column] for column in REPORT_COLUMNS)

@@ -8,36 +8,64 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bgcli.errors import BgcliError, UsageError
+from bgcli.jobs.batch.owners import FOLDER, EarlierOutputs
 from bgcli.media import is_stream
 from bgcli.media.images import natural_order
+from bgcli.media.reading.sniffing import holds_video
 
 LIST_SUFFIXES = (".txt", ".list", ".lst")
 VIDEO_SUFFIXES = (
-    *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".3gp", ".ogv"),
-    *(".mpg", ".mpeg", ".vob", ".mod", ".ts", ".mts", ".m2ts", ".mxf", ".dv", ".dav", ".nut"),
-    *(".264", ".h264", ".265", ".h265", ".hevc", ".mjpg", ".mjpeg", ".y4m", ".ivf", ".gif"),
+    *(".mp4", ".m4v", ".mov", ".qt", ".3gp", ".3g2", ".f4v", ".mkv", ".webm", ".avi", ".divx"),
+    *(
+        ".wmv",
+        ".asf",
+        ".wtv",
+        ".flv",
+        ".ogv",
+        ".rm",
+        ".rmvb",
+        ".mxf",
+        ".nut",
+        ".y4m",
+        ".ivf",
+        ".gif",
+    ),
+    # Camcorders, dash cameras and action cameras
+    *(".mpg", ".mpeg", ".mpe", ".m1v", ".m2v", ".vob", ".vro", ".mod", ".tod", ".dv"),
+    *(".ts", ".mts", ".m2ts", ".m2t", ".insv", ".360"),
+    # Security recorders, time-lapse cameras and scientific cameras
+    *(".dav", ".ifv", ".ps", ".264", ".h264", ".avc", ".265", ".h265", ".hevc"),
+    *(".mjpg", ".mjpeg", ".mjp", ".tlv", ".cine", ".ser"),
 )
+# A camera's small copies of its recordings, and its thumbnails.
+SIDECAR_SUFFIXES = (".lrv", ".lrf", ".glv", ".thm")
 
 
 @dataclass(frozen=True)
 class Input:
     path: Path  # as the user would name it
     folder: Path = Path()  # where its outputs go, inside the output folder
+    passed_over: str = ""  # why, for a file that holds video and is not taken
 
 
 def find_inputs(names: Sequence[str], out_dir: Path) -> list[Input]:
     """Each file once, in the order given. A missing one is kept, so that it is reported."""
     found: dict[str, Input] = {}
+    out_dirs = [out_dir]
     for name in names:
         is_list = name == "-" or name.lower().endswith(LIST_SUFFIXES)
         for path in _listed(name) if is_list else [_local(name)]:
-            for item in _walk(path, out_dir) if os.path.isdir(path) else [Input(path)]:  # noqa: PTH112
-                found.setdefault(os.path.abspath(item.path), item)  # noqa: PTH100
-    if not found:
-        raise UsageError(
-            f"found no video in {', '.join(names[:3])}; name the files if their suffix is unusual"
-        )
-    return list(found.values())
+            is_folder = os.path.isdir(path)  # noqa: PTH112
+            for item in _videos_in(path, out_dirs) if is_folder else [Input(path)]:
+                key = os.path.abspath(item.path)  # noqa: PTH100
+                if key not in found or (found[key].passed_over and not item.passed_over):
+                    found[key] = item
+    earlier = EarlierOutputs(out_dirs)  # read last, since another shard may be adding to it
+    inputs = [item for item in found.values() if item.path not in earlier]
+    if all(item.passed_over for item in inputs):
+        why = f" but {inputs[0].path}: {inputs[0].passed_over}" if inputs else "; name the files"
+        raise UsageError(f"found no video in {', '.join(names[:3])}{why}")
+    return inputs
 
 
 def _local(name: str) -> Path:
@@ -66,20 +94,43 @@ def _listed(name: str) -> Iterator[Path]:
             yield _local(typed)
 
 
-def _walk(root: Path, out_dir: Path) -> Iterator[Input]:
-    """Videos at any depth, but none that is hidden or in the output folder."""
+def _videos_in(root: Path, out_dirs: list[Path]) -> Iterator[Input]:
+    """The files that hold video. Earlier batches' folders are added to `out_dirs`."""
+    for path in _walk(root, out_dirs):
+        inside = path.relative_to(root)
+        is_usual = path.name.lower().endswith(VIDEO_SUFFIXES)
+        if any(map(_is_hidden, inside.parts)):
+            why = "it is hidden"
+            is_video = is_usual and holds_video(path)
+        elif not is_usual:
+            why = "its suffix is not a usual one for video"
+            is_video = not path.name.lower().endswith(SIDECAR_SUFFIXES) and holds_video(path)
+        else:
+            why, is_video = "", True
+        if is_video:
+            yield Input(path, inside.parent, why and f"{why}; name the file to have it done")
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in ("$RECYCLE.BIN", "System Volume Information", "@eaDir")
+
+
+def _walk(root: Path, out_dirs: list[Path]) -> Iterator[Path]:
+    """The files at any depth, but for those that bgcli is still writing."""
 
     def refuse(error: OSError) -> None:
-        raise BgcliError(f"cannot read {error.filename}: {error.strerror}; check its permissions")
+        name = error.filename
+        if not any(map(_is_hidden, Path(name).relative_to(root).parts)):
+            raise BgcliError(f"cannot read {name}: {error.strerror}; check its permissions")
 
-    visited = {os.path.realpath(out_dir), os.path.realpath(root)}  # links can make loops
+    visited = {os.path.realpath(root)}  # links can make loops
     for parent, folders, files in os.walk(root, onerror=refuse, followlinks=True):
         candidates, folders[:] = sorted(sorted(folders), key=natural_order), []
         for folder in candidates:
             real = os.path.realpath(Path(parent, folder))
-            if not folder.startswith(".") and real not in visited:
+            if folder == FOLDER:
+                out_dirs.append(Path(parent))
+            elif real not in visited and not (_is_hidden(folder) and folder.endswith(".partial")):
                 visited.add(real)
                 folders.append(folder)
-        for file in sorted(sorted(files), key=natural_order):
-            if file.lower().endswith(VIDEO_SUFFIXES) and not file.startswith("."):
-                yield Input(Path(parent, file), Path(parent).relative_to(root))
+        yield from (Path(parent, file) for file in sorted(sorted(files), key=natural_order))

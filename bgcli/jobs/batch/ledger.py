@@ -1,29 +1,25 @@
 """What has been done, kept as small files in the output folder.
 
-Each input has files of its own, so shards and cluster workers never write to the same one.
-
-- KEY.owns lists the outputs that this input has ever had, noted before they are put in place.
-  That is how a rerun knows that results in a clips folder are its own to replace.
-- KEY.json says that they are complete, and from what. One that cannot be read means "not done".
+Each input has a note of its own, KEY.json, so shards and cluster workers never write to the same
+one. It says that the outputs are complete, and from what. One that cannot be read means "not done".
 """
 
-import hashlib
 import json
 import os
 from pathlib import Path
 from typing import Any
 
 from bgcli import __version__
+from bgcli.errors import BgcliError
+from bgcli.jobs.batch.owners import Owner, files_of, fingerprint, format_1_names, note_path
 from bgcli.jobs.batch.plan import Task
+from bgcli.jobs.run import Settings
 from bgcli.jobs.run.job import files_read
-from bgcli.media import Name, Outputs
-from bgcli.media.writing.writer import numbered_output
+from bgcli.media import Name
 from bgcli.models import DEFAULT_METHOD
-from bgcli.writers.clips import is_clip
 
 FORMAT = 1
-FOLDER = ".bgcli"
-_NO_EFFECT = ("device", "threads", "batch", "drop", "retry", "config")
+_NO_EFFECT = ("device", "threads", "batch", "drop", "retry", "config", "overwrite")
 
 
 def _state(path: Name) -> list[int] | None:
@@ -36,81 +32,99 @@ def _state(path: Name) -> list[int] | None:
 
 def _output_state(option: str, name: str) -> list[int] | None:
     """For numbered files, how many there are and their total size."""
-    path = Path(name)
-    if option == "clips" and path.is_dir():
-        files = [file for file in path.iterdir() if is_clip(file.name)]
-    elif pattern := numbered_output(name):
-        files = pattern.existing()
-    else:
-        return _state(path)
+    files = files_of(option, name)
+    if files == [Path(name)] or not (files or Path(name).exists()):
+        return _state(name)
     return [len(files), sum(file.stat().st_size for file in files)]
 
 
-def owned_outputs(out_dir: Path) -> set[Path]:
-    return {out_dir / name for path in out_dir.glob(f"{FOLDER}/*.owns") for name in _owned(path)}
-
-
-def _owned(path: Path) -> set[str]:
-    return set(os.fsdecode(path.read_bytes()).split("\0")[:-1]) if path.exists() else set()
+def _described(settings: Settings) -> dict[str, Any]:
+    """The settings that results depend on, as they are read back from a note."""
+    values = {key: value for key, value in vars(settings).items() if key not in _NO_EFFECT}
+    values["algo"] = settings.algo or DEFAULT_METHOD
+    values["parameters"] = {key: str(value) for key, value in settings.parameters.items()}
+    return dict(json.loads(json.dumps(values, default=repr)))
 
 
 class Entry:
     """One input's part of the ledger."""
 
     def __init__(self, task: Task) -> None:
-        key = hashlib.sha256(os.fsencode(task.source)).hexdigest()[:24]
         self._task, self._root = task, task.out_dir
-        self._done, self._owns = (self._root / FOLDER / f"{key}.{end}" for end in ("json", "owns"))
+        self._done = note_path(self._root, task.source, "json")
         settings = task.settings
-        described = {key: value for key, value in vars(settings).items() if key not in _NO_EFFECT}
-        described["algo"] = settings.algo or DEFAULT_METHOD
-        described["parameters"] = {key: str(value) for key, value in settings.parameters.items()}
-        described |= {option: self._inside(name) for option, name in task.outputs.items()}
+        names = {option: self._inside(name) for option, name in task.outputs.items()}
         # Taken before the run, so that a file which grows meanwhile is done again.
         inputs = {path: _state(path) for path in (str(task.source), *files_read(settings))}
-        self._job = json.loads(
-            json.dumps({"version": __version__, "inputs": inputs, "settings": described})
-        )
+        described = _described(settings) | names
+        self._job = {"version": __version__, "inputs": inputs, "settings": described}
 
     def _inside(self, path: Name) -> str:
-        return os.path.relpath(path, self._root)
+        return Path(os.path.relpath(path, self._root)).as_posix()
 
     def _outputs(self) -> dict[str, list[int] | None]:
         return {option: _output_state(option, name) for option, name in self._task.outputs.items()}
 
+    def _note(self) -> dict[str, Any]:
+        try:
+            return dict(json.loads(self._done.read_bytes()))
+        except (OSError, ValueError, TypeError):
+            return {}
+
     def earlier_result(self) -> dict[str, Any] | None:
         """The result of an earlier run, if its input, settings and outputs are all unchanged."""
         try:
-            record = json.loads(self._done.read_bytes())
-            expected = (FORMAT, self._job, self._outputs())
-            if (record["format"], record["job"], record["outputs"]) == expected:
-                return dict(record["result"])
+            note = self._note()
+            # An option that the note does not know had its default.
+            job = note["job"] | {"settings": _described(Settings()) | note["job"]["settings"]}
+            if (note["format"], job, note["outputs"]) == (FORMAT, self._job, self._outputs()):
+                return dict(note["result"])
         except (OSError, ValueError, KeyError, TypeError):
             pass
         return None
 
-    def owns(self, path: Path) -> bool:
-        return self._inside(path) in _owned(self._owns)
+    def refuse_to_replace(self) -> None:
+        """Raise if a file is in the way that was not written for this input, and is not empty."""
+        for option, name in self._task.outputs.items():
+            owner = Owner.read(note_path(self._root, self._inside(name), "output"))
+            is_ours = owner is not None and owner.is_input(self._task.source)
+            for file in files_of(option, name):
+                if not file.stat().st_size:
+                    continue
+                if owner and not is_ours and owner.wrote(file):
+                    raise BgcliError(
+                        f"{file} holds the results of {owner.source}; put {{parent}} in the "
+                        "outputs' names, give another --out-dir, or add --overwrite"
+                    )
+                if not (is_ours and owner.wrote(file) if owner else self._had(option, file)):
+                    raise BgcliError(
+                        f"{file} is in the way, and is not as this batch wrote it for this input; "
+                        "move it, choose another name, or add --overwrite"
+                    )
 
-    def begin_replacing(self, targets: list[Path]) -> None:
+    def _had(self, option: str, file: Path) -> bool:
+        """Whether a format 1 note lists the file or its folder, and knows of no other size."""
+        names = format_1_names(self._done.with_suffix(".owns"))
+        if file != Path(self._task.outputs[option]):
+            return self._inside(file.parent) in names
+        note = self._note()
+        is_noted = note.get("job", {}).get("settings", {}).get(option) == self._inside(file)
+        state = note["outputs"].get(option) if is_noted else None
+        return self._inside(file) in names and (not state or state[0] == file.stat().st_size)
+
+    def begin_replacing(self) -> None:
         self._done.unlink(missing_ok=True)
-        if new := set(map(self._inside, targets)) - _owned(self._owns):
-            with self._owns.open("ab") as file:
-                file.write(os.fsencode("".join(f"{name}\0" for name in sorted(new))))
+        self._claim(is_complete=False)
 
     def record(self, result: dict[str, Any]) -> None:
-        record = {"format": FORMAT, "job": self._job, "outputs": self._outputs(), "result": result}
-        self._done.write_text(json.dumps(record))
+        self._claim(is_complete=True)
+        note = {"format": FORMAT, "job": self._job, "outputs": self._outputs(), "result": result}
+        self._done.write_text(json.dumps(note))
 
-
-class LedgerOutputs(Outputs):
-    def __init__(self, inputs: list[Name | None], entry: Entry) -> None:
-        super().__init__(inputs)
-        self._entry = entry
-
-    def may_replace(self, folder: Path) -> bool:
-        return self._entry.owns(folder)
-
-    def put_in_place(self) -> None:
-        self._entry.begin_replacing(self.targets())
-        super().put_in_place()
+    def _claim(self, *, is_complete: bool) -> None:
+        source = str(self._task.source), fingerprint(self._task.source)
+        for option, name in self._task.outputs.items():
+            files = None
+            if is_complete:
+                files = {file.name: fingerprint(file) for file in files_of(option, name)}
+            Owner(self._inside(name), *source, files).write(self._root)

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from bgcli.devices import Device, get_device
 from bgcli.errors import BgcliError
-from bgcli.jobs.batch.ledger import Entry, LedgerOutputs
+from bgcli.jobs.batch.ledger import Entry
 from bgcli.jobs.batch.plan import Task
 from bgcli.jobs.run import RunJob
-from bgcli.media import Name
 
 _kept = threading.local()  # a device holds its compiled kernels, so each worker keeps one
 
@@ -34,18 +33,36 @@ def process(task: Task, device: str, threads: int | None) -> Outcome:
         return Outcome("failed", f"{type(error).__name__}: {error}")
 
 
+class _FileJob(RunJob):
+    """The ledger says what may be replaced, so the outputs themselves need not ask."""
+
+    def __init__(self, task: Task, entry: Entry, device: Device, threads: int | None) -> None:
+        self._task, self._entry = task, entry
+        settings = task.settings.changed(threads=threads, overwrite=True)
+        super().__init__(task.source, settings, device=device)
+
+    def start(self) -> None:
+        self._refuse_to_replace()
+        # Only now that the input has opened, so that a bad file leaves nothing behind.
+        for name in self._task.outputs.values():
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+        super().start()
+
+    def finish(self) -> None:
+        super().finish()
+        self._refuse_to_replace()  # again, now that no other run can be writing there
+        self._entry.begin_replacing()
+
+    def _refuse_to_replace(self) -> None:
+        if not self._task.shared.overwrite:
+            self._entry.refuse_to_replace()
+
+
 def _process(task: Task, device: str, threads: int | None) -> Outcome:
     entry = Entry(task)
-
-    def new_outputs(inputs: list[Name | None]) -> LedgerOutputs:
-        # Only now that the input has opened, so that a bad file leaves nothing behind.
-        for name in task.outputs.values():
-            Path(name).parent.mkdir(parents=True, exist_ok=True)
-        return LedgerOutputs(inputs, entry)
-
-    settings = task.settings.changed(threads=threads)
-    chosen = _device(device, threads)
-    result = RunJob(task.source, settings, device=chosen, new_outputs=new_outputs).run()
+    if earlier := entry.earlier_result():  # a worker did it, and died before it could say so
+        return Outcome(**earlier)
+    result = _FileJob(task, entry, _device(device, threads), threads).run()
     status = "damaged" if result.damaged else "ok"
     counts = (result.frames, result.events, result.tracks, result.seconds)
     outcome = Outcome(status, "; ".join(result.damage), *counts)

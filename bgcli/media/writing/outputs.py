@@ -87,7 +87,10 @@ class Outputs:
     `inputs` are the files that the job reads. `json` says that standard output is taken.
     """
 
-    def __init__(self, inputs: Iterable[Name | None] = (), *, json: bool = False) -> None:
+    def __init__(
+        self, inputs: Iterable[Name | None] = (), *, json: bool = False, overwrite: bool = False
+    ) -> None:
+        self.overwrite = overwrite
         self._taken = {_identity(Path(name)): f"the input {name}" for name in inputs if name}
         self._taken.setdefault(_identity(Path("/dev/stdin")), "the file on standard input")
         self._standard_output = "--json" if json else None
@@ -151,7 +154,7 @@ class Outputs:
 
     def may_replace(self, folder: Path) -> bool:
         """Whether the results in a folder are known to be an earlier attempt at this job."""
-        return False
+        return self.overwrite
 
     def targets(self) -> list[Path]:
         """The files and folders that are reserved, and not yet in place."""

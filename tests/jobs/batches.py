@@ -1,0 +1,23 @@
+"""Small batches in the current folder."""
+
+import shutil
+from pathlib import Path
+
+from tests.footage import bgcli, clip, rows
+
+MOG2 = ("--algo", "mog2", "--device", "cpu")
+OUTPUTS = ("--out", "{stem}.mkv", "--events", "{stem}.csv", "--clips", "{stem}")
+
+
+def footage(*names):
+    for name in names:
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(clip("short.mp4"), name)
+
+
+def batch(*arguments, out="out"):
+    return bgcli("batch", *MOG2, "--jobs", 1, "--out-dir", out, *arguments)
+
+
+def column(name, out="out"):
+    return [row[name] for row in rows(f"{out}/report.csv")]
