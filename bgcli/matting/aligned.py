@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bgcli.devices import DeviceArray
+from bgcli.image.blobs import BlobFinder
 from bgcli.kernels.matte import scene as matte_scene
 from bgcli.matting.grids import GridCut, GridFilters
 
@@ -51,8 +52,7 @@ class AlignedFrames:
 
     def regions(self, mask: Truths) -> Iterator[Truths]:
         """Each connected region by itself."""
-        found = self.filters.describe(self.upload(mask)[None])[0].astype(int).tolist()
-        for x, y, width, height, area, *_ in found:
+        for x, y, width, height, area in BlobFinder(self.device).boxes(self.upload(mask)):
             box, region = np.s_[y : y + height, x : x + width], np.zeros_like(mask)
             region[box] = self.filtered(mask[box], remove_small=area)
             yield region

@@ -12,12 +12,9 @@ from typing import NamedTuple
 from ..language import (
     Array,
     Number,
-    Pixels,
     atomic_add,
-    atomic_max,
     atomic_min,
     i32,
-    i64,
     kernel,
     trailing_zeros,
     u8,
@@ -28,9 +25,6 @@ from .labels import FOREGROUND
 
 WORD = 32
 NUMBER_BITS, COLUMN_BITS = 27, 14
-# The columns of a region's statistics. Left and top are negated, so all four are maxima.
-LEFT, TOP, RIGHT, BOTTOM, AREA, SUM_X, SUM_Y = range(7)
-FAR = 2**16
 
 
 class Runs(NamedTuple):
@@ -41,7 +35,7 @@ class Runs(NamedTuple):
     parents: Array
     """(T, most runs * W) i32: keys."""
     totals: Array
-    """Like `parents`. At a root: its region's area or votes, or its row in the statistics."""
+    """Like `parents`. At a root: its region's area or votes, or its row among the blobs."""
 
 
 @kernel(axes=3, lanes=64)
@@ -154,24 +148,3 @@ def paint_small(t: int, x: int, runs: Runs, masks: Array, least: int, value: int
             top, end = extent(runs, t, run, x)
             for y in range(top, end):
                 masks[t, y, x] = u8(value)
-
-
-@kernel(axes=2, lanes=1)
-def number_regions(t: int, x: int, runs: Runs, region_counts: Array) -> None:
-    for run in range(runs.counts[t, x]):
-        number = run * runs.counts.shape[1] + x
-        if number_of(runs.parents[t, number]) == number:
-            runs.totals[t, number] = atomic_add(region_counts, t, 1)
-
-
-@kernel(axes=2, lanes=1)
-def describe_regions(t: int, x: int, runs: Runs, statistics: Pixels) -> None:
-    for run in range(runs.counts[t, x]):
-        region = runs.totals[t, root_of(runs, t, run * runs.counts.shape[1] + x)]
-        top, end = extent(runs, t, run, x)
-        for column, bound in (LEFT, FAR - x), (TOP, FAR - top), (RIGHT, x + 1), (BOTTOM, end):
-            atomic_max(statistics, (t, region, column), i64(bound))
-        length = i64(end - top)
-        rows = length * i64(top + end - 1) // 2
-        for column, amount in (AREA, length), (SUM_X, length * i64(x)), (SUM_Y, rows):
-            atomic_add(statistics, (t, region, column), amount)

@@ -54,18 +54,6 @@ def test_small_regions_are_painted_over(device, masks, step, value):
     np.testing.assert_array_equal(filtered(device, masks, step, 9), expected)
 
 
-def test_regions_have_the_right_boxes(device, masks):
-    described = MaskFilters(device).describe(device.upload(masks))
-    for mask, rows in zip(masks, described, strict=True):
-        labels, count = ndimage.label(mask == 255, EIGHT)
-        places = (np.nonzero(labels == n + 1) for n in range(count))
-        expected = [
-            (x.min(), y.min(), np.ptp(x) + 1, np.ptp(y) + 1, len(x), x.mean(), y.mean())
-            for y, x in places
-        ]
-        assert sorted(map(tuple, rows)) == sorted(expected)
-
-
 def test_clean_up_follows_any_method():
     frames, steps = scenes.busy(), bgcli.CleanUp(median=3, close=5, min_area=40)
     expected = bgcli.create("mog2", device="cpu").apply_batch(frames)

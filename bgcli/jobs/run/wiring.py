@@ -6,7 +6,7 @@ import numpy as np
 
 from bgcli.devices import get_device
 from bgcli.errors import UsageError
-from bgcli.image.components import Regions, in_pixels
+from bgcli.image.blobs import BlobFinder
 from bgcli.jobs.run.roi import parse_region
 from bgcli.jobs.run.segmenter import Segmented, Segmenter
 from bgcli.jobs.run.settings import Settings
@@ -60,7 +60,7 @@ class Wiring:
         self._writers = self._picture_writers(video, outputs) + self._table_writers(video, outputs)
         self.events: EventFinder | None = None
         self.tracker: Tracker | None = None
-        self._regions = Regions(segmenter.model.device)
+        self._regions = BlobFinder(segmenter.model.device)
         self._classifier = None
         if settings.events or settings.clips:
             self.events = EventFinder(settings, video.info.interval)
@@ -115,10 +115,14 @@ class Wiring:
             writer.write(found)
 
     def _find_objects(self, tracker: Tracker, batch: Batch, cells: Segmentation) -> list[Objects]:
-        all_blobs = self._regions.describe(cells.labels)
+        all_blobs = self._regions.describe(cells.labels, cells.colours, level=cells.level)
         objects, smallest = [], self._segmenter.model.clean_up.min_area
-        for index, (time, blobs) in enumerate(zip(batch.times, all_blobs, strict=True)):
-            blobs = in_pixels(blobs, cells.factor, self._segmenter.model.shape[:2])
+        for index, (time, frame) in enumerate(zip(batch.times, all_blobs, strict=True)):
+            boxes = [
+                (b.left, b.top, b.right - b.left, b.bottom - b.top, b.area * cells.factor, b.x, b.y)
+                for b in frame.blobs
+            ]
+            blobs = np.reshape(boxes, (-1, 7)) * float(cells.factor) - (0, 0, 0, 0, 0, 0.5, 0.5)
             blobs = blobs[blobs[:, 4] >= smallest]  # a region's edge may have cut one down
             labels: list[str] = []
             if self._classifier and len(blobs):

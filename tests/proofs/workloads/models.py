@@ -103,7 +103,6 @@ def clean_up(device):
         yield bgcli.create(algo, device=device, clean_up=steps).apply_batch(scenes.busy(12))
     specks = np.random.default_rng(0).random((3, 70, 150)) < 0.4
     masks, regions = device.upload(specks.astype("u1") * 255), MaskFilters(device)
-    yield from regions.describe(masks)
     votes = np.random.default_rng(1).integers(-9, 10, specks.shape, "i1")
     regions.remove_outvoted(masks, device.upload(votes), 3)
     regions.restrict(masks, device.upload(np.tri(70, 150, dtype="u1") * 255))
