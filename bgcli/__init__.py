@@ -1,11 +1,16 @@
 """Find what moves in a video."""
 
+import os
 from importlib import import_module
 from typing import Any
 
 from bgcli.errors import BgcliError, UsageError
 
 __version__ = "0.1.0"
+
+# A checkout has kernels/ and configs/ beside this package. Links lead there, where git makes links.
+if not os.path.isdir(f"{__path__[0]}/kernels"):  # noqa: PTH112  (pathlib is slow to import)
+    __path__.append(os.path.dirname(__path__[0]))  # noqa: PTH120
 
 # Imported on first use, so that the command line starts quickly. Editors read __init__.pyi.
 _HOMES = {

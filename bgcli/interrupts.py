@@ -4,7 +4,12 @@ import math
 import signal
 import time
 
-_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_NAMES = (
+    "SIGINT",
+    "SIGTERM",
+    "SIGHUP",
+    "SIGBREAK",
+)  # the last is Windows' own, and it lacks SIGHUP
 _ECHO = 1.0  # seconds
 
 
@@ -17,8 +22,8 @@ class Interrupted(KeyboardInterrupt):
 def raise_on_signals() -> None:
     """For programs only: a library leaves signals to its caller."""
     handler = _Handler()
-    for number in _SIGNALS:
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+    for number in (each for each in signal.Signals if each.name in _NAMES):
+        if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:  # nohup
             signal.signal(number, handler)
 
 

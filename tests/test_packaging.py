@@ -11,6 +11,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PARTS = "pyproject.toml", "README.md", "LICENSE", "bgcli", "kernels", "configs"
+LINKS = "kernels", "configs"
 LIST_MODULES = """
 import bgcli, pkgutil
 for module in pkgutil.walk_packages(bgcli.__path__, "bgcli."):
@@ -60,3 +61,14 @@ def test_the_main_job_runs_when_installed(origin, tmp_path):
     options = "--config", "traffic", "--out", "mask.mp4", "--json"
     result = call(site / "bin/bgcli", "run", ROOT / "samples/street.mp4", *options, **away)
     assert json.loads(result)["frames"] == 200
+
+
+def test_a_checkout_without_links_runs(tmp_path):
+    """Git on Windows leaves a small text file for each link."""
+    for name in ("bgcli", "kernels", "configs"):
+        shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns(*LINKS))
+    for name in LINKS:
+        (tmp_path / "bgcli" / name).write_text(f"../{name}")
+    script = "import bgcli.kernels, bgcli.configs as c; print(bgcli.kernels.__file__, c.__file__)"
+    found = call(sys.executable, "-S", "-E", "-c", script, cwd=tmp_path).split()
+    assert [Path(name).parent for name in found] == [tmp_path / name for name in LINKS]

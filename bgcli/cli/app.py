@@ -17,6 +17,8 @@ from bgcli.errors import BgcliError, UsageError
 from bgcli.interrupts import Interrupted, raise_on_signals
 from bgcli.options import suggest
 
+BROKEN_PIPE = 141  # as a shell reports SIGPIPE
+
 # Each is a module of bgcli.cli with a Typer called `app`, imported only when it is used.
 COMMANDS = {
     "run": "Find what moves in a video: masks, objects, events and clips.",
@@ -43,7 +45,7 @@ def main() -> NoReturn:
     gc.enable()
     raise_on_signals()
     status = execute(sys.argv[1:])
-    if status == 128 + signal.SIGPIPE:  # or Python complains when it flushes on the way out
+    if status == BROKEN_PIPE:  # or Python complains when it flushes on the way out
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     sys.exit(status)
 
@@ -64,7 +66,7 @@ def execute(arguments: Sequence[str]) -> int:
         complain("out of memory; lower --batch or --scale, or close other programs")
     except OSError as error:
         if isinstance(error, BrokenPipeError) or error.errno == errno.EPIPE:
-            return 128 + signal.SIGPIPE
+            return BROKEN_PIPE
         where = f"{error.filename}: " if error.filename else ""
         complain(f"{where}{error.strerror or error}; check the name, its permissions and the disk")
     return 1

@@ -97,7 +97,7 @@ def check_cupy() -> None:
 def check_driver() -> None:
     """Asked before CuPy is imported, which takes longer than a short run."""
     try:
-        ctypes.CDLL("libcuda.so.1")
+        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
     except OSError:
         raise CudaUnavailable("no NVIDIA driver was found", "install NVIDIA's driver") from None
 

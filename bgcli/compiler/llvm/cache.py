@@ -7,6 +7,8 @@ import os
 import tempfile
 from pathlib import Path
 
+from platformdirs import user_cache_dir
+
 from bgcli import kernels
 from bgcli.files import replacing
 
@@ -14,11 +16,7 @@ _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
 def cache_folder() -> Path:
-    if chosen := os.environ.get("BGCLI_CACHE_DIR"):
-        return Path(chosen)
-    # Unlike Path.home(), this does not raise for a user without a home.
-    home = os.path.expanduser("~")  # noqa: PTH111
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path(home, ".cache"), "bgcli")
+    return Path(os.environ.get("BGCLI_CACHE_DIR") or user_cache_dir("bgcli", appauthor=False))
 
 
 def why_unwritable(folder: Path) -> str | None:

@@ -1,0 +1,149 @@
+"""The main jobs as a user runs them: python -m tests.platforms.jobs FOLDER [EXPECTED]
+
+EXPECTED is the folder that this wrote on another platform. Its inputs are used, and its masks and
+records must come out again. This needs nothing but bgcli's own dependencies.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from imageio_ffmpeg import get_ffmpeg_exe
+
+import bgcli
+from bgcli.models import METHODS
+
+ROOT = Path(__file__).resolve().parents[2]
+BGCLI = [sys.executable, "-m", "bgcli"]
+CLIP = "footage/é 1.mp4"
+EVERY_OUTPUT = {
+    "out": "mask.mp4",
+    "overlay": "overlay.mp4",
+    "cutout": "cutout.mkv",
+    "background": "background.png",
+    "objects": "objects.csv",
+    "events": "events.jsonl",
+    "activity": "activity.csv",
+    "clips": "clips",
+    "save-model": "model.npz",
+}
+EXACT_PICTURES = ("mask.mp4", "live.mkv", "alpha.mkv", "large.mkv", "batch/2.mkv")
+EXACT_TEXTS = ("objects.csv", "events.jsonl", "activity.csv", "batch/2.csv", "piped.csv")
+
+
+def make_inputs():
+    def ffmpeg(*arguments):
+        subprocess.run([get_ffmpeg_exe(), "-nostdin", "-v", "error", *arguments], check=True)
+
+    Path("footage").mkdir()
+    street = "-i", ROOT / "samples/street.mp4"
+    ffmpeg(*street, "-f", "lavfi", "-i", "sine", "-t", "3", "-s", "160x120", "-g", "25", CLIP)
+    ffmpeg("-i", CLIP, "-c", "copy", "footage/2.mkv")
+    ffmpeg("-i", CLIP, "-frames:v", "1", "footage/plate.png")
+    ffmpeg(*street, "-vf", "select='not(mod(n,8))'", "-t", "3", "-s", "720x540", "large.mp4")
+
+
+def command(*arguments, status=0, **options):
+    done = subprocess.run([*BGCLI, *arguments], capture_output=True, **options)
+    assert done.returncode == status and b"Traceback" not in done.stderr, done
+    return done.stdout
+
+
+def every_output():
+    flags = [f"--{option}={name}" for option, name in EVERY_OUTPUT.items()]
+    for _ in range(2):  # the second replaces what the first wrote
+        result = json.loads(command("run", CLIP, *flags, "--draw=mask,boxes,time", "--json"))
+        assert result["frames"] == 75 and result["events"] and result["tracks"], result
+    for name in ("overlay.mp4", "cutout.mkv", "background.png", "clips/event-0001.mp4"):
+        assert len(pictures(name)), name
+    assert bgcli.load("model.npz").background().shape == (120, 160, 3)
+
+
+def large_frames():
+    command("run", "large.mp4", "--out=large.mkv", "--threads=2")
+
+
+def every_method():
+    frames = pictures(CLIP)[:40]
+    masks = {}
+    for name in METHODS:
+        quick = {"initialization_frames": 5} if name == "gmg" else {}
+        masks[name] = bgcli.create(name, device="cpu", **quick).apply_batch(frames)
+        assert masks[name].any(), name
+    np.savez("methods.npz", **masks)
+
+
+def batch():
+    line = "batch", "footage", "--out-dir=batch", "--out={stem}.mkv", "--events={stem}.csv"
+    for skipped in (0, 2):
+        summary = json.loads(command(*line, "--jobs=2", "--json"))
+        assert (summary["ok"], summary["skipped"]) == (2, skipped), summary
+
+
+def live_pipe():
+    line = "run", "-", "--no-drop", "--out=live.mkv", "--clips=live", "--events=-"
+    Path("piped.csv").write_bytes(command(*line, input=Path("footage/2.mkv").read_bytes()))
+    assert len(pictures("live.mkv")) == 75 and len(pictures("live/event-0001.mp4"))
+
+
+def matte():
+    outputs = "--replace=blur", "--out=matte.mp4", "--alpha=alpha.mkv"
+    command("matte", CLIP, "--plate=footage/plate.png", "--start=2.5", *outputs)
+    assert pictures("alpha.mkv").any() and len(pictures("matte.mp4"))
+
+
+def refusals():
+    command("doctor")
+    command("run", "missing.mp4", "--out=never.mp4", status=1)
+    command("run", CLIP, f"--out={CLIP}", status=2)
+    assert not [path for path in Path().rglob("*") if "partial" in path.name]
+
+
+def pictures(name):
+    return np.stack([frame for _, frame in bgcli.frames(name, grey=name in EXACT_PICTURES)])
+
+
+def differences(expected):
+    ours, theirs = np.load("methods.npz"), np.load(expected / "methods.npz")
+    pairs = {name: (ours[name], theirs[name]) for name in METHODS}
+    for name in EXACT_PICTURES:
+        shutil.copy(expected / name, copy := f"expected{Path(name).suffix}")
+        grey = np.stack([frame for _, frame in bgcli.frames(copy, grey=True)])
+        pairs[name] = pictures(name), grey
+    for name, (one, other) in pairs.items():
+        if count := np.count_nonzero(one != other):
+            yield f"{name}: {count} of {one.size} pixels differ"
+    for name in EXACT_TEXTS:
+        if Path(name).read_bytes() != (expected / name).read_bytes():
+            yield f"{name} differs"
+
+
+def main(folder, expected=None):
+    expected = expected and Path(expected).resolve()
+    os.environ["PYTHONPATH"] = str(ROOT)
+    Path(folder).mkdir()
+    os.chdir(folder)
+    if expected:
+        shutil.copytree(expected / "footage", "footage")
+        shutil.copy(expected / "large.mp4", ".")
+    else:
+        make_inputs()
+    for job in (every_output, large_frames, every_method, batch, live_pipe, matte, refusals):
+        began = time.perf_counter()
+        job()
+        print(
+            f"{sys.platform}: {job.__name__} ran in {time.perf_counter() - began:.0f} s", flush=True
+        )
+    if expected:
+        if found := list(differences(expected)):
+            sys.exit("\n".join(found))
+        print("Masks and records are equal.")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
