@@ -13,8 +13,7 @@ from bgcli.jobs.settings import (
     DeviceOptions,
 )
 from bgcli.jobs.values import words
-from bgcli.media import is_stream
-from bgcli.media.reading.reader import check_size
+from bgcli.media import check_size, is_stream
 from bgcli.models import METHODS
 from bgcli.models.groups import choose_methods
 from bgcli.options import option

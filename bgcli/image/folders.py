@@ -120,7 +120,8 @@ class Input:
         self._batch = batch
         self.folder = Path(source) if Path(source).is_dir() else None
         paths = images_under(self.folder) if self.folder else []
-        self.video = open_video(paths or source, grey=grey, **options)
+        scaling = "stored" if paths else None  # stills keep their depth, and need no range
+        self.video = open_video(paths or source, grey=grey, value_range=scaling, **options)
         self.info = self.video.info
         self.stills = len(self.info.images) == self.info.frames
         """Whether each picture is a file of its own."""

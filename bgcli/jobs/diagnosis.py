@@ -8,7 +8,7 @@ from bgcli.compiler.llvm.cache import cache_folder, why_unwritable
 from bgcli.devices import available_cores, get_device
 from bgcli.devices.choice import CudaUnavailable, check_cupy, check_driver
 from bgcli.errors import BgcliError
-from bgcli.media.ffmpeg import ffmpeg_path
+from bgcli.media.writing.ffmpeg import ffmpeg_path
 
 MEND_FFMPEG = "reinstall imageio-ffmpeg, or set IMAGEIO_FFMPEG_EXE to an ffmpeg with libx264"
 

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from bgcli.errors import UsageError
-from bgcli.media import Pixels, Source, Video, VideoInfo, open_video, resize
-from bgcli.media.reading.reader import Selection
+from bgcli.media import Pixels, Selection, Source, Video, VideoInfo, open_video, resize
 
 
 def check_pixels(pixels: object, argument: str, ranks: tuple[int, ...]) -> Pixels:

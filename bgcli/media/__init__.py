@@ -1,4 +1,4 @@
-"""Video in and out, through ffmpeg.
+"""Video in and out.
 
 with open_video("in.mp4") as video, Outputs(video.info.files) as outputs:
     masks = VideoWriter(outputs, "mask.mp4", video.info, "mask", option="--out")
@@ -11,7 +11,6 @@ damaged = bool(video.damage)
 """
 
 from bgcli.media.images import (
-    Name,
     check_image_name,
     is_image,
     list_images,
@@ -19,9 +18,12 @@ from bgcli.media.images import (
     resize,
     write_image,
 )
-from bgcli.media.reading.reader import Batch, Pixels, Times, Video, VideoInfo
-from bgcli.media.reading.sequences import is_pattern
-from bgcli.media.reading.sources import Source, frames, is_stream, open_video
+from bgcli.media.levels import ValueRange, parse_range
+from bgcli.media.patterns import is_pattern
+from bgcli.media.pixels import Name, Pixels, Times, check_size
+from bgcli.media.reading.info import Selection, VideoInfo
+from bgcli.media.reading.reader import Batch, Planes, Video
+from bgcli.media.reading.sources import Source, frames, is_stream, key_frames, open_video, reopen
 from bgcli.media.times import format_time, parse_time
 from bgcli.media.writing.formats import Kind, can_hold, check_format
 from bgcli.media.writing.outputs import Outputs
@@ -34,9 +36,12 @@ __all__ = [
     "Name",
     "Outputs",
     "Pixels",
+    "Planes",
     "RecordWriter",
+    "Selection",
     "Source",
     "Times",
+    "ValueRange",
     "Video",
     "VideoInfo",
     "VideoWriter",
@@ -44,15 +49,19 @@ __all__ = [
     "check_format",
     "check_image_name",
     "check_records_name",
+    "check_size",
     "format_time",
     "frames",
     "is_image",
     "is_pattern",
     "is_stream",
+    "key_frames",
     "list_images",
     "open_video",
+    "parse_range",
     "parse_time",
     "read_image",
+    "reopen",
     "resize",
     "write_image",
 ]

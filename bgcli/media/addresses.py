@@ -34,8 +34,8 @@ def redact(text: str) -> str:
     return head + mark + _SECRET_FIELD.sub(r"\1\2***", tail)
 
 
-def address_arguments(address: str, timeout: float) -> list[str]:
-    """ffmpeg's input arguments for an address that the user named."""
+def address_options(address: str, timeout: float) -> tuple[str, dict[str, str]]:
+    """An address that the user named as FFmpeg wants it, and the options to open it with."""
     scheme, _, rest = address.partition("://")
     scheme = scheme.lower()
     if scheme not in _PROTOCOLS:
@@ -43,12 +43,12 @@ def address_arguments(address: str, timeout: float) -> list[str]:
             f"cannot read {redact(address)}: use an rtsp, rtsps, http or https address, "
             "or pipe the stream to standard input and name it -"
         )
-    arguments = ["-protocol_whitelist", _PROTOCOLS[scheme], "-timeout", str(int(timeout * 1e6))]
+    options = {"protocol_whitelist": _PROTOCOLS[scheme], "timeout": str(int(timeout * 1e6))}
     if scheme == "rtsp":
-        arguments += ["-rtsp_flags", "prefer_tcp"]  # UDP loses packets whenever we are busy
+        options["rtsp_flags"] = "prefer_tcp"  # UDP loses packets whenever we are busy
     elif scheme.startswith("http"):
-        arguments += ["-reconnect", "1", "-reconnect_delay_max", "4"]  # resumes a download
+        options |= {"reconnect": "1", "reconnect_delay_max": "4"}  # resumes a download
     # ffmpeg would take part of a password with / or # in it for the host, and print that.
     if login := _TYPED_LOGIN.fullmatch(rest):
         rest = f"{login[1]}:{quote(login[2], safe='%')}@{login[3]}"
-    return [*arguments, "-i", f"{scheme}://{rest}"]
+    return f"{scheme}://{rest}", options

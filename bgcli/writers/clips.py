@@ -1,17 +1,14 @@
 """One video for each event."""
 
-import logging
 import re
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from bgcli.media import Outputs, Video
-from bgcli.media.writing.cutting import Cut, Cutter
 from bgcli.tracking.events import Event
 from bgcli.writers.base import Analysis, Writer
-
-log = logging.getLogger("bgcli")
 
 
 def is_clip(name: str) -> bool:
@@ -19,58 +16,48 @@ def is_clip(name: str) -> bool:
 
 
 class Clips(Writer):
-    """A file's clips are cut when it has been read. A stream's are cut in the background from its
-    copy on disk, as soon as that holds their end."""
+    """Clips are cut in the background, while the run goes on."""
 
-    def __init__(self, outputs: Outputs, folder: Path, video: Video) -> None:
-        self._outputs, self._video = outputs, video
+    def __init__(self, outputs: Outputs, folder: Path, video: Video, codec: str = "source") -> None:
+        from bgcli.media.writing.cutting import Cutter
+
+        self._outputs, self._info, self._name = outputs, video.info, folder
         self._folder = outputs.folder(folder, "--clips", is_clip)
-        self._cutter = Cutter(folder)
-        self._waiting: list[Cut] = []
+        self._cutter = Cutter(video.info, codec == "h264")
         self._thread = ThreadPoolExecutor(1, "bgcli-clips")
-        self._cutting: Future[None] | None = None
+        self._pending: deque[Future[None]] = deque()
         outputs.add(self)
 
-    def _add(self, events: Sequence[Event]) -> None:
-        self._waiting += [
-            Cut(event.start, event.end, self._folder / f"event-{event.number:04}.mp4")
-            for event in events
-        ]
-
     def write(self, found: Analysis) -> None:
-        self._add(found.events)
-        if (spool := self._video.spool) is None or (self._cutting and not self._cutting.done()):
-            return
-        self._wait()
-        spool.discard_before(self._waiting[0].start if self._waiting else found.settled)
-        if self._waiting and spool.holds(self._waiting[0].end):
-            self._cutting = self._thread.submit(self._cut_from_spool, self._waiting.pop(0))
+        for event in found.events:
+            self._later(self._cut, event)
+        if self._info.taps:
+            self._later(self._cutter.skip_to, found.settled)
 
-    def _cut_from_spool(self, cut: Cut) -> None:
-        assert self._video.spool
-        if not (pieces := self._video.spool.pieces(cut.start, cut.end)):
-            log.warning("there is no %s: the stream broke off too soon", cut.path.name)
-            return
-        self._cutter.join(pieces, cut.path)
-        if self._video.info.live:
-            self._outputs.publish(cut.path)
+    def _later(self, work: Callable[..., None], *arguments: object) -> None:
+        self._pending.append(self._thread.submit(work, *arguments))
+        while self._pending and (self._pending[0].done() or len(self._pending) > 100):
+            self._pending.popleft().result()
 
-    def _wait(self) -> None:
-        if self._cutting:
-            self._cutting.result()
+    def _cut(self, event: Event) -> None:
+        from bgcli.media.reading.demuxer import MADE_HERE
+        from bgcli.media.writing.clip import Target
+
+        path = self._folder / f"event-{event.number:04}.mp4"
+        self._cutter.begin(Target(self._name / path.name, path, event.start, MADE_HERE), event.end)
+        self._cutter.finish(event.end)
+        if self._info.live and path.exists():
+            self._outputs.publish(path)
 
     def finish(self, events: Sequence[Event]) -> None:
-        self._add(events)
-        self._wait()
-        if self._video.spool is None:
-            self._cutter.cut(self._video.info, self._waiting)
-        else:
-            for cut in self._waiting:
-                self._cut_from_spool(cut)
+        for event in events:
+            self._later(self._cut, event)
 
     def close(self) -> None:
-        """`finish` has done it all."""
+        while self._pending:
+            self._pending.popleft().result()
 
     def abort(self) -> None:
         self._cutter.interrupt()
-        self._thread.shutdown()
+        self._thread.shutdown(cancel_futures=True)
+        self._cutter.close()

@@ -108,8 +108,9 @@ def test_ordinary_files_get_one_exact_mask_for_each_frame(data):
         times, pictures = decode(path, "bgr24", ["-t", "0.5"] if end else [])
         mask_times, masks = decode("m.mp4")
         assert status == (3 if path.name == "anamorphic.mpg" else 0), path  # its end is cut off
-        assert np.array_equal(masks, create("mog2").apply_batch(pictures)), path
-        zero = times[0] if path.suffix == ".ts" else 0
+        if "hdr" not in path.name:  # which is tone-mapped
+            assert np.array_equal(masks, create("mog2").apply_batch(pictures)), path
+        zero = times[0] if path.suffix in (".ts", ".mpg") else 0
         assert mask_times == pytest.approx(times - zero, abs=1e-4), path
 
 
@@ -181,7 +182,7 @@ def test_one_interrupt_ends_everything_and_leaves_nothing(endless, stop):
         children = psutil.Process(run.pid).children()
         run.send_signal(stop)
         assert run.wait(60) == 128 + stop and b"Traceback" not in run.stderr.read()
-    assert len(children) == 2 and all(map(is_gone, children))
+    assert len(children) == 1 and all(map(is_gone, children))
     assert listing(".") == ["m.mp4"] and Path("m.mp4").read_text() == "precious"
 
 

@@ -5,16 +5,13 @@ import random
 
 import pytest
 
-from bgcli import BgcliError, UsageError
+from bgcli import UsageError
 from bgcli.jobs.batch.plan import parse_shard
 from bgcli.jobs.run.roi import watched_pixels
 from bgcli.jobs.run.settings import Settings
 from bgcli.jobs.values import assignments
 from bgcli.media import VideoInfo, parse_time
 from bgcli.media.addresses import redact
-from bgcli.media.ffmpeg import Ffmpeg, Log, file_input
-from bgcli.media.reading.probe import check_header, parse_header
-from tests.footage import clip
 
 PIECES = [*"0123456789.,:;-+=x%/ \t\n\0[](){}'\"\\eé٣²", "9" * 30, "9" * 5000, "inf", "nan", "//"]
 
@@ -63,16 +60,3 @@ def test_every_option_with_any_value():
             except UsageError:
                 refused += 1
     assert refused > 500
-
-
-def test_ffmpegs_log():
-    with Ffmpeg(file_input(clip("beep.ts"))) as ffmpeg:
-        ffmpeg.wait()
-    sizes = set()
-    for variant in mangled("\n".join(f"[info] {line}" for line in ffmpeg.log.header), 1000):
-        log = Log()
-        for line in variant.split("\n"):
-            log.add(line)
-        with contextlib.suppress(BgcliError):
-            sizes.add(check_header("a.ts", parse_header(log.header), "").upright_size)
-    assert (160, 120) in sizes

@@ -1,6 +1,6 @@
 import pytest
 
-from bgcli.media.addresses import address_arguments, redact
+from bgcli.media.addresses import address_options, redact
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,7 @@ def test_passwords_are_starred_out(address):
     ],
 )
 def test_a_password_may_be_typed_as_it_is(typed, passed):
-    assert address_arguments(f"RTSP://{typed}", 1)[-1] == f"rtsp://{passed}"
+    assert address_options(f"RTSP://{typed}", 1)[0] == f"rtsp://{passed}"
 
 
 def test_other_text_is_left_alone():

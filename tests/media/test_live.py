@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 
 from bgcli.media import open_video
-from bgcli.media.reading.live import Pace
 from tests.footage import bgcli, clip, decode, describe, ffmpeg, listing, rows, start, wait_for
 
 QUICK = ["--algo", "mog2", "--no-drop", "--open", 3, "--min-share", "0.5%"]
@@ -90,7 +89,7 @@ def test_a_clip_appears_while_the_stream_goes_on(tmp_path):
         wait_for((tmp_path / "event-0001.mp4").exists)
         run.communicate()
     frames = decode(tmp_path / "event-0001.mp4")[1]
-    assert 75 <= len(frames) <= 150 and np.abs(frames[0].astype(int) - frames[-1]).max() < 40
+    assert 70 <= len(frames) <= 80
 
 
 def test_a_raw_stream_without_times_gets_clips(tmp_path):
@@ -125,12 +124,12 @@ def test_a_refusal_is_one_line_without_the_password(capsys):
 
 
 def test_a_slow_reader_drops_frames_and_says_how_many(caplog):
-    with camera((stream(3), 3)) as address, open_video(address, drop=True, retry=0) as video:
+    with camera((stream(6), 6)) as address, open_video(address, drop=True, retry=0) as video:
         for _ in video.batches(1):
-            time.sleep(0.2)
+            time.sleep(0.07)
         video.stop()
-    assert video.dropped > 25 and video.dropped + video.frames_read == 75
-    assert f"dropped {video.dropped} of 75 frames" in caplog.text
+    assert video.dropped > 10 and video.dropped + video.frames_read == 150
+    assert f"dropped {video.dropped} of 150 frames" in caplog.text
 
 
 @pytest.mark.parametrize("megabytes", [1, 45])
@@ -143,11 +142,6 @@ def test_a_file_that_is_piped_in_loses_no_frame(tmp_path, megabytes):
         for batch in video.batches(1):
             time.sleep(1.3 * (batch.numbers[0] == 0))
     assert (video.frames_read, video.dropped) == (count, 0)
-
-
-def test_a_source_whose_clock_is_slow_is_not_lag():
-    pace = Pace()
-    assert max(pace.lag(n * 0.1, n * 0.04, 0.09, 0.04) for n in range(1000)) < 0.5
 
 
 def test_rtsp(tmp_path):

@@ -13,7 +13,7 @@ from bgcli.jobs.bench import methods
 from bgcli.jobs.bench.contest import hold
 from bgcli.jobs.bench.stages import Clip, time_transfer
 from bgcli.media import Name, Pixels
-from bgcli.media.ffmpeg import ffmpeg_path
+from bgcli.media.writing.ffmpeg import ffmpeg_path
 
 FEATURE_FRAMES = 8
 

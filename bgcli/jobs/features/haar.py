@@ -14,8 +14,7 @@ from bgcli.errors import UsageError
 from bgcli.image.drawing import draw_box, draw_caption
 from bgcli.image.folders import Stack
 from bgcli.jobs.features.exports import Compute, Pictures, Rows
-from bgcli.media import read_image, resize
-from bgcli.media.reading.reader import check_size
+from bgcli.media import check_size, read_image, resize
 from bgcli.options import Option
 
 BOX_COLUMNS = ("x", "y", "width", "height", "score", "label")

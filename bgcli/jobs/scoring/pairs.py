@@ -18,7 +18,7 @@ log = logging.getLogger("bgcli")
 def score_masks(masks: Name, truth: Name) -> Counts:
     """Score a mask video or folder against another."""
     counts, is_lossy = Counts(), False
-    with open_video(masks, grey=True) as video:
+    with open_video(masks, grey=True, value_range="stored") as video:
         frames = (mask for batch in video.batches() for mask in batch.frames)
         for mask, labels in with_truth(video, frames, truth):
             counts.add(mask, labels)
@@ -33,7 +33,7 @@ def with_truth(
 ) -> Iterator[tuple[Pixels, Pixels]]:
     """The scored pairs of `results`, one for each frame of `video`, and their truth."""
     scored = _temporal_range(Path(truth))
-    with open_video(truth, grey=True) as labelled:
+    with open_video(truth, grey=True, value_range="stored") as labelled:
         ours, theirs = video.info, labelled.info
         if (ours.width, ours.height) != (theirs.width, theirs.height):
             raise BgcliError(

@@ -1,239 +1,303 @@
 """Sources that can be read only once: standard input, a named pipe, or an address."""
 
 import contextlib
+import math
 import os
 import stat
-import subprocess
 import threading
 import time
-from dataclasses import replace
+from collections.abc import Generator, Iterator
 from fractions import Fraction
 
-from bgcli.errors import BgcliError, UsageError
-from bgcli.media.addresses import address_arguments, is_address, redact
-from bgcli.media.reading.decoder import Decoder
-from bgcli.media.reading.probe import Header, Stream, check_header
-from bgcli.media.reading.reader import DEFAULT_RATE, Pixels, Selection, Video, VideoInfo, log
-from bgcli.media.reading.relay import Relay
-from bgcli.media.reading.spool import Spool
+import numpy as np
+from av import VideoFrame
+
+from bgcli.errors import UsageError
+from bgcli.media.addresses import address_options, is_address, redact
+from bgcli.media.levels import RangeChoice, ValueRange, choose_range
+from bgcli.media.reading.clock import Clock
+from bgcli.media.reading.connection import Arrival, Connection, Pace
+from bgcli.media.reading.conversion import deep_values, depth_of, holds_data, turn_of
+from bgcli.media.reading.decoded import Decoded, Picture, Pictures
+from bgcli.media.reading.decoder import Decoder, describe, sound_in
+from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, Unreadable, shown_at
+from bgcli.media.reading.info import Selection, VideoInfo
+from bgcli.media.reading.reader import log
+from bgcli.media.reading.taps import Detacher, Taps
 from bgcli.media.times import format_time
 
-_SILENCE = 10.0  # seconds without data, after which a connection counts as lost
+SILENCE = 10.0  # seconds without a picture, after which it counts as lost
+_BREAK = 2.0  # a longer gap between a camera's pictures is a break
 _LONGEST_PAUSE = 5.0  # between attempts
 _ALLOWED_LAG = 1.0
-_FASTEST_CAMERA = 16e6  # bytes a second, compressed
 _TIME_BASE = Fraction(1, 90_000)
+_ALWAYS_CAMERAS = ("rtsp", "mpjpeg")
 
 
-class Pace:
-    """How far the reader has fallen behind a source that runs in real time."""
-
-    def __init__(self) -> None:
-        self._offset = float("inf")  # the clock minus the source's time, when we were level
-        self._waiting = 0.0  # a running mean of the wait for a frame, in frame intervals
-
-    def lag(self, now: float, frame_time: float, waited: float, interval: float) -> float:
-        self._waiting += 0.1 * (waited / interval - self._waiting)
-        # While we wait for the source, we are level with it, whatever its clock says.
-        if self._waiting > 0.8 or now - frame_time < self._offset:
-            self._offset = now - frame_time
-        return now - frame_time - self._offset
-
-
-class Live(Video):
+class Live(Decoded):
     def __init__(
         self,
         name: str,
         selection: Selection,
         threads: int | None,
+        value_range: RangeChoice,
         *,
         drop: bool,
         retry: float,
-        keep_copy: bool,
     ) -> None:
         super().__init__()
-        self._selection, self._threads, self._drop, self._retry = selection, threads, drop, retry
+        self._selection, self._value_range = selection, value_range
+        self._threads = min(threads or os.cpu_count() or 1, 4)  # each one holds a frame back
+        self._drop, self._retry = drop, retry
         self._name = "standard input" if name == "-" else redact(name)
         self._networked = is_address(name)
-        self._resources = contextlib.ExitStack()
-        self._decoder: Decoder | None = None
-        self._relay: Relay | None = None
-        self._stdin = subprocess.DEVNULL
+        if self._networked:
+            self._url, self._options = address_options(name, SILENCE)
+        elif name == "-" and os.isatty(0):
+            raise UsageError("- reads standard input, which is a terminal; pipe a video into it")
+        else:
+            self._url = "fd:" if name == "-" else f"file:{name}"
+            self._options = {"protocol_whitelist": self._url.partition(":")[0]}
+        self._redirected = name == "-" and stat.S_ISREG(os.fstat(0).st_mode)
         self._stopping = threading.Event()
-        self._number, self._time, self._arrival = -1, 0.0, 0.0
+        self._pace, self._clock, self._taps = Pace(), Clock(self._stopping.wait), Taps()
+        self._number, self._time = -1, 0.0
+        self._level = math.inf  # the clock minus the source's time, when we last had to wait
+        self._recent: list[VideoFrame] = []
         try:
-            if keep_copy:
-                self.spool = self._resources.enter_context(contextlib.closing(Spool()))
-            self._source = (
-                address_arguments(name, _SILENCE) if self._networked else self._pipe(name)
-            )
-            self._begin()
+            if not self._begin(self._selected()):
+                raise selection.nothing_in(self._name, 0, self._time)
         except BaseException:
             self.close()
             raise
 
-    def _pipe(self, name: str) -> list[str]:
-        if name == "-" and os.isatty(0):
-            raise UsageError("- reads standard input, which is a terminal; pipe a video into it")
-        self._stdin = os.dup(0) if name == "-" else os.open(name, os.O_RDONLY)
-        self._resources.callback(os.close, self._stdin)
-        if not stat.S_ISREG(os.fstat(self._stdin).st_mode):
-            self._relay = self._resources.enter_context(contextlib.closing(Relay(self._stdin)))
-            self._stdin = self._relay.output
-        return ["-protocol_whitelist", "fd", "-i", "fd:"]
-
-    def _connect(self) -> tuple[Header, Stream | None]:
-        # ffmpeg studies MPEG-TS for 5 s before its first frame. That is worth the wait only if we
-        # need the stored size, which it learns at the first key frame.
-        needs_size = self.spool or self._selection.scale < 1 or self._selection.max_size
-        self._decoder = Decoder(
-            self._source if needs_size else ["-analyzeduration", "500000", *self._source],
-            replace(self._selection, start=None, end=None),
-            threads=self._threads,
-            stdin=self._stdin,
-            also=self.spool.arguments() if self.spool else (),
-        )
-        if self._stopping.is_set():
-            self._decoder.ffmpeg.kill()
-        self._pace, self._waited, self._fresh = Pace(), 0.0, True
-        header, decoded = self._decoder.begin()
-        if decoded and self._networked and header.duration is None:
-            # Joining a camera between two key frames always logs errors.
-            self._decoder.ffmpeg.log.errors, self._decoder.ffmpeg.log.first_error = 0, ""
-        return header, decoded
-
-    def _begin(self) -> None:
-        header, decoded = self._connect()
-        assert self._decoder
-        if decoded is None:
-            raise self._unreadable(header, self._decoder.ffmpeg.cause())
-        source = check_header(self._name, header, "")
-        self._header, self._size = header, (decoded.width, decoded.height)
-        rate = source.rate or decoded.rate or DEFAULT_RATE
-        live = self._relay is not None or (self._networked and header.duration is None)
-        known = header.duration and not live
-        self.info = VideoInfo(
-            *(source.upright_size if self._selection.shrinks(*source.upright_size) else self._size),
-            rate=rate,
-            time_base=_TIME_BASE if self._networked and live else self._decoder.time_base,
-            aspect=decoded.aspect,
-            name=self._name,
-            frames=self._selection.count(0, header.duration or 0, rate) if known else None,
-            selection=self._selection,
-            live=live,
-        )
-        if self.info.frame_shape[1::-1] != self._size:
-            raise BgcliError(f"{self._name} does not state its size; read it without scaling")
-
-    def _unreadable(self, header: Header, cause: str) -> BgcliError:
-        if header.format:
-            check_header(self._name, header, cause)
+    def _connect(self) -> Demuxer:
         remedy = "send Matroska, MPEG-TS, or an MP4 whose index comes first"
         if self._networked:
             remedy = "check the address, the login and the server"
-        return BgcliError(f"cannot read {self._name} ({cause}); {remedy}")
+        self._remedy = remedy
+        # FFmpeg would study MPEG-TS for 5 s before its first packet.
+        options = {"analyzeduration": "500000", **self._options}
+        return Demuxer(self._url, self._name, options, remedy)
 
-    def read_into(self, frame: Pixels) -> tuple[int, float] | None:
-        start, end = self._selection.start, self._selection.end
-        while self._decoder and not self._stopping.is_set():
-            asked = time.monotonic()
-            if (stamp := self._decoder.read_into(frame)) is None:
-                self._end_connection()
-                continue
-            now = time.monotonic()
-            self._place(*stamp, now)
-            self._waited += now - asked
-            lag = self._pace.lag(now, self._time, now - asked, self.info.interval)
-            if end is not None and self._time >= end - 1e-7:
-                break
-            if start is not None and self._time < start - 1e-7:
-                continue
-            if lag <= _ALLOWED_LAG or not self._may_drop():
-                return self._number, self._time
-            if not self.dropped:
-                log.warning("%s is too fast to keep up with: dropping frames", self._name)
-            self.dropped += 1
-        if start is not None and self._time < start and not self._stopping.is_set():
-            raise self._selection.nothing_in(self._name, 0, self._time)
-        self._stopping.set()
-        return None
+    def _selected(self) -> Pictures:
+        start, end = self._selection.start or -math.inf, self._selection.end or math.inf
+        passed = 0
+        with contextlib.closing(self._all_connections()) as pictures:
+            for picture in pictures:
+                if picture is None:
+                    yield None
+                elif picture.time >= end - 1e-7:
+                    return
+                elif picture.time >= start - 1e-7:
+                    passed += 1
+                    if (passed - 1) % self._selection.step == 0 and not self._drops(picture):
+                        self._follow_range(picture.frame)
+                        yield picture
+                        self._taps.packets.begin()
+                        self._taps.sound.begin()
 
-    def _place(self, number: int, own_time: float, now: float) -> None:
-        """Carry numbers and times on from one connection to the next."""
-        if self._header.format == "mpjpeg":  # it has no times, and ffmpeg would assume 25 a second
-            own_time = now
-        if self._fresh:
-            self._fresh, self._first_time = False, own_time
-            self._number_shift = self._number + 1
-            if self._number < 0:
-                self._shift = -now if self._header.format == "mpjpeg" else 0.0
-            else:
-                self._shift = self._time + max(self.info.interval, now - self._arrival) - own_time
-            if self.spool:
-                self.spool.connected(self._shift)
-        earliest = self._time + float(self.info.time_base) * (self._number >= 0)
-        if own_time + self._shift < earliest - 1:  # the camera's clock was reset
-            self._shift = self._time + self.info.interval - own_time
-        self._number, self._time = (
-            number + self._number_shift,
-            max(earliest, own_time + self._shift),
-        )
-        self._arrival = now
-
-    def _may_drop(self) -> bool:
-        """A file that is merely piped to us loses nothing by waiting."""
-        fastest = _FASTEST_CAMERA
-        if self._header.video.codec == "rawvideo":
-            fastest = 4 * self.info.width * self.info.height * self.info.rate
-        if self._relay and (self._relay.ended or self._relay.flood > fastest):
-            return False
-        return self._drop and self.info.live
-
-    def _end_connection(self) -> None:
-        decoder = self._decoder
-        assert decoder
-        faulty = decoder.ffmpeg.wait() or decoder.ffmpeg.log.errors
-        decoder.close()
-        self._decoder = None
-        if self._stopping.is_set():
-            return
-        if faulty:  # one line, however long it runs
-            self.damage[:] = [f"{self._name} was damaged or cut off ({decoder.ffmpeg.cause()})"]
-        # A server that hands over a whole file, faster than it plays, would only repeat it.
-        played = self._time - self._shift - self._first_time
-        was_file = not faulty and self._header.format != "rtsp" and self._waited < played / 2
-        if self._networked and self.info.live and not was_file:
-            self._reconnect()
-
-    def _reconnect(self) -> None:
-        deadline, pause = time.monotonic() + self._retry, 0.25
-        if self._retry:
-            log.warning("lost %s at %s; trying again", self._name, format_time(self._time))
-        while time.monotonic() < deadline and not self._stopping.wait(pause):
-            decoded = self._connect()[1]
-            if decoded and (decoded.width, decoded.height) == self._size:
-                log.info("%s is back", self._name)
+    def _all_connections(self) -> Pictures:
+        deadline, pause = math.inf, 0.0
+        while not self._stopping.wait(pause):
+            number, began = self._number, self._time
+            with contextlib.closing(Connection(self._connect, self._pace)) as connection:
+                self._connection = connection
+                yield from self._pictures_of(connection)
+            demuxer = connection.demuxer
+            cause = demuxer.faults.first if demuxer else ""
+            if self._stopping.is_set():
                 return
-            assert self._decoder
-            self._decoder.close()
-            self._decoder = None
-            if decoded:
-                self.damage.append(f"{self._name} came back at another size, so the run ended")
+            if self._number < 0:
+                raise connection.error or Unreadable(self._name, cause or "no frames", self._remedy)
+            if self._number > number:
+                if cause:  # one line, however long it runs
+                    self.damage[:] = [f"{self._name} was damaged or cut off ({cause})"]
+                # A server that hands over a whole file, faster than it plays, would repeat it.
+                played = self._time - max(began, self._first_time)
+                was_file = not cause and not self._surely_camera and connection.waited < played / 2
+                if not (self._networked and self.info.live and self._retry) or was_file:
+                    return
+                yield None
+                log.warning("lost %s at %s; trying again", self._name, format_time(self._time))
+                deadline, pause = time.monotonic() + self._retry, 0.125
+            elif time.monotonic() >= deadline:
+                log.warning(
+                    "gave up on %s after %g s; --retry waits longer", self._name, self._retry
+                )
                 return
             pause = min(2 * pause, _LONGEST_PAUSE, max(0, deadline - time.monotonic()))
-        if self._retry and not self._stopping.is_set():
-            log.warning("gave up on %s after %g s; --retry waits longer", self._name, self._retry)
+
+    def _pictures_of(self, connection: Connection) -> Pictures:
+        decoder, turn = None, None
+        for packet in self._packets_of(connection):
+            demuxer = connection.demuxer
+            assert demuxer
+            decoder = decoder or Decoder.of(demuxer, self._threads)
+            for own_time, frame in decoder.decode(packet):
+                if self._number < 0:
+                    self._describe(demuxer, frame)
+                before, self._time = self._time, self._on_a_tick(own_time)
+                if turn is None:
+                    turn, self._first_time = turn_of(frame), self._time
+                    if self._number >= 0:
+                        log.info("%s is back", self._name)
+                elif self._is_camera and self._time - before > _BREAK + 3 / self.info.rate:
+                    yield None
+                self._number += 1
+                yield Picture(self._number, self._time, frame, turn)
+            if packet is None:  # the decoder has given up what it held
+                decoder = None
+                if not connection.ended and not self._networked:
+                    yield None
+
+    def _packets_of(self, connection: Connection) -> Iterator[Packet | None]:
+        """The video packets on the timeline, and None where the picture stops."""
+        detached, passed_over, begun = Detacher(), 0, False
+        for arrival in self._arrivals(connection):
+            demuxer = connection.demuxer
+            assert demuxer
+            if arrival is None:
+                if begun:
+                    yield None
+                continue
+            packet = arrival.packet
+            if packet.stream is not demuxer.video:
+                if begun and self._taps.sound.wanted:
+                    self._hear(packet)
+                continue
+            if demuxer.format == "mpjpeg":  # it has no times, and FFmpeg assumes 25 a second
+                arrival = arrival._replace(time=arrival.moment)
+                packet.pts = packet.dts = round(arrival.moment * SECOND)
+            if not begun:
+                # A camera is joined between two key frames. Some never mark one.
+                if not packet.is_keyframe and (passed_over := passed_over + 1) < 10 * demuxer.rate:
+                    continue
+                begun = True
+                self._join(connection, demuxer, arrival, passed_over)
+            elif demuxer.format != "mpjpeg":
+                self._clock.follow(connection, arrival, self._is_camera, self._is_paced)
+                demuxer.clock_jumps |= self._is_camera
+            self._shift(packet)
+            if self._taps.packets.wanted:
+                if packet.is_keyframe and shown_at(packet) <= (self._selection.start or 0) * SECOND:
+                    self._taps.packets.clear()
+                    self._taps.sound.clear()
+                self._taps.packets.add(detached(packet))
+            yield packet
+
+    def _arrivals(self, connection: Connection) -> Generator[Arrival | None]:
+        """None marks a long silence, and the end."""
+        heard = time.monotonic()
+        while not self._stopping.is_set():
+            if not connection.wait(0):
+                self._level = math.inf
+            if connection.wait(0.1):
+                arrival = connection.take()
+                yield arrival
+                if arrival.packet.stream.type == "video":
+                    heard = time.monotonic()
+            elif connection.ended and not connection.wait(0):
+                break
+            if self._number >= 0 and self._is_camera and time.monotonic() - heard > SILENCE + 1:
+                if self._networked:
+                    if connection.demuxer:
+                        connection.demuxer.faults.add("its picture stopped")
+                    break
+                heard = math.inf
+                yield None
+        if connection.demuxer:
+            yield None
+
+    def _join(self, connection: Connection, demuxer: Demuxer, first: Arrival, passed: int) -> None:
+        shown = shown_at(first.packet) / SECOND
+        if self._number < 0:
+            self._surely_camera = self._networked and demuxer.format in _ALWAYS_CAMERAS
+            self._finite = demuxer.duration is not None
+            least_shift = -demuxer.zero(shown)
+        else:
+            least_shift = self._time + 1 / self.info.rate - shown
+        if demuxer.format == "mpjpeg" and self._number >= 0:
+            return
+        self._clock.connect(connection, first, least_shift)
+        if passed:
+            demuxer.faults.first = ""
+
+    def _shift(self, packet: Packet) -> None:
+        later = round(self._clock.shift * SECOND)
+        packet.pts, packet.dts = (t if t is None else t + later for t in (packet.pts, packet.dts))
+
+    def _hear(self, packet: Packet) -> None:
+        self._shift(packet)
+        for frame in sound_in(packet):
+            self._taps.sound.add(frame)
+
+    @property
+    def _is_paced(self) -> bool:
+        return self._pace.real_time and not self._finite and not self._redirected
+
+    @property
+    def _is_camera(self) -> bool:
+        """Whether its times are those of the clock. What is piped in may be a recording."""
+        return not self._finite if self._networked else self._is_paced
+
+    def _describe(self, demuxer: Demuxer, first: VideoFrame) -> None:
+        header = describe(demuxer, first)
+        live = not self._finite if self._networked else not self._redirected
+        ranges = []
+        if holds_data(first) or (depth_of(first) > 8 and isinstance(self._value_range, ValueRange)):
+            ranges = [self._range_of([first])]
+        self._note_ranges(self._name, ranges)
+        length = None if live else header.duration
+        self.info = VideoInfo(
+            header.width,
+            header.height,
+            rate=header.rate,
+            time_base=_TIME_BASE if self._networked and live else header.time_base,
+            aspect=header.aspect,
+            name=self._name,
+            frames=self._selection.count(0, length, header.rate) if length else None,
+            selection=self._selection,
+            live=live,
+            ranges=tuple(ranges),
+            clock=self._clock.posix if live else None,
+            header=header,
+            taps=self._taps,
+        )
+
+    def _range_of(self, frames: list[VideoFrame]) -> ValueRange:
+        bits = 16 if frames[0].format.is_rgb else min(depth_of(frames[0]), 16)
+        return choose_range([[*map(deep_values, frames)]], self._value_range, bits, whole=False)
+
+    def _follow_range(self, frame: VideoFrame) -> None:
+        """A stream's range is chosen anew when the picture has drifted out of it."""
+        if not self.info.ranges or self._value_range != "auto" or not holds_data(frame):
+            return
+        self._recent = [*self._recent[-1:], frame]
+        if len(self._recent) == 2:
+            (low, high), values = self._converter.ranges[0], deep_values(frame)[::8, ::8]
+            if np.mean((values < low) | (values > high)) > 0.1:
+                self._converter.ranges = [self._range_of(self._recent)]
+                log.info(
+                    "%s has drifted: scaled as by --range %s", self._name, *self._converter.ranges
+                )
+
+    def _drops(self, picture: Picture) -> bool:
+        behind = time.monotonic() - picture.time
+        self._level = min(self._level, behind)
+        may_drop = self._drop and self._is_camera and (self._surely_camera or self._pace.unhurried)
+        if not may_drop or behind - self._level <= _ALLOWED_LAG or self._connection.ended:
+            return False
+        if not self.dropped:
+            log.warning("%s is too fast to keep up with: dropping frames", self._name)
+        self.dropped += 1
+        return True
 
     def _worth_waiting(self) -> bool:
-        return self._decoder is not None and self._decoder.has_more()
+        return not self.info.live or self._connection.wait(0.005)
 
     def stop(self) -> None:
-        self._stopping.set()
-        if (decoder := self._decoder) and self.spool:
-            decoder.ffmpeg.ask_to_end()  # so that it closes the copy's last segment
         super().stop()
-        if self.spool:
-            self.spool.finish()
         if self.dropped:
             log.warning(
                 "dropped %d of %d frames to keep up; --scale or --step lightens the work",
@@ -242,10 +306,3 @@ class Live(Video):
 
     def interrupt(self) -> None:
         self._stopping.set()
-        if decoder := self._decoder:
-            decoder.ffmpeg.kill()
-
-    def release(self) -> None:
-        if self._decoder:
-            self._decoder.close()
-        self._resources.close()

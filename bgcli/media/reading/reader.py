@@ -4,158 +4,80 @@ import logging
 import math
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from fractions import Fraction
-from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from functools import cached_property, partial
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bgcli.errors import BgcliError, UsageError
+from bgcli.errors import UsageError
+from bgcli.media.levels import ValueRange
+from bgcli.media.pixels import Pixels, Times
 from bgcli.media.reading.buffers import Buffers
-from bgcli.media.times import format_time
+from bgcli.media.reading.info import VideoInfo
 
-if TYPE_CHECKING:
-    from bgcli.media.reading.probe import Header
-    from bgcli.media.reading.spool import Spool
+Matrix = Literal["bt601", "bt709"]
 
-Pixels = NDArray[np.uint8]
-Times = NDArray[np.float64]
-
-MAX_SIDE = 16_384
-MAX_PIXELS = 8192 * 8192
 MAX_BATCH_BYTES = 1 << 31
-DEFAULT_RATE = 25.0
-_AHEAD_BYTES = 48 << 20
+_AHEAD_BYTES = 64 << 20
 
 log = logging.getLogger("bgcli")
 
 
-def check_size(name: str, width: int, height: int) -> None:
-    if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
-        raise BgcliError(
-            f"{name} is {width}x{height}, past the limit of {MAX_SIDE} a side and "
-            f"{MAX_PIXELS:,} pixels; scale it down first"
-        )
+class Planes(NamedTuple):
+    """A frame as the decoder made it: 8-bit 4:2:0, upright and at the selected size.
+
+    Each array is (rows, line size), so its rows may be longer than the picture. The decoder may
+    still refer to them: do not change them.
+    """
+
+    luma: Pixels
+    u: Pixels
+    v: Pixels
+    matrix: Matrix
+    full_range: bool
 
 
-@dataclass(frozen=True)
-class Selection:
-    """Which frames to read, and in what form."""
-
-    grey: bool = False
-    scale: float = 1.0
-    start: float | None = None
-    end: float | None = None  # not included
-    step: int = 1
-    max_size: int | None = None  # of the longer side
-
-    def __post_init__(self) -> None:
-        if not 0 < self.scale <= 1:
-            raise UsageError(f"scale must be above 0 and at most 1; got {self.scale}")
-        if not 1 <= self.step < 2**31:
-            raise UsageError(f"step must be a whole number from 1 up; got {self.step}")
-        if self.max_size is not None and not self.max_size >= 1:
-            raise UsageError(f"max_size must be a whole number from 1 up; got {self.max_size}")
-        if self.end is not None and (self.start or 0) >= self.end:
-            raise UsageError(
-                f"the start, {format_time(self.start or 0)}, is not before the end, "
-                f"{format_time(self.end)}; give an earlier start or a later end"
-            )
-
-    def size(self, width: int, height: int) -> tuple[int, int]:
-        """Width and height after scaling."""
-        factor = min(self.scale, (self.max_size or MAX_SIDE) / max(width, height, 1))
-        return max(1, int(width * factor + 0.5)), max(1, int(height * factor + 0.5))
-
-    def shrinks(self, width: int, height: int) -> bool:
-        return width > 0 and self.size(width, height) != (width, height)
-
-    def shape(self, width: int, height: int) -> tuple[int, ...]:
-        width, height = self.size(width, height)
-        return (height, width) if self.grey else (height, width, 3)
-
-    def count(self, first: float, last: float, rate: float) -> int:
-        """About how many frames it takes from a source that runs between two times."""
-        length = min(last, self.end or math.inf) - max(first, self.start or -math.inf)
-        return max(1, math.ceil(round(length * rate) / self.step))
-
-    def nothing_in(self, name: str, first: float, last: float | None) -> UsageError:
-        asked = f"from {format_time(self.start or 0)}"
-        asked += "" if self.end is None else f" to {format_time(self.end)}"
-        runs = "" if last is None else f": it runs from {format_time(first)} to {format_time(last)}"
-        return UsageError(f"{name} has no frame {asked}{runs}; choose times inside it")
-
-
-@dataclass(frozen=True)
-class Piece:
-    """A file's place on the timeline."""
-
-    path: Path
-    header: "Header"
-    start: float
-    end: float
-    shift: float = 0.0  # added to the file's own times
-    first_number: int = 0  # of its first frame
-
-
-@dataclass(frozen=True)
-class VideoInfo:
-    """Facts about a source. Only the size is needed to write frames that came from nowhere."""
-
-    width: int  # upright, before any scaling
-    height: int
-    rate: float = DEFAULT_RATE  # the source's frames a second, on average
-    time_base: Fraction = Fraction(1, 90_000)  # times are whole multiples of this
-    aspect: Fraction = Fraction(1)  # of one pixel
-    name: str = ""  # for messages: it holds no password
-    frames: int | None = None  # expected of the selection; a guess for most videos
-    selection: Selection = Selection()
-    pieces: tuple[Piece, ...] = ()  # the video files behind it, for sound and clips
-    images: tuple[Path, ...] = ()  # or the image files
-    first_number: int = 1  # for numbered outputs
-    live: bool = False
-
-    @property
-    def frame_shape(self) -> tuple[int, ...]:
-        """The shape of the frames that are delivered: (H, W, 3) or (H, W)."""
-        return self.selection.shape(self.width, self.height)
-
-    @property
-    def interval(self) -> float:
-        """The usual time from one delivered frame to the next."""
-        return self.selection.step / self.rate
-
-    @property
-    def files(self) -> list[Path]:
-        return [*self.images, *(piece.path for piece in self.pieces)]
-
-
-@dataclass(frozen=True)
 class Batch:
-    frames: Pixels  # (T, H, W, 3) BGR or (T, H, W); the receiver may keep and change them
-    times: Times  # (T,) seconds
-    numbers: NDArray[np.int64]  # (T,) each frame's place in the source, from 0
+    """Frames in a row. `frames` may be given as a function, which is called on first use."""
+
+    def __init__(
+        self,
+        frames: Pixels | Callable[[], Pixels],
+        times: Times,
+        numbers: NDArray[np.int64],
+        planes: list[Planes] | None = None,
+    ) -> None:
+        self._frames = frames
+        self.times = times  # (T,) seconds
+        self.numbers = numbers  # (T,) each frame's place in the source, from 0
+        self.planes = planes
+        self.before_break = False  # a live source lost its picture after these frames
+
+    @cached_property
+    def frames(self) -> Pixels:
+        """(T, H, W, 3) BGR or (T, H, W); the receiver may keep and change them."""
+        return self._frames() if callable(self._frames) else self._frames
 
     def __len__(self) -> int:
-        return len(self.frames)
+        return len(self.times)
 
 
 class Video(ABC):
     """An open source. It can be read once; use it in a `with` block."""
 
     info: VideoInfo
-    spool: "Spool | None" = None  # a stream's recent past, if a copy was asked for
-    warns = True
+    quiet = False  # a second reading has nothing new to say
 
     def __init__(self) -> None:
         self.frames_read = 0
         self.dropped = 0  # frames of a live source that were skipped to keep up
         self.damage: list[str] = []  # complete once all is read; each is also logged as a warning
+        self.notes: list[str] = []  # how the source is taken; logged when reading begins
+        self.on_break: Callable[[], None] = lambda: None
+        """Called between two batches, as soon as a live source has lost its picture."""
         self._ahead = ThreadPoolExecutor(1, "bgcli-read")
 
     @abstractmethod
@@ -168,22 +90,31 @@ class Video(ABC):
 
     @abstractmethod
     def release(self) -> None:
-        """Free processes and descriptors; nothing is reading any more."""
+        """Free files and connections; nothing is reading any more."""
 
-    def batches(self, size: int | None = None) -> Iterator[Batch]:
-        """Up to `size` frames at a time. The next ones are read while the caller works."""
+    def batches(self, size: int | None = None, *, planes: bool = False) -> Iterator[Batch]:
+        """Up to `size` frames at a time. The next ones are read while the caller works.
+
+        With `planes`, a source that can do so sets every batch's `planes`, and leaves its
+        `frames` to be converted when they are first used.
+        """
         size = self._batch_size(size)
         shape = (size, *self.info.frame_shape)
-        read = partial(self._read_batch, Buffers(shape))
-        # Reading well ahead keeps ffmpeg busy while kernels load, but would delay a live source.
+        read = partial(self._read_batch, Buffers(shape), planes)
+        for note in () if self.quiet else self.notes:
+            log.info("%s", note)
+        # Reading well ahead goes on while kernels load, but would delay a live source.
         depth = 1 if self.info.live else max(1, min(32, _AHEAD_BYTES // math.prod(shape)))
         coming = deque(self._ahead.submit(read) for _ in range(depth))
-        while len(batch := coming.popleft().result()):
+        while len(batch := coming.popleft().result()) or batch.before_break:
             coming.append(self._ahead.submit(read))
             self.frames_read += len(batch)
-            yield batch
-        for message in self.damage if self.warns else ():
-            log.warning("%s", message)
+            if len(batch):
+                yield batch
+            if batch.before_break:
+                self.on_break()
+        for message in self.damage:
+            self._warn(message)
 
     def _batch_size(self, size: int | None) -> int:
         frame_bytes = math.prod(self.info.frame_shape)
@@ -195,24 +126,26 @@ class Video(ABC):
             raise UsageError(f"batch must be from 1 to {most} for frames of this size; got {size}")
         return size
 
-    def _read_batch(self, buffers: Buffers) -> Batch:
+    def _read_batch(self, buffers: Buffers, planes: bool) -> Batch:
         frames = buffers.take()
-        size = len(frames)
-        times, numbers = np.empty(size), np.empty(size, np.int64)
+        times, numbers = np.empty(len(frames)), np.empty(len(frames), np.int64)
         count = 0
-        while count < size and (stamp := self.read_into(frames[count])):
+        while count < len(frames) and (stamp := self.read_into(frames[count])):
             numbers[count], times[count] = stamp
             count += 1
-            if not self._worth_waiting():
-                break
         return Batch(frames[:count], times[:count], numbers[:count])
 
-    def _worth_waiting(self) -> bool:
-        """Whether to go on filling a batch; a live source would rather hand over what it has."""
-        return True
+    def _warn(self, message: str) -> None:
+        if not self.quiet:
+            log.warning("%s", message)
+
+    def _note_ranges(self, name: str, ranges: Sequence[ValueRange]) -> None:
+        if ranges:
+            taken = " and ".join(map(str, ranges))
+            self.notes.append(f"{name} has more than 8 bits: scaled as by --range {taken}")
 
     def stop(self) -> None:
-        """Read no more. Unlike `close`, it keeps the spool."""
+        """Read no more, and say what is left to say."""
         self.interrupt()
         self._ahead.shutdown(cancel_futures=True)
 

@@ -1,77 +1,112 @@
 """Images read as a video: a folder, a numbered sequence, one picture, or a stack of pages."""
 
+import contextlib
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from pathlib import Path
 
+import numpy as np
+
 from bgcli.errors import BgcliError
-from bgcli.media.images import Name, is_image, open_image, resize, to_pixels
-from bgcli.media.reading.reader import Pixels, Selection, Video, VideoInfo
+from bgcli.media.images import in_mode, open_image, resize, stored_values
+from bgcli.media.levels import RangeChoice, ValueRange, Values, choose_range, places_to_sample
+from bgcli.media.pixels import Pixels
+from bgcli.media.reading.info import DEFAULT_RATE, Selection, VideoInfo
+from bgcli.media.reading.reader import Video
 
-_FIELD = re.compile(r"%(0[0-9]{1,2})?d")
 _MOST_COMPLAINTS = 10
+_TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
-class Pattern:
-    """A name such as frames/in%06d.jpg. Every other % in it is just a character."""
-
-    def __init__(self, path: Path, field: re.Match[str]) -> None:
-        self.folder = path.parent
-        self._before, self._after = path.name[: field.start()], path.name[field.end() :]
-        self._digits = int(field[1] or 1)
-
-    @classmethod
-    def parse(cls, path: Path) -> "Pattern | None":
-        field = _FIELD.search(path.name)
-        return cls(path, field) if field and is_image(path) and not path.exists() else None
-
-    def name(self, number: int) -> str:
-        return f"{self._before}{number:0{self._digits}}{self._after}"
-
-    def number(self, name: str) -> int | None:
-        match = re.fullmatch(f"{re.escape(self._before)}([0-9]+){re.escape(self._after)}", name)
-        return int(match[1]) if match and self.name(int(match[1])) == name else None
-
-    def existing(self) -> list[Path]:
-        paths = self.folder.iterdir() if self.folder.is_dir() else ()
-        numbered = ((self.number(path.name), path) for path in paths)
-        return [path for _, path in sorted(pair for pair in numbered if pair[0] is not None)]
-
-
-def is_pattern(name: Name) -> bool:
-    return Pattern.parse(Path(name)) is not None
-
-
-def _first_readable(paths: Sequence[Path]) -> tuple[int, int, int]:
-    """Its height and width, and for a file by itself, how many pages it has."""
-    for path in paths:
-        try:
-            with open_image(path) as image:
-                stacked = len(paths) == 1 and image.format != "MPO"  # a photo's extras are no film
-                pages = getattr(image, "n_frames", 1) if stacked else 1
-                height, width = to_pixels(image, "grey").shape
-                return height, width, pages
-        except BgcliError:
-            if path is paths[-1]:
-                raise
-    raise ValueError("there are no paths")
+def is_tiff(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) in _TIFF_MARKS
 
 
 class Images(Video):
-    def __init__(self, name: str, paths: Sequence[Path], selection: Selection, rate: float) -> None:
+    """`ranges` are those of an earlier reading, or else say how to choose them."""
+
+    def __init__(
+        self,
+        name: str,
+        paths: Sequence[Path],
+        selection: Selection,
+        fps: float | None,
+        ranges: RangeChoice | list[ValueRange],
+    ) -> None:
         super().__init__()
         self._paths, self._selection = paths, selection
         self._unreadable = 0
-        height, width, pages = _first_readable(paths)
-        total = max(pages, len(paths))
+        self._resources = contextlib.ExitStack()
+        with contextlib.ExitStack() as opening:
+            opening.callback(self.close)
+            total, self._channels_of = self._open(fps is not None)
+            self._describe(name, total, fps or DEFAULT_RATE, ranges)
+            opening.pop_all()
+
+    def _open(self, slices_are_time: bool) -> tuple[int, Callable[[int], list[Values]]]:
+        """How many frames there are, and how to get the channels of one."""
+        path = self._paths[0]
+        if self._paths[1:]:
+            return len(self._paths), self._read_file
+        if is_tiff(path):
+            from bgcli.media.reading.stacks import Stack
+
+            stack = Stack(path, self._resources, slices_are_time)
+            self.notes += stack.notes
+            if stack.broken:
+                self.damage.append(f"{path} is damaged: {len(stack)} frames were found")
+            return len(stack), stack.__getitem__
+        with open_image(path) as image:  # a photo's extras are no film
+            total = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+        if total == 1:
+            return 1, self._read_file
+        animation = self._resources.enter_context(open_image(path))
+
+        def read_page(number: int) -> list[Values]:
+            try:
+                animation.seek(number)
+                return [stored_values(animation)]
+            except (OSError, SyntaxError, ValueError, EOFError) as error:
+                raise BgcliError(f"cannot read {path}: {error}; use an intact copy") from None
+
+        return total, read_page
+
+    def _read_file(self, number: int) -> list[Values]:
+        path = self._paths[number]
+        with open_image(path) as image:
+            deep_colour = image.format == "TIFF" and image.mode.startswith("RGB")
+            if not (deep_colour and image.tag_v2.get(258, (8,))[0] > 8):  # type: ignore[attr-defined]
+                return [stored_values(image)]
+        from bgcli.media.reading.stacks import Stack
+
+        with contextlib.ExitStack() as resources:  # Pillow would keep only the top 8 bits
+            return Stack(path, resources, True)[0]
+
+    def _describe(
+        self, name: str, total: int, rate: float, ranges: RangeChoice | list[ValueRange]
+    ) -> None:
+        selection, paths = self._selection, self._paths
         first = math.ceil(round((selection.start or 0) * rate, 6))
         last = total if selection.end is None else math.ceil(round(selection.end * rate, 6))
         numbers = range(total)[first : last : selection.step]
         if not numbers:
             raise selection.nothing_in(name, 0, total / rate)
         self._numbers = iter(numbers)
+        readable = (frame for number in range(total - 1) for frame in self._readable([number]))
+        channels = next(readable, None) or self._channels_of(total - 1)
+        height, width = channels[0].shape[:2]
+        if not isinstance(ranges, list):
+            choice, ranges = ranges, []
+            if channels[0].dtype != np.uint8:
+                places = places_to_sample(total, width * height)
+                for index in range(len(channels)):
+                    runs = (self._readable(range(total)[place : place + 2]) for place in places)
+                    ranges.append(choose_range(([f[index] for f in run] for run in runs), choice))
+            if choice == "auto":
+                self._note_ranges(name, ranges)
         own_number = re.search(r"([0-9]{1,9})[^0-9]*$", paths[min(first, len(paths) - 1)].stem)
         self.info = VideoInfo(
             width,
@@ -83,15 +118,20 @@ class Images(Video):
             selection=selection,
             images=tuple(paths),
             first_number=int(own_number[1]) if own_number and len(paths) > 1 else 1,
+            ranges=tuple(ranges),
         )
+
+    def _readable(self, numbers: Sequence[int]) -> list[list[Values]]:
+        frames = []
+        for number in numbers:
+            with contextlib.suppress(BgcliError):
+                frames.append(self._channels_of(number))
+        return frames
 
     def read_into(self, frame: Pixels) -> tuple[int, float] | None:
         for number in self._numbers:
-            path, page = (self._paths[number], 0) if self._paths[1:2] else (self._paths[0], number)
             try:
-                with open_image(path) as image:
-                    image.seek(page)
-                    pixels = to_pixels(image, "grey" if self._selection.grey else "bgr")
+                pixels = self._composed(self._channels_of(number))
             except BgcliError as error:
                 self._unreadable += 1
                 if self._unreadable > _MOST_COMPLAINTS:
@@ -101,15 +141,33 @@ class Images(Video):
                 continue
             if pixels.shape[:2] != (self.info.height, self.info.width):
                 raise BgcliError(
-                    f"{path} is {pixels.shape[1]}x{pixels.shape[0]} but the first image is "
+                    f"{self._paths[number if self._paths[1:] else 0]} is "
+                    f"{pixels.shape[1]}x{pixels.shape[0]} but the first image is "
                     f"{self.info.width}x{self.info.height}; keep only frames of one size together"
                 )
+            pixels = in_mode(pixels, "grey" if self._selection.grey else "bgr")
             frame[...] = resize(pixels, frame.shape[1], frame.shape[0])
             return number, float(number * self.info.time_base)
         return None
+
+    def _composed(self, channels: list[Values]) -> Pixels:
+        """Several channels become red, green and blue, in turn."""
+        levels = []
+        for index, values in enumerate(channels):
+            if values.dtype != np.uint8:
+                known = self.info.ranges[index:] or [choose_range([[values]], "stored")]
+                values = known[0].to_bytes(values)
+            levels.append(values)
+        if len(levels) == 1:
+            return levels[0]
+        colours = np.zeros((*levels[0].shape[:2], 3), np.uint8)
+        for index, channel in enumerate(levels):
+            colour = colours[..., 2 - index % 3]
+            np.maximum(colour, in_mode(channel, "grey"), out=colour)
+        return colours
 
     def interrupt(self) -> None:
         self._numbers = iter(())
 
     def release(self) -> None:
-        """Each image is closed as soon as it is read."""
+        self._resources.close()

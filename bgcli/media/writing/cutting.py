@@ -1,102 +1,115 @@
-"""Playable MP4 clips, with sound, from stretches of a source."""
+"""Cuts clips from a source, in one pass from front to back."""
 
 import contextlib
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+import math
+from collections.abc import Iterator
+from typing import Any
 
-from bgcli.media.ffmpeg import Ffmpeg
-from bgcli.media.reading.files import Files
-from bgcli.media.reading.reader import Piece, Selection, Video, VideoInfo
-from bgcli.media.reading.sequences import Images
-from bgcli.media.writing.encoder import Encoder
-from bgcli.media.writing.formats import H264
-from bgcli.media.writing.outputs import cannot_write
-from bgcli.media.writing.sound import joined_input
+from bgcli.media.reading.demuxer import SECOND, Packet, decoded_at, shown_at
+from bgcli.media.reading.info import Header, VideoInfo
+from bgcli.media.reading.layout import packets_of
+from bgcli.media.reading.sources import reopen
+from bgcli.media.reading.taps import Detacher, Feed
+from bgcli.media.writing.clip import EARLY, CopiedClip, EncodedClip, Target
+from bgcli.media.writing.sound import Sound
 
-_EARLY = 1e-4  # seconds, so that rounding never costs an event its first frame
-
-
-@dataclass(frozen=True)
-class Cut:
-    start: float
-    end: float
-    path: Path
+_PLAY_ANYWHERE = {("h264", "yuv420p"), ("h264", "yuvj420p")}
+_PLAY_WIDELY = {("hevc", "yuv420p"), ("hevc", "yuvj420p"), ("hevc", "yuv420p10le")}
 
 
 class Cutter:
-    """`name` is what messages call the output."""
+    """A clip is begun, extended any number of times, and finished; then the next is begun.
 
-    def __init__(self, name: Path) -> None:
-        self._name = name
-        self._ffmpeg: Ffmpeg | None = None
+    Video that players take is copied, which is quick and lossless; with `only_h264`, H.265 is not.
+    """
 
-    def cut(self, info: VideoInfo, cuts: Sequence[Cut]) -> None:
-        """`cuts` are in order and do not overlap."""
-        unseekable = []
-        for cut in cuts:
-            pieces = [p for p in info.pieces if p.end > cut.start + _EARLY and p.start < cut.end]
-            if pieces and all(p.header.indexed and "\n" not in str(p.path) for p in pieces):
-                start = max(pieces[0].start, cut.start)
-                pieces[0] = replace(pieces[0], start=start)
-                self.join(pieces, cut.path, cut.end - start)
-            else:
-                unseekable.append(cut)
-        if unseekable:
-            self._cut_in_one_pass(info, unseekable)
+    def __init__(self, info: VideoInfo, only_h264: bool) -> None:
+        self._info = info
+        self._copied = _PLAY_ANYWHERE | (set() if only_h264 else _PLAY_WIDELY)
+        self._packets: Feed[Packet] | None = info.taps.packets.tap() if info.taps else None
+        self._sound = Sound.of(info, 0) if info.taps else None
+        self._coming: Packet | None = None
+        self._since_key: list[Packet] = []
+        self._clip: CopiedClip | EncodedClip | None = None
+        self._interrupted = False
 
-    def join(self, pieces: Sequence[Piece], path: Path, length: float | None = None) -> None:
-        """One MP4 from pieces. Video that plays anywhere is copied, which is quick and lossless."""
-        forms = {(p.header.video.codec, p.header.video.pixel_format) for p in pieces}
-        if forms in ({("h264", "yuv420p")}, {("h264", "yuvj420p")}):
-            video = ["-c:v", "copy"]
+    def skip_to(self, time: float) -> None:
+        """No clip will begin before this time."""
+        for _ in self._take(time + EARLY):
+            pass
+        if self._sound and math.isfinite(time):
+            place = math.floor(time * self._sound.rate)
+            self._sound.take(place, place)
+
+    def begin(self, target: Target, end: float) -> None:
+        """`end` is as much as is known of it."""
+        info, self._start = self._info, target.start
+        headers = [p.header for p in info.pieces if p.end > target.start + EARLY and p.start < end]
+        if info.pieces and (self._packets is None or all(header.indexed for header in headers)):
+            self._close_source()
+            detached = Detacher()
+            self._packets = (detached(p) for p in packets_of(info.pieces, target.start + EARLY))
+            self._sound = Sound.of(info, target.start)
+        self.skip_to(target.start)
+        headers = headers or [header for header in [info.header] if header]
+        if not info.ranges and self._can_copy(headers):
+            self._clip = CopiedClip(target, headers[0], self._sound, info.live)
         else:
-            video = ["-vf", f"trim=start={-_EARLY},{H264.filters}", *H264.arguments.split()]
-            video += ["-fps_mode", "passthrough", "-enc_time_base:v", "demux"]
-        with contextlib.ExitStack() as resources:
-            source, descriptor = joined_input(pieces, resources)
-            arguments = ["-y", "-copyts", *source, "-map", "0:V:0", *video, "-map", "0:a:0?"]
-            arguments += ["-af", "atrim=start=0,aresample=async=1", "-c:a", "aac"]
-            arguments += [] if length is None else ["-to", f"{length:.6f}"]
-            arguments += ["-fflags", "+bitexact", "-movflags", "+faststart", f"file:{path}"]
-            self._ffmpeg = resources.enter_context(Ffmpeg(arguments, pass_fds=[descriptor]))
-            if self._ffmpeg.wait():
-                raise cannot_write(self._name, self._ffmpeg.write_failure())
+            self._clip = EncodedClip(target, info, self._sound)
+        for packet in self._since_key:
+            self._clip.add(packet, end)
 
-    def _cut_in_one_pass(self, info: VideoInfo, cuts: list[Cut]) -> None:
-        """Without an index, the only sure way to a time is to decode up to it."""
-        with _reopen(info, cuts[0].start - _EARLY, cuts[-1].end) as video:
-            batches = video.batches()
-            batch = next(batches, None)
-            for cut in cuts:
-                selection = Selection(start=max(_EARLY, cut.start), end=cut.end + _EARLY)
-                clip = Encoder(
-                    cut.path, cut.path, H264, replace(video.info, selection=selection), True
-                )
-                with contextlib.closing(clip):
-                    while batch:
-                        first, last = batch.times.searchsorted(
-                            [cut.start - _EARLY, cut.end - _EARLY]
-                        )
-                        if first < last:
-                            clip.write(batch.frames[first:last], batch.times[first:last])
-                        if last < len(batch):
-                            break
-                        batch = next(batches, None)
-                    clip.finish()
+    def _can_copy(self, headers: list[Header]) -> bool:
+        return len({header.codec_setup for header in headers}) == 1 and all(
+            (header.codec, header.pixel_format) in self._copied and not header.order_unknown
+            for header in headers
+        )
+
+    def extend(self, end: float) -> None:
+        assert self._clip
+        for packet in self._take(end - EARLY):
+            self._clip.add(packet, math.inf)
+
+    def finish(self, end: float) -> None:
+        assert self._clip
+        with contextlib.closing(self._clip) as clip:
+            if self._info.images and isinstance(clip, EncodedClip):
+                whole: Any = {"grey": False, "scale": 1.0, "max_size": None, "step": 1}
+                start = max(0, self._start - EARLY)
+                with reopen(self._info, start=start, end=end - EARLY, **whole) as video:
+                    for batch in video.batches():
+                        clip.encoder.write(batch.frames, batch.times)
+            for packet in self._take(end - EARLY):
+                clip.add(packet, end)
+            clip.finish(end)
+        self._clip = None
+
+    def _take(self, until: float) -> Iterator[Packet]:
+        """The packets that are decoded before a time, as far as they have come."""
+        while self._packets and not self._interrupted:
+            if self._coming is None:
+                self._coming = next(self._packets, None)
+            if (packet := self._coming) is None or decoded_at(packet) >= until * SECOND:
+                return
+            if packet.is_keyframe and shown_at(packet) <= until * SECOND:
+                self._since_key = []
+            self._since_key.append(packet)
+            self._coming = None
+            yield packet
 
     def interrupt(self) -> None:
-        if self._ffmpeg:
-            self._ffmpeg.kill()
+        self._interrupted = True
+        if isinstance(clip := self._clip, EncodedClip):
+            clip.encoder.interrupt()
 
+    def _close_source(self) -> None:
+        if self._packets is not None:
+            self._packets.close()
+        if self._sound:
+            self._sound.close()
+        self._coming, self._since_key = None, []
 
-def _reopen(info: VideoInfo, start: float, end: float) -> Video:
-    """The source again, whole frames in colour. Its faults have been reported already."""
-    selection = Selection(start=max(0, start), end=end)
-    video: Video
-    if info.images:
-        video = Images(info.name, info.images, selection, info.rate)
-    else:
-        video = Files(info.pieces, selection)
-    video.warns = False
-    return video
+    def close(self) -> None:
+        if self._clip:
+            self._clip.close()
+        self._close_source()

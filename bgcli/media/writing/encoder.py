@@ -1,96 +1,154 @@
-"""Frames and their times into one ffmpeg process."""
+"""Frames, their times and the source's sound into ffmpeg, as one NUT stream."""
 
 import contextlib
-import subprocess
+from collections.abc import Iterator
+from fractions import Fraction
 from pathlib import Path
 
+import av
 import numpy as np
 
-from bgcli.media.ffmpeg import Ffmpeg
-from bgcli.media.images import Name
-from bgcli.media.reading.reader import Pixels, Times, VideoInfo
-from bgcli.media.writing.formats import CONTAINERS, Encoding, suffix_of
-from bgcli.media.writing.framing import frame_header, stream_header
+from bgcli.media.pixels import Name, Pixels, Times
+from bgcli.media.reading.demuxer import MADE_HERE
+from bgcli.media.reading.info import VideoInfo
+from bgcli.media.writing.ffmpeg import Ffmpeg
+from bgcli.media.writing.formats import CONTAINERS, Colours, Encoding, suffix_of
 from bgcli.media.writing.outputs import cannot_write
-from bgcli.media.writing.sound import Sound, sound_of
+from bgcli.media.writing.sound import CopiedTrack, EncodedTrack, Sound
 
 _LATE = 1.0  # seconds; players would show black until then
+_OFFSET = 10  # seconds; NUT has no negative times, and AAC begins before 0
+_LONGEST_FRAME = 600  # seconds; MP4 counts a frame's ticks in 31 bits
+_PIXEL_FORMATS = {(): "gray", (3,): "bgr24", (4,): "bgra"}
 
 
 class Encoder:
     """Writes to `path`, or to standard output if that is None.
 
-    An `ordinary` video has the source's sound, and starts at zero whatever the selection.
+    An `ordinary` video has the source's sound, and starts at zero whatever the selection. A clip
+    brings its own `sound`.
     """
 
     def __init__(
-        self, name: Name, path: Path | None, encoding: Encoding, info: VideoInfo, ordinary: bool
+        self,
+        name: Name,
+        path: Path | None,
+        encoding: Encoding,
+        info: VideoInfo,
+        ordinary: bool,
+        *,
+        sound: Sound | None = None,
+        comment: str = MADE_HERE,
     ) -> None:
         self._name, self._path, self._encoding = name, path, encoding
-        self._info, self._ordinary = info, ordinary
+        self._info, self._ordinary, self._comment = info, ordinary, comment
+        self._container = CONTAINERS[suffix_of(name)]
         self._resources = contextlib.ExitStack()
+        self._sound = sound
+        if ordinary and not sound and (own := Sound.of(info, info.selection.start or 0)):
+            self._sound = self._resources.enter_context(contextlib.closing(own))
         self._ffmpeg: Ffmpeg | None = None
-        self._origin = 0.0
+        self._track: CopiedTrack | EncodedTrack | None = None
+        self._interval = min(info.interval, _LONGEST_FRAME)
+        self._origin = self._end = 0.0
         self._last_tick = -1
         self._aborted = False
 
-    def write(self, frames: Pixels, times: Times) -> None:
-        ffmpeg = self._ffmpeg or self._start(frames.shape[1:], float(times[0]))
-        tick_length = float(self._info.time_base)
-        ticks = np.rint((times - self._origin) / tick_length)
-        try:
+    def write(self, frames: Pixels, times: Times, colours: Colours | None = None) -> None:
+        """With `colours`, the frames are yuv420p."""
+        with self._explained():
+            if not self._ffmpeg:
+                self._start(frames.shape[1:], colours, float(times[0]))
+            numerator, denominator = self._info.time_base.as_integer_ratio()
+            ticks = np.rint((times - self._origin) * denominator / numerator)
             for frame, tick in zip(frames, ticks, strict=True):
                 self._last_tick = max(int(tick), self._last_tick + 1)
-                ffmpeg.input.write(frame_header(self._last_tick * tick_length, frame.nbytes))
-                ffmpeg.input.write(np.ascontiguousarray(frame).data)
-            ffmpeg.input.flush()
-        except ConnectionError:
-            raise self._failure(ffmpeg) from None
+                packet = av.Packet(np.ascontiguousarray(frame).reshape(-1).data)
+                packet.stream, packet.time_base = self._stream, Fraction(1, denominator)
+                packet.pts = packet.dts = self._last_tick * numerator + _OFFSET * denominator
+                packet.is_keyframe = True
+                self._nut.mux(packet)
+            self._end = float(times[-1]) + self._interval
+            if self._track:
+                self._track.write(float(times[-1]))
 
-    def _start(self, shape: tuple[int, ...], first_time: float) -> Ffmpeg:
-        info, container = self._info, CONTAINERS[suffix_of(self._name)]
-        sound = Sound()
-        self._origin = min(0.0, first_time)
-        if self._ordinary:
-            late = info.selection.start or (info.pieces and info.pieces[0].start > _LATE)
-            start = first_time if late or first_time < 0 else None
-            self._origin = start or 0.0
-            sound = sound_of(info.pieces, container, start, info.selection.end, self._resources)
-        aspect = f"setsar=r={info.aspect.numerator}/{info.aspect.denominator}:max=65535"
-        arguments = ["-y", "-copyts", "-probesize", "32", "-f", "matroska", "-i", "pipe:0"]
-        arguments += [*sound.inputs, "-map", "0:v", *sound.outputs]
-        arguments += ["-vf", f"{aspect},{self._encoding.filters}"]
-        arguments += ["-fps_mode", "passthrough", "-enc_time_base:v", str(info.time_base)]
-        arguments += self._encoding.arguments.split()
-        arguments += ["-avoid_negative_ts", "disabled"]
-        arguments += ["-fflags", "+bitexact", "-map_chapters", "-1"]
-        if container.muxer in ("mp4", "mov"):
-            arguments += ["-movie_timescale", str(min(info.time_base.denominator, 90_000))]
-            if self._path and self._path.exists():  # a pipe or device
-                arguments += ["-movflags", "frag_keyframe+empty_moov"]
-            elif self._ordinary:
-                arguments += ["-movflags", "+faststart"]
-        arguments += ["-f", container.muxer, f"file:{self._path}" if self._path else "pipe:1"]
-        self._ffmpeg = self._resources.enter_context(
-            Ffmpeg(arguments, stdin=subprocess.PIPE, stdout=None, pass_fds=sound.descriptors)
+    def _start(self, shape: tuple[int, ...], colours: Colours | None, first_time: float) -> None:
+        info = self._info
+        late = info.selection.start or (info.pieces and info.pieces[0].start > _LATE)
+        self._origin = first_time if (self._ordinary and late) or first_time < 0 else 0.0
+        copies = (
+            self._sound is not None
+            and len(info.pieces) == 1
+            and (self._origin, info.pieces[0].shift, info.selection.end) == (0, 0, None)
+            and info.pieces[0].header.format in ("mov", "matroska")
+            and info.pieces[0].header.sound_codec in self._container.copies
         )
+        self._ffmpeg = Ffmpeg(self._arguments(colours, copies))
+        self._resources.callback(self._ffmpeg.input.close)
+        self._resources.callback(self._ffmpeg.kill)
         if self._aborted:
             self._ffmpeg.kill()
-        self._ffmpeg.input.write(stream_header(shape, info.interval))
-        return self._ffmpeg
+        options = {"max_interleave_delta": "1", "flush_packets": "1", "write_index": "0"}
+        self._nut = av.open(
+            self._ffmpeg.input, "w", "nut", container_options=options, buffer_size=1 << 18
+        )
+        self._stream = self._nut.add_stream(
+            "rawvideo",
+            Fraction(1 / self._interval).limit_denominator(100_000),
+            width=shape[1],
+            height=shape[0] * 2 // 3 if colours else shape[0],
+            pix_fmt="yuv420p" if colours else _PIXEL_FORMATS[shape[2:]],
+            time_base=Fraction(1, info.time_base.denominator),
+        )
+        if copies:
+            copied = CopiedTrack(self._nut, info.pieces[0], _OFFSET)
+            self._track = self._resources.enter_context(contextlib.closing(copied))
+        elif self._sound:
+            self._track = EncodedTrack(self._nut, "pcm_s16le", self._sound, self._origin, _OFFSET)
+
+    def _arguments(self, colours: Colours | None, copies_sound: bool) -> list[str]:
+        info, muxer = self._info, self._container.muxer
+        aspect = f"setsar=r={info.aspect.numerator}/{info.aspect.denominator}:max=65535"
+        filters = colours.filters if colours else self._encoding.filters
+        arguments = ["-y", "-copyts", "-itsoffset", f"-{_OFFSET}", "-probesize", "32"]
+        arguments += ["-f", "nut", "-i", "pipe:0", "-vf", f"{aspect},{filters}"]
+        arguments += ["-fps_mode", "passthrough", "-enc_time_base:v", str(info.time_base)]
+        arguments += self._encoding.arguments.split()
+        arguments += ["-c:a", "copy" if copies_sound else self._container.sound_codec]
+        arguments += ["-avoid_negative_ts", "disabled", "-fflags", "+bitexact"]
+        arguments += ["-map_metadata", "-1", "-metadata", f"comment={self._comment}"]
+        if info.live:  # all but the last second can be played, whatever ends the run
+            arguments += ["-flush_packets", "1", "-max_interleave_delta", "2000000"]
+        if muxer in ("mp4", "mov"):
+            arguments += ["-movie_timescale", str(min(info.time_base.denominator, 90_000))]
+            if info.live or (self._path and self._path.exists()):  # or a pipe or device
+                arguments += ["-movflags", "empty_moov+delay_moov+skip_trailer"]
+                arguments += ["-frag_duration", "1000000"]
+            elif self._ordinary:
+                arguments += ["-movflags", "+faststart"]
+        elif info.live:
+            arguments += ["-cluster_time_limit", "1000"]
+        return [*arguments, "-f", muxer, f"file:{self._path}" if self._path else "pipe:1"]
 
     def finish(self) -> None:
-        if ffmpeg := self._ffmpeg:
-            with contextlib.suppress(ConnectionError):
-                ffmpeg.input.close()
-            if ffmpeg.wait():
-                raise self._failure(ffmpeg)
+        if self._ffmpeg:
+            with self._explained():
+                if self._track:
+                    self._track.write(self._end, last=True)
+                self._nut.close()
+            if cause := self._ffmpeg.finish():
+                raise self._failure(cause)
 
-    def _failure(self, ffmpeg: Ffmpeg) -> Exception:
-        cause = ffmpeg.write_failure()
-        if "Broken pipe" in cause:
-            return BrokenPipeError()
-        return cannot_write(self._name, cause)
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        """When the pipe breaks, only ffmpeg knows why."""
+        try:
+            yield
+        except (OSError, av.FFmpegError) as error:
+            raise self._failure((self._ffmpeg and self._ffmpeg.finish()) or str(error)) from None
+
+    def _failure(self, cause: str) -> Exception:
+        return BrokenPipeError() if "Broken pipe" in cause else cannot_write(self._name, cause)
 
     def interrupt(self) -> None:
         self._aborted = True

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Literal
 
 from bgcli.errors import UsageError
-from bgcli.media.images import ALPHA_SUFFIXES, EXACT_SUFFIXES, WRITABLE_SUFFIXES, Name
+from bgcli.media.images import ALPHA_SUFFIXES, EXACT_SUFFIXES, WRITABLE_SUFFIXES
+from bgcli.media.pixels import Name
+from bgcli.media.reading.reader import Matrix
 from bgcli.media.writing.outputs import STANDARD_OUTPUT
 
 Kind = Literal["mask", "colour", "alpha"]
@@ -16,6 +18,22 @@ Kind = Literal["mask", "colour", "alpha"]
 class Encoding:
     arguments: str
     filters: str = "null"
+
+
+@dataclass(frozen=True)
+class Colours:
+    """Those of yuv420p pictures. The video keeps their matrix, which spares a conversion."""
+
+    matrix: Matrix
+    full_range: bool
+
+    @property
+    def filters(self) -> str:
+        matrix = "bt709" if self.matrix == "bt709" else "smpte170m"
+        tags = f"setparams=colorspace={matrix}:color_primaries=bt709:color_trc=bt709:range="
+        if self.full_range:
+            return f"{tags}pc,scale=out_color_matrix={matrix}:out_range=tv,format=yuv420p,{tags}tv"
+        return f"{tags}tv"
 
 
 @dataclass(frozen=True)
@@ -61,7 +79,7 @@ _WANTED = {"mask": "exact values", "colour": "pictures", "alpha": "transparency"
 
 
 def is_folder(name: Name) -> bool:
-    return os.fspath(name).endswith("/") or Path(name).is_dir()
+    return os.fspath(name).endswith(("/", os.sep)) or Path(name).is_dir()
 
 
 def suffix_of(name: Name) -> str:

@@ -1,7 +1,6 @@
 """Outputs that appear only when they are complete, and never on top of an input."""
 
 import contextlib
-import fcntl
 import os
 import shutil
 import zlib
@@ -10,8 +9,9 @@ from pathlib import Path
 from typing import Protocol, Self
 
 from bgcli.errors import BgcliError, UsageError
+from bgcli.files import put_in_place
 from bgcli.media.addresses import is_address, redact
-from bgcli.media.images import Name
+from bgcli.media.pixels import Name
 
 STANDARD_OUTPUT = "-"
 
@@ -31,12 +31,12 @@ def cannot_write(name: Name, cause: OSError | str) -> BgcliError:
     return BgcliError(f"cannot write {name}: {text}; check the folder, or write elsewhere")
 
 
-def _identity(path: Path) -> object:
+def _identity(path: Path | int) -> object:
     """Equal for every spelling of, and link to, one file."""
     try:
-        status = path.stat()
+        status = os.stat(path)  # noqa: PTH116
     except OSError:
-        return os.path.realpath(path)
+        return os.path.realpath(str(path))
     return status.st_dev, status.st_ino
 
 
@@ -49,15 +49,16 @@ class _Stage:
         label = f"{target.name[:40]}.{zlib.crc32(os.fsencode(target.name + key)):08x}"
         self._root = place / f".{label}.partial"
         self._root.mkdir(exist_ok=True)
-        self._lock = os.open(self._root, os.O_RDONLY | os.O_NOFOLLOW)
+        from filelock import FileLock, Timeout
+
+        self._lock = FileLock(self._root / "lock", thread_local=False)
         try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            os.close(self._lock)
+            self._lock.acquire(blocking=False)
+        except Timeout:
             raise BgcliError(
                 f"another run is writing {target}; wait for it, or choose another name"
             ) from None
-        except OSError:
+        except (OSError, NotImplementedError):
             pass  # many network file systems have no locks
         for stale in self._root.iterdir():
             shutil.rmtree(stale, ignore_errors=True)
@@ -65,8 +66,11 @@ class _Stage:
         self.folder.mkdir()
 
     def remove(self) -> None:
-        shutil.rmtree(self._root, ignore_errors=True)
-        os.close(self._lock)
+        shutil.rmtree(self.folder, ignore_errors=True)
+        self._lock.release()
+        with contextlib.suppress(OSError):
+            (self._root / "lock").unlink(missing_ok=True)
+            self._root.rmdir()
 
 
 @contextlib.contextmanager
@@ -92,7 +96,7 @@ class Outputs:
     ) -> None:
         self.overwrite = overwrite
         self._taken = {_identity(Path(name)): f"the input {name}" for name in inputs if name}
-        self._taken.setdefault(_identity(Path("/dev/stdin")), "the file on standard input")
+        self._taken.setdefault(_identity(0), "the file on standard input")
         self._standard_output = "--json" if json else None
         self._files: dict[Path, _Stage] = {}
         self._folders: dict[Path, _Stage] = {}
@@ -115,7 +119,7 @@ class Outputs:
             raise UsageError(f"{option} cannot go to standard output; give a file name")
         target = self._resolve(name, option)
         try:
-            if target.is_dir() or os.fspath(name).endswith("/"):
+            if target.is_dir() or os.fspath(name).endswith(("/", os.sep)):
                 raise UsageError(f"{option} needs a file name, and {name} is a folder")
             is_descriptor = os.fspath(name).startswith(("/dev/std", "/dev/fd/"))
             if is_descriptor or (Path(name).exists() and not Path(name).is_file()):
@@ -203,9 +207,7 @@ class Outputs:
     def publish(self, path: Path) -> None:
         """Put one staged file in place now. A live source's results cannot wait for its end."""
         if stage := self._files.pop(path, None):
-            if stage.target.exists():
-                shutil.copymode(stage.target, path)
-            path.replace(stage.target)
+            put_in_place(path, stage.target)
         elif stage := self._folders.get(path.parent):
             stage.target.mkdir(exist_ok=True)
             path.replace(stage.target / path.name)

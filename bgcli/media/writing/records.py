@@ -12,7 +12,7 @@ from typing import TextIO
 import numpy as np
 
 from bgcli.errors import UsageError
-from bgcli.media.images import Name
+from bgcli.media.pixels import Name
 from bgcli.media.writing.outputs import STANDARD_OUTPUT, Outputs, writing
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson")

@@ -1,75 +1,128 @@
-"""The source's sound, as a second input to an encoder."""
+"""The source's sound, as a track of an output."""
 
-import math
-import os
-import tempfile
-from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, field
+from collections.abc import Generator, Sequence
+from fractions import Fraction
+from typing import Any
 
-from bgcli.media.ffmpeg import file_input
-from bgcli.media.reading.reader import Piece, log
-from bgcli.media.writing.formats import Container
+import numpy as np
+from av import AudioFrame, AudioResampler
+from av.container import OutputContainer
+from numpy.typing import NDArray
+
+from bgcli.media.reading.decoder import sound_in
+from bgcli.media.reading.demuxer import SECOND, decoded_at
+from bgcli.media.reading.faults import Faults
+from bgcli.media.reading.info import Header, Piece, VideoInfo
+from bgcli.media.reading.layout import open_piece, packets_of
+from bgcli.media.reading.taps import Feed, Tap, moved
+
+_RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000)  # that AAC takes
+_JITTER = 0.03  # seconds; sound that is this near to its place simply goes on
+_LONGEST_SILENCE = 10.0  # that is written for a live source; an outage may last for days
 
 
-@dataclass
 class Sound:
-    """ffmpeg's arguments for it. They expect -copyts, and one input before theirs."""
+    """Samples by their time on the timeline. Gaps are silent, and overlaps are cut."""
 
-    inputs: list[str] = field(default_factory=list)
-    outputs: list[str] = field(default_factory=list)
-    descriptors: list[int] = field(default_factory=list)
+    def __init__(self, frames: Feed[AudioFrame], header: Header) -> None:
+        self.rate = header.sound_rate if header.sound_rate in _RATES else 48000
+        self.layout, self._channels = ("mono", 1) if header.sound_channels == 1 else ("stereo", 2)
+        self.comes_late = isinstance(frames, Tap)  # a stream's sound may trail its picture
+        self._frames = frames
+        self._form: object = None
+        self._place, self._samples = 0, np.empty((0, self._channels), np.int16)
+
+    @classmethod
+    def of(cls, info: VideoInfo, start: float) -> "Sound | None":
+        """From some time before `start`."""
+        if info.taps and info.header and info.header.sound_codec:
+            return cls(info.taps.sound.tap(), info.header)
+        header = next((piece.header for piece in info.pieces if piece.header.sound_codec), None)
+        return cls(_decoded(info.pieces, start), header) if header else None
+
+    def take(self, first: int, last: int) -> NDArray[np.int16]:
+        """From one sample up to another. All that comes earlier is given up."""
+        taken = np.zeros((last - first, self._channels), np.int16)
+        while True:
+            begin, end = max(first, self._place), min(last, self._place + len(self._samples))
+            if begin < end:
+                part = self._samples[begin - self._place : end - self._place]
+                taken[begin - first : end - first] = part
+            if self._place + len(self._samples) > last or not self._advance():
+                return taken
+
+    def _advance(self) -> bool:
+        if (frame := next(self._frames, None)) is None:
+            return False
+        if (form := (frame.format.name, frame.layout.name, frame.sample_rate)) != self._form:
+            self._form, self._resampler = form, AudioResampler("s16", self.layout, self.rate)
+        self._place += len(self._samples)
+        stated = self._place if frame.pts is None else round(frame.pts * self.rate / SECOND)
+        if abs(stated - self._place) > _JITTER * self.rate:
+            self._place = stated
+        parts: list[NDArray[Any]] = [self._samples[:0]]
+        with Faults().noticed():
+            resampled = self._resampler.resample(frame)
+            parts += [part.to_ndarray().reshape(-1, self._channels) for part in resampled]
+        self._samples = np.concatenate(parts)
+        return True
+
+    def close(self) -> None:
+        self._frames.close()
 
 
-def sound_of(
-    pieces: Sequence[Piece],
-    container: Container,
-    start: float | None,
-    end: float | None,
-    resources: ExitStack,
-) -> Sound:
-    """The sound between two times of the timeline, moved so that `start` becomes zero."""
-    if len(pieces) > 1:
-        pieces = [p for p in pieces if p.end > (start or -math.inf) and p.start < (end or math.inf)]
-    codecs = {stream.codec if (stream := p.header.first("Audio")) else "none" for p in pieces}
-    if codecs <= {"none"}:
-        return Sound()
-    if len(codecs) > 1 or (len(pieces) > 1 and any("\n" in str(p.path) for p in pieces)):
-        log.warning("the segments' sound cannot be joined, so the output has none")
-        return Sound()
-    sound, first = Sound(outputs=["-map", "1:a:0?"]), pieces[0]
-    shift = first.shift - first.header.clock_zero  # from the file's timestamps to the timeline
-    if len(pieces) == 1:
-        sound.inputs = file_input(first.path)
-        if start and first.header.indexed:
-            seek = f"{max(0, start - shift - 1):.6f}"
-            sound.inputs[:0] = ["-seek_timestamp", "1", "-noaccurate_seek", "-ss", seek]
-    else:
-        sound.inputs, descriptor = joined_input(pieces, resources)
-        sound.descriptors = [descriptor]
-        shift = first.start
-    sound.inputs[:0] = ["-itsoffset", f"{shift - (start or 0):.6f}"]
-    whole = start is None and end is None and len(pieces) == 1 and not first.header.broadcast
-    if whole and codecs <= set(container.copies):
-        sound.outputs += ["-c:a", "copy"]
-        return sound
-    until = "" if end is None else f":end={end - (start or 0):.6f}"
-    # Opus takes few layouts; and the gaps and overlaps at joins are evened out.
-    layout = "aformat=channel_layouts=mono|stereo|5.1"
-    sound.outputs += ["-af", f"atrim=start=0{until},aresample=async=1,{layout}"]
-    sound.outputs += ["-c:a", container.sound_codec]
-    return sound
+def _decoded(pieces: Sequence[Piece], start: float) -> Generator[AudioFrame]:
+    for packet in packets_of(pieces, start, sound=True):
+        if packet.stream.type == "audio" and decoded_at(packet) > (start - 1) * SECOND:
+            yield from sound_in(packet)
 
 
-def joined_input(pieces: Sequence[Piece], resources: ExitStack) -> tuple[list[str], int]:
-    """Arguments that read the pieces as one file whose time zero is the first piece's start,
-    and the descriptor that ffmpeg must inherit."""
-    playlist = resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    for piece in pieces:
-        quoted = os.fsencode(piece.path.absolute()).replace(b"'", b"'\\''")
-        playlist.write(b"file 'file:%s'\n" % quoted)
-        own_start = piece.start - piece.shift + piece.header.clock_zero
-        playlist.write(b"inpoint %.6f\nduration %.6f\n" % (own_start, piece.end - piece.start))
-    playlist.seek(0)
-    arguments = ["-f", "concat", "-safe", "0", "-protocol_whitelist", "file,pipe"]
-    return [*arguments, "-i", f"pipe:{playlist.fileno()}"], playlist.fileno()
+class EncodedTrack:
+    """The sound from `origin` on, which is written `offset` seconds after the container's 0."""
+
+    def __init__(
+        self, container: OutputContainer, codec: str, sound: Sound, origin: float, offset: int = 0
+    ) -> None:
+        self._container, self._sound = container, sound
+        self._stream: Any = container.add_stream(codec, sound.rate, layout=sound.layout)
+        self._done = round(origin * sound.rate)
+        self._zero = self._done - offset * sound.rate
+
+    def write(self, until: float, last: bool = False) -> None:
+        sound = self._sound
+        end = round((until - (sound.comes_late and not last)) * sound.rate)
+        while self._done < end:
+            samples = sound.take(self._done, min(end, self._done + sound.rate))
+            frame = AudioFrame.from_ndarray(samples.reshape(1, -1), "s16", sound.layout)
+            frame.sample_rate, frame.pts = sound.rate, self._done - self._zero
+            frame.time_base = Fraction(1, sound.rate)
+            self._done += len(samples)
+            far_behind = sound.comes_late and end - self._done > _LONGEST_SILENCE * sound.rate
+            if samples.any() or not far_behind:
+                self._container.mux(self._stream.encode(frame))
+        if last:
+            self._container.mux(self._stream.encode(None))
+
+
+class CopiedTrack:
+    """A whole file's sound as it is, written `offset` seconds late."""
+
+    def __init__(self, container: OutputContainer, piece: Piece, offset: int) -> None:
+        self._container, self._later = container, offset * SECOND
+        self._demuxer = open_piece(piece)
+        assert self._demuxer.audio
+        self._stream = container.add_stream_from_template(self._demuxer.audio)
+        self._packets = self._demuxer.packets(sound=True)
+        self._last = -self._later
+
+    def write(self, until: float, last: bool = False) -> None:
+        for packet in self._packets:
+            time = decoded_at(packet)
+            if packet.stream.type == "audio" and time > self._last:
+                self._last = time
+                self._container.mux(moved(packet, self._stream, self._later))
+            if time >= until * SECOND and not last:
+                return
+
+    def close(self) -> None:
+        self._demuxer.close()

@@ -5,14 +5,19 @@ import sys
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bgcli.errors import UsageError
-from bgcli.media.images import Name, write_image
-from bgcli.media.reading.reader import Pixels, Times, VideoInfo
-from bgcli.media.reading.sequences import Pattern
-from bgcli.media.writing.encoder import Encoder
-from bgcli.media.writing.formats import Kind, check_format, encoding_of, is_folder
+from bgcli.media.images import write_image
+from bgcli.media.patterns import Pattern
+from bgcli.media.pixels import Name, Pixels, Times
+from bgcli.media.reading.info import VideoInfo
+from bgcli.media.reading.reader import Matrix
+from bgcli.media.writing.formats import Colours, Kind, check_format, encoding_of, is_folder
 from bgcli.media.writing.outputs import STANDARD_OUTPUT, Outputs, writing
+
+if TYPE_CHECKING:
+    from bgcli.media.writing import encoder
 
 _WAITING_BATCHES = 1
 
@@ -33,24 +38,39 @@ class VideoWriter:
         self, outputs: Outputs, name: Name, info: VideoInfo, kind: Kind, *, option: str = "--out"
     ) -> None:
         check_format(name, kind, option)
-        self._sink: Encoder | _ImageSink
-        if (encoding := encoding_of(name, kind)) is None:
-            self._sink = _ImageSink(outputs, name, info, option)
-        elif os.fspath(name) == STANDARD_OUTPUT:
-            if sys.stdout.isatty():
-                raise UsageError(f"{option} - would send video to the terminal; pipe it somewhere")
-            outputs.standard_output(option)
-            self._sink = Encoder(name, None, encoding, info, kind != "mask")
+        encoding = encoding_of(name, kind)
+        self.takes_planes = kind == "colour" and encoding is not None
+        if encoding is None:
+            self._sink: encoder.Encoder | _ImageSink = _ImageSink(outputs, name, info, option)
         else:
-            self._sink = Encoder(name, outputs.file(name, option), encoding, info, kind != "mask")
+            from bgcli.media.writing.encoder import Encoder  # it loads FFmpeg's libraries
+
+            path = None
+            if os.fspath(name) != STANDARD_OUTPUT:
+                path = outputs.file(name, option)
+            elif sys.stdout.isatty():
+                raise UsageError(f"{option} - would send video to the terminal; pipe it somewhere")
+            else:
+                outputs.standard_output(option)
+            self._sink = Encoder(name, path, encoding, info, kind != "mask")
         self._thread = ThreadPoolExecutor(1, "bgcli-write")
         self._waiting: deque[Future[None]] = deque()
         outputs.add(self)
 
     def write(self, frames: Pixels, times: Times) -> None:
         """Queue uint8 frames with their times in seconds. Do not change them afterwards."""
+        self._queue(frames, times, None)
+
+    def write_planes(
+        self, pictures: Pixels, times: Times, matrix: Matrix, full_range: bool
+    ) -> None:
+        """The same for (T, H * 3 / 2, W) yuv420p, in place of `write`, if it `takes_planes`."""
+        assert self.takes_planes
+        self._queue(pictures, times, Colours(matrix, full_range))
+
+    def _queue(self, frames: Pixels, times: Times, colours: Colours | None) -> None:
         if len(frames):
-            self._waiting.append(self._thread.submit(self._sink.write, frames, times))
+            self._waiting.append(self._thread.submit(self._sink.write, frames, times, colours))
         while len(self._waiting) > _WAITING_BATCHES:
             self._waiting.popleft().result()
 
@@ -91,7 +111,7 @@ class _ImageSink:
             "name a video, a folder/ or a pattern such as frames/%06d.png"
         )
 
-    def write(self, frames: Pixels, times: Times) -> None:
+    def write(self, frames: Pixels, times: Times, colours: Colours | None) -> None:
         numbers = range(self._number, self._number + len(frames))
         self._number = numbers.stop
         if self._pattern:

@@ -1,0 +1,161 @@
+"""A decoder's frames as 8 bits, upright and at the selected size: as planes, BGR or grey."""
+
+import threading
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from av import VideoFrame
+from av.filter import Graph
+from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
+
+from bgcli.media.levels import ValueRange, Values
+from bgcli.media.pixels import Pixels
+from bgcli.media.reading.buffers import rows_of
+from bgcli.media.reading.reader import Matrix, Planes
+from bgcli.media.reading.tone import HLG, PQ, tone_map
+
+# By ITU-T H.273's numbers. FFmpeg and OpenCV take a matrix that is not stated for BT.601.
+_MATRICES: dict[int, Matrix] = {1: "bt709", 2: "bt601", 5: "bt601", 6: "bt601"}
+_PLANAR = ("yuv420p", "yuvj420p")
+
+
+class Turn(NamedTuple):
+    """What makes a stored picture upright, in this order."""
+
+    sideways: bool = False  # rows and columns change places
+    mirrored: bool = False
+    upside_down: bool = False
+
+
+def turn_of(frame: VideoFrame) -> Turn:
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+        return Turn()
+    a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
+    return Turn(True, c < 0, b < 0) if abs(b) > abs(a) else Turn(False, a < 0, d < 0)
+
+
+def depth_of(frame: VideoFrame) -> int:
+    return frame.format.components[0].bits
+
+
+def holds_data(frame: VideoFrame) -> bool:
+    """Whether its format is one for measurements. Ordinary deep video is YUV, or 10-bit RGB."""
+    return depth_of(frame) > (12 if frame.format.is_rgb else 8) and (
+        frame.format.is_rgb or len(frame.format.components) < 3
+    )
+
+
+def deep_values(frame: VideoFrame) -> Values:
+    """The numbers as they are stored: BGR, or else the luma."""
+    is_float, plane = depth_of(frame) > 16, frame.planes[0]
+    if frame.format.is_rgb:
+        return frame.to_ndarray(format="gbrpf32le" if is_float else "rgb48le")[..., ::-1]
+    kind = (">" if frame.format.is_big_endian else "<") + ("f4" if is_float else "u2")
+    step = 2 if frame.format.name.startswith("ya") else 1
+    rows = rows_of(plane, kind)[:: np.sign(plane.line_size)]
+    return rows[:, : plane.width * step : step]
+
+
+def _colours(frame: VideoFrame) -> tuple[Matrix | None, bool]:
+    full = frame.color_range == ColorRange.JPEG or frame.format.name.startswith("yuvj")
+    return _MATRICES.get(frame.colorspace), full
+
+
+class Converter:
+    """For one source, whose frames become `shape` whatever their size and format.
+
+    `prepare` and `planar` belong to the thread that decodes; any thread may `fill`.
+    """
+
+    def __init__(self, shape: tuple[int, ...], ranges: Sequence[ValueRange]) -> None:
+        self._height, self._width = shape[:2]
+        self._format = "bgr24" if shape[2:] else "gray"
+        self.ranges = ranges
+        self._preparing, self._planing, self._filling = (VideoReformatter() for _ in range(3))
+        self._lock = threading.Lock()
+        self._graph: tuple[object, Graph] | None = None
+        self._colours: tuple[Matrix | None, bool] = (None, False)
+
+    def prepare(self, frame: VideoFrame, turn: Turn) -> VideoFrame:
+        """Upright, with deep data scaled and HDR tone-mapped."""
+        if self.ranges and depth_of(frame) > 8:
+            levels = self.ranges[0].to_bytes(deep_values(frame))
+            frame = VideoFrame.from_ndarray(levels, "bgr24" if levels.ndim == 3 else "gray")
+        elif frame.color_trc in (PQ, HLG) and depth_of(frame) > 8 and not frame.format.is_rgb:
+            frame = tone_map(
+                self._preparing.reformat(
+                    frame, format="yuv420p10le", dst_color_range=ColorRange.MPEG, threads=1
+                )
+            )
+        if not any(turn):
+            return frame
+        odd = frame.width % 2 or frame.height % 2
+        if odd or frame.interlaced_frame or not frame.format.name.startswith(_PLANAR):
+            # Turning these planes would move the colours against the brightness.
+            frame = self._preparing.reformat(
+                frame, format="bgr24", interpolation=Interpolation.BICUBIC, threads=1
+            )
+        return self._turned(frame, turn)
+
+    def _turned(self, frame: VideoFrame, turn: Turn) -> VideoFrame:
+        key = (frame.width, frame.height, frame.format.name, turn)
+        if self._graph is None or self._graph[0] != key:
+            graph = Graph()
+            graph.threads = 1
+            if turn.sideways:
+                steps = [graph.add("transpose", str(turn.mirrored + 2 * turn.upside_down))]
+            else:  # vflip alone would leave the rows running backward
+                names = ["vflip"] * turn.upside_down + ["hflip" if turn.mirrored else "copy"]
+                steps = [graph.add(name) for name in names]
+            source = graph.add(
+                "buffer", f"video_size={key[0]}x{key[1]}:pix_fmt={key[2]}:time_base=1"
+            )
+            graph.link_nodes(source, *steps, graph.add("buffersink")).configure()
+            self._graph = key, graph
+        self._graph[1].vpush(frame)
+        return self._graph[1].vpull()
+
+    def gives_planes(self, first: VideoFrame) -> bool:
+        """Asked once, with the first prepared frame, whose colours then hold for all."""
+        self._colours = _colours(first)
+        even = self._width % 2 == self._height % 2 == 0
+        return even and first.format.name.startswith(_PLANAR) and self._colours[0] is not None
+
+    def planar(self, frame: VideoFrame) -> VideoFrame:
+        """A prepared frame as 8-bit 4:2:0, which it usually is already."""
+        form = (frame.width, frame.height, _colours(frame))
+        if frame.format.name in _PLANAR and form == (self._width, self._height, self._colours):
+            return frame
+        matrix, full = self._colours
+        wanted = Colorspace.ITU709 if matrix == "bt709" else Colorspace.ITU601
+        return self._planing.reformat(
+            frame,
+            self._width,
+            self._height,
+            "yuv420p",
+            dst_colorspace=None if form[2][0] == matrix else wanted,
+            interpolation=Interpolation.AREA,
+            dst_color_range=ColorRange.JPEG if full else ColorRange.MPEG,
+            threads=1,
+        )
+
+    def planes(self, frame: VideoFrame) -> Planes:
+        """Views of a frame from `planar`, which they keep alive."""
+        luma, u, v = (rows_of(p) for p in frame.planes)
+        return Planes(luma, u, v, self._colours[0] or "bt601", self._colours[1])
+
+    def fill(self, pixels: Pixels, frame: VideoFrame) -> None:
+        """Convert a prepared frame. At its own size, bicubic chroma is what OpenCV makes."""
+        shrinks = frame.width > self._width
+        with self._lock:
+            converted = self._filling.reformat(
+                frame,
+                self._width,
+                self._height,
+                self._format,
+                interpolation=Interpolation.AREA if shrinks else Interpolation.BICUBIC,
+                dst_color_range=ColorRange.JPEG,
+                threads=1,
+            )
+        pixels[...] = converted.to_ndarray()

@@ -1,0 +1,104 @@
+"""What files and streams share: frames from a decoder, converted only if they are wanted."""
+
+import itertools
+import math
+from collections.abc import Generator, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from av import VideoFrame
+
+from bgcli.media.pixels import Pixels
+from bgcli.media.reading.buffers import Buffers
+from bgcli.media.reading.conversion import Converter, Turn
+from bgcli.media.reading.reader import Batch, Video
+
+
+class Picture(NamedTuple):
+    number: int
+    time: float
+    frame: VideoFrame
+    turn: Turn
+
+
+# None stands for a break in a live source's picture.
+Pictures = Generator[Picture | None]
+
+
+class Decoded(Video):
+    def __init__(self) -> None:
+        super().__init__()
+        self._source: Pictures | None = None
+        self._last_tick = -math.inf
+        self._resized = False
+
+    def _begin(self, source: Pictures) -> bool:
+        """Take the selected pictures. Whether there is one; `info` is known by then."""
+        self._source = source
+        if (first := next(filter(None, source), None)) is None:
+            return False
+        self._converter = Converter(self.info.frame_shape, self.info.ranges)
+        first = first._replace(frame=self._prepare(first), turn=Turn())
+        self._gives_planes = self._converter.gives_planes(first.frame)
+        self._pictures: Iterator[Picture | None] = itertools.chain([first], source)
+        return True
+
+    def _prepare(self, picture: Picture) -> VideoFrame:
+        frame = self._converter.prepare(picture.frame, picture.turn)
+        if (frame.width, frame.height) != (self.info.width, self.info.height) and not self._resized:
+            self._resized = True
+            size = f"{frame.width}x{frame.height}"
+            self._warn(f"{self.info.name} changes size to {size}; frames keep its first size")
+        return frame
+
+    def _on_a_tick(self, time: float) -> float:
+        """The nearest time of the source's clock that is later than the last frame's."""
+        numerator, denominator = self.info.time_base.as_integer_ratio()
+        self._last_tick = max(round(time * denominator / numerator), self._last_tick + 1)
+        return self._last_tick * numerator / denominator
+
+    def read_into(self, frame: Pixels) -> tuple[int, float] | None:
+        for picture in filter(None, self._pictures):
+            self._converter.fill(frame, self._prepare(picture))
+            return picture.number, picture.time
+        return None
+
+    def _read_batch(self, buffers: Buffers, planes: bool) -> Batch:
+        converter, lazy = self._converter, planes and self._gives_planes
+        pixels = None if lazy else buffers.take()
+        frames, times, numbers, broke = [], [], [], False
+        for index, picture in enumerate(itertools.islice(self._pictures, buffers.shape[0])):
+            if picture is None:
+                broke = True
+                break
+            if pixels is None:
+                frames.append(converter.planar(self._prepare(picture)))
+            else:
+                converter.fill(pixels[index], self._prepare(picture))
+            times.append(picture.time)
+            numbers.append(picture.number)
+            if not self._worth_waiting():
+                break
+
+        def convert() -> Pixels:
+            filled = buffers.take()[: len(frames)]
+            for target, frame in zip(filled, frames, strict=True):
+                converter.fill(target, frame)
+            return filled
+
+        batch = Batch(
+            convert if pixels is None else pixels[: len(times)],
+            np.array(times, np.float64),
+            np.array(numbers, np.int64),
+            list(map(converter.planes, frames)) if lazy else None,
+        )
+        batch.before_break = broke
+        return batch
+
+    def _worth_waiting(self) -> bool:
+        """Whether to go on filling a batch; a live source would rather hand over what it has."""
+        return True
+
+    def release(self) -> None:
+        if self._source:
+            self._source.close()

@@ -1,0 +1,52 @@
+"""Notices damage. FFmpeg's libraries work round most of it, and then tell only their log."""
+
+import contextlib
+import errno
+import logging
+import os
+import re
+from collections.abc import Iterator
+
+import av
+import av.logging
+
+from bgcli.media.addresses import redact
+
+# Logged as errors, though every pixel arrives: cameras' private notes.
+_HARMLESS = re.compile("unable to decode APP fields|SEI type ")
+# A server that states no length can end only by closing, which FFmpeg takes for a failed read.
+_PLAIN_END = f"should be {2**64 - 1}"
+_FAILED_READ = re.compile(f"{_PLAIN_END}|Read error at pos|{os.strerror(errno.EIO)}|I/O error")
+
+if av.logging.get_level() is None:  # else the program around us has made its own choice
+    av.logging.set_level(av.logging.ERROR)
+    logging.getLogger("libav").addHandler(logging.NullHandler())
+    logging.getLogger("libav").propagate = False
+av.logging.set_skip_repeated(False)  # the same error in the next file is news
+
+
+class Faults:
+    def __init__(self) -> None:
+        self.first = ""  # the first sign of damage, in a few words
+        self._ended = False
+
+    def add(self, cause: str) -> None:
+        self._ended |= _PLAIN_END in cause
+        if self._ended and _FAILED_READ.search(cause):
+            return
+        if not self.first and not _HARMLESS.search(cause):
+            self.first = redact(cause.strip().rstrip(".!"))[:200]
+
+    @contextlib.contextmanager
+    def noticed(self) -> Iterator[None]:
+        """Take note of errors that are logged in this thread, or raised, and go on."""
+        raised = ""
+        with av.logging.Capture() as logged:
+            try:
+                yield
+            except av.FFmpegError as error:
+                raised = error.strerror or str(error)
+        for level, _, message in logged:
+            if level <= av.logging.ERROR:
+                self.add(message)
+        self.add(raised)

@@ -1,0 +1,141 @@
+"""What is known of a source, and what is asked of it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bgcli.errors import UsageError
+from bgcli.media.levels import ValueRange
+from bgcli.media.pixels import MAX_SIDE
+from bgcli.media.times import format_time
+
+if TYPE_CHECKING:
+    from bgcli.media.reading.taps import Taps
+
+DEFAULT_RATE = 25.0
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which frames to read, and in what form."""
+
+    grey: bool = False
+    scale: float = 1.0
+    start: float | None = None
+    end: float | None = None  # not included
+    step: int = 1
+    max_size: int | None = None  # of the longer side
+
+    def __post_init__(self) -> None:
+        if not 0 < self.scale <= 1:
+            raise UsageError(f"scale must be above 0 and at most 1; got {self.scale}")
+        if not 1 <= self.step < 2**31:
+            raise UsageError(f"step must be a whole number from 1 up; got {self.step}")
+        if self.max_size is not None and not self.max_size >= 1:
+            raise UsageError(f"max_size must be a whole number from 1 up; got {self.max_size}")
+        if self.end is not None and (self.start or 0) >= self.end:
+            raise UsageError(
+                f"the start, {format_time(self.start or 0)}, is not before the end, "
+                f"{format_time(self.end)}; give an earlier start or a later end"
+            )
+
+    def size(self, width: int, height: int) -> tuple[int, int]:
+        """Width and height after scaling."""
+        factor = min(self.scale, (self.max_size or MAX_SIDE) / max(width, height, 1))
+        return max(1, int(width * factor + 0.5)), max(1, int(height * factor + 0.5))
+
+    def shrinks(self, width: int, height: int) -> bool:
+        return width > 0 and self.size(width, height) != (width, height)
+
+    def shape(self, width: int, height: int) -> tuple[int, ...]:
+        width, height = self.size(width, height)
+        return (height, width) if self.grey else (height, width, 3)
+
+    def count(self, first: float, last: float, rate: float) -> int:
+        """About how many frames it takes from a source that runs between two times."""
+        length = min(last, self.end or math.inf) - max(first, self.start or -math.inf)
+        return max(1, math.ceil(round(length * rate) / self.step))
+
+    def nothing_in(self, name: str, first: float, last: float | None) -> UsageError:
+        asked = f"from {format_time(self.start or 0)}"
+        asked += "" if self.end is None else f" to {format_time(self.end)}"
+        runs = "" if last is None else f": it runs from {format_time(first)} to {format_time(last)}"
+        return UsageError(f"{name} has no frame {asked}{runs}; choose times inside it")
+
+
+@dataclass(frozen=True)
+class Header:
+    """What a file or stream says of itself, and what its first frame shows."""
+
+    format: str
+    duration: float | None
+    indexed: bool  # seeking is exact, and each packet is one frame
+    width: int  # upright
+    height: int
+    aspect: Fraction
+    rate: float
+    time_base: Fraction
+    untimed: bool  # a raw stream, whose frames are only counted
+    codec: str
+    order_unknown: bool  # frames are stored out of order, without the times to show them at
+    pixel_format: str
+    codec_setup: bytes  # packets of two files can share a track only if this is equal
+    sound_codec: str  # empty without sound
+    sound_rate: int
+    sound_channels: int
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A file's place on the timeline."""
+
+    path: Path
+    header: Header
+    start: float
+    end: float
+    shift: float = 0.0  # added to the file's own times
+    first_number: int = 0  # of its first frame
+
+
+@dataclass(frozen=True)
+class VideoInfo:
+    """Facts about a source. Only the size is needed to write frames that came from nowhere."""
+
+    width: int  # upright, before any scaling
+    height: int
+    rate: float = DEFAULT_RATE  # the source's frames a second, on average
+    time_base: Fraction = Fraction(1, 90_000)  # times are whole multiples of this
+    aspect: Fraction = Fraction(1)  # of one pixel
+    name: str = ""  # for messages: it holds no password
+    frames: int | None = None  # expected of the selection; a guess for most videos
+    selection: Selection = Selection()
+    pieces: tuple[Piece, ...] = ()  # the video files behind it, for sound and clips
+    images: tuple[Path, ...] = ()  # or the image files
+    first_number: int = 1  # for numbered outputs
+    live: bool = False
+    ranges: tuple[ValueRange, ...] = ()  # of deep data: one, or one for each channel of a stack
+    clock: Callable[[float], float] | None = None  # a live source's times, as POSIX seconds
+    header: Header | None = None  # of a stream, or of the first video file
+    taps: "Taps | None" = None  # a stream's packets and sound, which cannot be read again
+
+    @property
+    def frame_shape(self) -> tuple[int, ...]:
+        """The shape of the frames that are delivered: (H, W, 3) or (H, W)."""
+        return self.selection.shape(self.width, self.height)
+
+    @property
+    def interval(self) -> float:
+        """The usual time from one delivered frame to the next."""
+        return self.selection.step / self.rate
+
+    @property
+    def files(self) -> list[Path]:
+        return [*self.images, *(piece.path for piece in self.pieces)]
+
+    @property
+    def repeatable(self) -> bool:
+        """Whether `reopen` can read it again."""
+        return bool(self.images or self.pieces)

@@ -1,0 +1,119 @@
+"""Looks at video files before they are read: their places on one timeline, and their range."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from av import VideoFrame
+
+from bgcli.errors import BgcliError, UsageError
+from bgcli.media.levels import RangeChoice, ValueRange, choose_range, places_to_sample
+from bgcli.media.reading.buffers import rows_of
+from bgcli.media.reading.conversion import deep_values, depth_of, holds_data
+from bgcli.media.reading.decoder import Decoder, describe
+from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, shown_at
+from bgcli.media.reading.info import Piece
+
+
+def lay_out(paths: Sequence[Path], choice: RangeChoice) -> tuple[list[Piece], list[ValueRange]]:
+    """Place each file where the one before it ends. Deep data also gets its range."""
+    piece, first = _look_at(paths[0])
+    pieces = [piece]
+    if paths[1:]:
+        pieces, clock, number = [], piece.start, 0
+        size = f"{piece.header.width}x{piece.header.height}"
+        for piece in itertools.chain([piece], (_look_at(path)[0] for path in paths[1:])):  # noqa: B020
+            if (other := f"{piece.header.width}x{piece.header.height}") != size:
+                raise UsageError(
+                    f"{piece.path} is {other} but {paths[0]} is {size}; segments of one recording "
+                    "share a size, and `bgcli batch` takes files that stand alone"
+                )
+            with open_piece(piece) as demuxer:  # counting packets is far quicker than decoding
+                count = sum(
+                    not packet.is_discard and (demuxer.indexed or _from(packet, piece.start))
+                    for packet in demuxer.packets()
+                )
+            later = clock - piece.start
+            end = demuxer.end / SECOND + later
+            pieces.append(Piece(piece.path, piece.header, clock, end, piece.shift + later, number))
+            clock, number = end, number + count
+    return pieces, _ranges(pieces, first, choice)
+
+
+def _from(packet: Packet, start: float) -> bool:
+    """A file that is cut out of a stream begins with packets that give no frame."""
+    return packet.pts is None or shown_at(packet) >= (start - 1e-6) * SECOND
+
+
+def _look_at(path: Path) -> tuple[Piece, VideoFrame]:
+    with Demuxer.of_file(path) as demuxer:
+        time, first = next(Decoder.of(demuxer, 1).frames(demuxer.packets()), (0.0, None))
+        if first is None:
+            cause = demuxer.faults.first or "it holds no frames"
+            raise BgcliError(f"{path} is damaged ({cause}): no frame was read; use an intact copy")
+        header, zero = describe(demuxer, first), demuxer.zero(time)
+    end = time - zero + (header.duration or math.inf)
+    if header.format == "matroska" and (header.duration or 0) > time:  # it counts from its own 0
+        end -= time
+    return Piece(path, header, time - zero, end, -zero), first
+
+
+def open_piece(piece: Piece, start: float | None = None) -> Demuxer:
+    """Its packets get the timeline's times. With an index, they begin a little before `start`."""
+    demuxer = Demuxer.of_file(piece.path)
+    demuxer.shift = round(piece.shift * SECOND)
+    if start is not None and demuxer.indexed and start - 1 > piece.start:
+        demuxer.seek(start - 1)
+    return demuxer
+
+
+def packets_of(pieces: Sequence[Piece], start: float, sound: bool = False) -> Iterator[Packet]:
+    """The packets of a recording, from some time before `start`."""
+    for piece in pieces:
+        if piece.end > start or piece is pieces[-1]:
+            with open_piece(piece, start) as demuxer:
+                yield from demuxer.packets(sound)
+
+
+def _ranges(pieces: Sequence[Piece], first: VideoFrame, choice: RangeChoice) -> list[ValueRange]:
+    if depth_of(first) <= 8:
+        return []
+    if isinstance(choice, ValueRange):
+        return [choice]
+    bits = 16 if first.format.is_rgb else min(depth_of(first), 16)
+    if holds_data(first):
+        return [choose_range(([*map(deep_values, run)] for run in _runs(pieces)), choice, bits)]
+    # Grey data comes out of H.264 as YUV. Unlike a film, it has no colour and a narrow range.
+    if choice == "stored" or not _is_colourless(first):
+        return []
+    runs = []
+    for run in _runs(pieces):
+        if not all(map(_is_colourless, run)):
+            return []
+        runs.append([deep_values(frame)[::2, ::2].copy() for frame in run])
+    found = choose_range(runs, choice, bits)
+    return [found] if found.high - found.low < 2**bits / 3 else []
+
+
+def _is_colourless(frame: VideoFrame) -> bool:
+    return not frame.format.is_rgb and not any(
+        np.ptp(rows_of(plane, np.uint16)[:, : plane.width]) for plane in frame.planes[1:3]
+    )
+
+
+def _runs(pieces: Sequence[Piece]) -> Iterator[list[VideoFrame]]:
+    """Two frames in a row, from each of some places all over the recording."""
+    header, start = pieces[0].header, pieces[0].start
+    count = min((pieces[-1].end - start) * header.rate, 1e6)
+    places = places_to_sample(round(count), header.width * header.height)
+    for piece in pieces:
+        times = (start + place / header.rate for place in places)
+        if times_here := [time for time in times if piece.start <= time < piece.end]:
+            with open_piece(piece) as demuxer:
+                for time in times_here:
+                    if math.isfinite(piece.end):
+                        demuxer.seek(time)
+                    frames = Decoder.of(demuxer, 1).frames(demuxer.packets())
+                    yield [frame for _, frame in itertools.islice(frames, 2)]

@@ -1,0 +1,45 @@
+"""A glance over a long file, at the cost of a few key frames."""
+
+from collections.abc import Iterator, Sequence
+
+from bgcli.media.reading.conversion import turn_of
+from bgcli.media.reading.decoded import Picture, Pictures
+from bgcli.media.reading.decoder import Decoder
+from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, shown_at
+from bgcli.media.reading.files import Files
+from bgcli.media.reading.info import Piece, Selection, VideoInfo
+
+
+class KeyFrames(Files):
+    """A key frame near each of some times, and none twice. Their numbers are estimates."""
+
+    quiet = True
+
+    def __init__(self, info: VideoInfo, selection: Selection, times: Sequence[float]) -> None:
+        self._times = times
+        super().__init__(info.pieces, info.ranges, selection)
+
+    def _read_piece(self, piece: Piece, demuxer: Demuxer) -> Pictures:
+        times = [time for time in self._times if time < piece.end or piece is self.info.pieces[-1]]
+        for packet in self._keys(demuxer, [time for time in times if time >= piece.start]):
+            for time, frame in Decoder.of(demuxer, 1).frames([packet]):
+                if self._start <= time < self._end and not frame.is_corrupt:
+                    number = round((time - self.info.pieces[0].start) * self.info.rate)
+                    yield Picture(number, self._on_a_tick(time), frame, turn_of(frame))
+
+    def _keys(self, demuxer: Demuxer, times: list[float]) -> Iterator[Packet]:
+        packets, taken = demuxer.packets(), -float("inf")
+        for time in times:
+            if demuxer.indexed:
+                demuxer.seek(time)
+                packets = demuxer.packets()
+            elif time <= taken:
+                continue
+            for packet in packets:
+                if (shown := shown_at(packet) / SECOND) >= self._end or self._interrupted:
+                    return
+                if packet.is_keyframe and (demuxer.indexed or shown >= time - 1e-6):
+                    if shown > taken:
+                        taken = shown
+                        yield packet
+                    break
