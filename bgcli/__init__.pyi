@@ -179,6 +179,7 @@ class _Settings(TypedDict, total=False):
     events: str | os.PathLike[str] | None
     activity: str | os.PathLike[str] | None
     clips: str | os.PathLike[str] | None
+    clip_codec: Literal['source', 'h264'] | None
     algo: str | None
     learning_rate: float | None
     plate: str | os.PathLike[str] | None
@@ -197,6 +198,7 @@ class _Settings(TypedDict, total=False):
     grey: bool | None
     step: int | None
     fps: float | None
+    range: str | collections.abc.Sequence[float] | None
     min_share: float | str | None
     min_event: float | str | None
     max_gap: float | str | None

@@ -41,6 +41,12 @@ def time(value: float | str, name: str) -> float:
     return parse_time(value, name)
 
 
+def value_range(value: str | Sequence[float], name: str) -> tuple[float, float]:
+    from bgcli.media import parse_range
+
+    return parse_range(value, name)
+
+
 def size(value: str, name: str) -> tuple[int, int]:
     """Two numbers as in 100x40, or one for both."""
     found = re.fullmatch(r"([0-9]{1,5})(?:\s*[x,\xd7]\s*([0-9]{1,5}))?", str(value).strip().lower())

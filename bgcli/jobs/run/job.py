@@ -56,7 +56,7 @@ class RunJob(Job[Settings, None, Result]):
     def reading(self) -> dict[str, Any]:
         names = ("grey", "step", "fps", "max_size", "drop", "retry")
         own = {name: getattr(self.settings, name) for name in names}
-        return super().reading() | own
+        return super().reading() | own | {"value_range": self.settings.range}
 
     def start(self) -> None:
         outputs = self.open_outputs([*files_read(self.settings), self.settings.config_file])

@@ -62,7 +62,8 @@ class Segmenter:
         self.model.prepare(info.frame_shape)
         self._watch(watched_pixels(self._settings.roi, self._settings.ignore, info))
         if name := self._settings.plate:
-            plate = read_image(name, "grey" if self._settings.grey else "bgr")
+            scaled = info.ranges[0] if info.ranges else None
+            plate = read_image(name, "grey" if self._settings.grey else "bgr", value_range=scaled)
             if plate.shape[:2] not in ((info.height, info.width), (height, width)):
                 raise UsageError(
                     f"the plate {name} is {plate.shape[1]}x{plate.shape[0]} but the video is "

@@ -5,7 +5,7 @@ from typing import Any
 
 from bgcli.errors import UsageError
 from bgcli.jobs.settings import ConfigOptions, JobOptions
-from bgcli.jobs.values import region, share, time, word, words
+from bgcli.jobs.values import region, share, time, value_range, word, words
 from bgcli.models import DEFAULT_METHOD, METHODS, method_named
 from bgcli.options import option
 
@@ -45,6 +45,11 @@ class Settings(JobOptions, ConfigOptions):
         None, "The moving share of each frame: .csv, .jsonl, -, or a .png chart."
     )
     clips: str | None = option(None, "One video for each event, with sound.", metavar="DIR")
+    clip_codec: str = option(
+        "source",
+        "source copies H.264 and H.265 into clips; h264 makes every clip H.264.",
+        choices=("source", "h264"),
+    )
 
     # The model
     algo: str | None = option(
@@ -87,6 +92,12 @@ class Settings(JobOptions, ConfigOptions):
     grey: bool = option(False, "Work on brightness alone, which is faster.")
     step: int = option(1, "Use every Nth frame.", 1, 10**9)
     fps: float | None = option(None, "For images. Default: 25.", 0.001, 100_000, metavar="RATE")
+    range: tuple[float, float] | None = option(
+        None,
+        "The values of deep data that become black and white. Default: those in use.",
+        read=value_range,
+        metavar="LOW,HIGH",
+    )
 
     # Events and objects
     min_share: float = option(

@@ -101,7 +101,7 @@ class Wiring:
         elif settings.activity:
             writers.append(ActivityTable(outputs, settings.activity, info))
         if settings.clips:
-            writers.append(Clips(outputs, Path(settings.clips), video))
+            writers.append(Clips(outputs, Path(settings.clips), video, settings.clip_codec))
         return writers
 
     def write(self, batch: Batch, segmented: Segmented) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from av import VideoFrame
 from av.filter import Graph
-from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
+from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
 from bgcli.media.levels import ValueRange, Values
 from bgcli.media.pixels import Pixels
@@ -62,6 +62,24 @@ def _colours(frame: VideoFrame) -> tuple[Matrix | None, bool]:
     return _MATRICES.get(frame.colorspace), full
 
 
+class _Filters:
+    """A chain of FFmpeg's filters, which is built again when its input or its text changes."""
+
+    def __init__(self) -> None:
+        self._built: list[str] = []
+
+    def __call__(self, frame: VideoFrame, *steps: str) -> VideoFrame:
+        source = f"buffer=video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}"
+        source += f":colorspace={frame.colorspace}:range={frame.color_range}:time_base=1"
+        if (chain := [source, *steps, "buffersink"]) != self._built:
+            self._built, self._graph = chain, Graph()
+            self._graph.threads = 1
+            nodes = [self._graph.add(*step.split("=", 1)) for step in chain]
+            self._graph.link_nodes(*nodes).configure()
+        self._graph.vpush(frame)
+        return self._graph.vpull()
+
+
 class Converter:
     """For one source, whose frames become `shape` whatever their size and format.
 
@@ -72,9 +90,10 @@ class Converter:
         self._height, self._width = shape[:2]
         self._format = "bgr24" if shape[2:] else "gray"
         self.ranges = ranges
-        self._preparing, self._planing, self._filling = (VideoReformatter() for _ in range(3))
+        self._scale = f"scale={self._width}:{self._height}:flags=area"
+        self._preparing, self._filling = VideoReformatter(), VideoReformatter()
+        self._turning, self._planing, self._shrinking = _Filters(), _Filters(), _Filters()
         self._lock = threading.Lock()
-        self._graph: tuple[object, Graph] | None = None
         self._colours: tuple[Matrix | None, bool] = (None, False)
 
     def prepare(self, frame: VideoFrame, turn: Turn) -> VideoFrame:
@@ -96,25 +115,11 @@ class Converter:
             frame = self._preparing.reformat(
                 frame, format="bgr24", interpolation=Interpolation.BICUBIC, threads=1
             )
-        return self._turned(frame, turn)
-
-    def _turned(self, frame: VideoFrame, turn: Turn) -> VideoFrame:
-        key = (frame.width, frame.height, frame.format.name, turn)
-        if self._graph is None or self._graph[0] != key:
-            graph = Graph()
-            graph.threads = 1
-            if turn.sideways:
-                steps = [graph.add("transpose", str(turn.mirrored + 2 * turn.upside_down))]
-            else:  # vflip alone would leave the rows running backward
-                names = ["vflip"] * turn.upside_down + ["hflip" if turn.mirrored else "copy"]
-                steps = [graph.add(name) for name in names]
-            source = graph.add(
-                "buffer", f"video_size={key[0]}x{key[1]}:pix_fmt={key[2]}:time_base=1"
-            )
-            graph.link_nodes(source, *steps, graph.add("buffersink")).configure()
-            self._graph = key, graph
-        self._graph[1].vpush(frame)
-        return self._graph[1].vpull()
+        if turn.sideways:
+            return self._turning(frame, f"transpose={turn.mirrored + 2 * turn.upside_down}")
+        # vflip alone would leave the rows running backward.
+        flips = ["vflip"] * turn.upside_down + ["hflip" if turn.mirrored else "copy"]
+        return self._turning(frame, *flips)
 
     def gives_planes(self, first: VideoFrame) -> bool:
         """Asked once, with the first prepared frame, whose colours then hold for all."""
@@ -128,17 +133,10 @@ class Converter:
         if frame.format.name in _PLANAR and form == (self._width, self._height, self._colours):
             return frame
         matrix, full = self._colours
-        wanted = Colorspace.ITU709 if matrix == "bt709" else Colorspace.ITU601
-        return self._planing.reformat(
-            frame,
-            self._width,
-            self._height,
-            "yuv420p",
-            dst_colorspace=None if form[2][0] == matrix else wanted,
-            interpolation=Interpolation.AREA,
-            dst_color_range=ColorRange.JPEG if full else ColorRange.MPEG,
-            threads=1,
-        )
+        scale = self._scale + (":out_range=pc" if full else ":out_range=tv")
+        if form[2][0] != matrix:
+            scale += f":out_color_matrix={matrix}"
+        return self._planing(frame, scale, "format=yuv420p")
 
     def planes(self, frame: VideoFrame) -> Planes:
         """Views of a frame from `planar`, which they keep alive."""
@@ -147,15 +145,15 @@ class Converter:
 
     def fill(self, pixels: Pixels, frame: VideoFrame) -> None:
         """Convert a prepared frame. At its own size, bicubic chroma is what OpenCV makes."""
-        shrinks = frame.width > self._width
         with self._lock:
-            converted = self._filling.reformat(
-                frame,
-                self._width,
-                self._height,
-                self._format,
-                interpolation=Interpolation.AREA if shrinks else Interpolation.BICUBIC,
-                dst_color_range=ColorRange.JPEG,
-                threads=1,
-            )
+            if (frame.width, frame.height) != (self._width, self._height):
+                converted = self._shrinking(frame, self._scale, f"format={self._format}")
+            else:
+                converted = self._filling.reformat(
+                    frame,
+                    format=self._format,
+                    interpolation=Interpolation.BICUBIC,
+                    dst_color_range=ColorRange.JPEG,
+                    threads=1,
+                )
         pixels[...] = converted.to_ndarray()
