@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from bgcli import BgcliError
-from bgcli.compiler.llvm.machine_code import has_wide_vectors
+from bgcli.compiler.llvm.machine_code import host_vectors
 from bgcli.devices import get_device
 from bgcli.devices.cpu import CpuDevice
 from tests import simulated_cuda
@@ -25,7 +25,7 @@ def open_device(kind):
     if kind == "cpu":
         return CpuDevice(3)
     if kind == "other-cpu":  # the code for AVX-512 if this processor lacks it, and the reverse
-        return CpuDevice(1, wide_vectors=not has_wide_vectors())
+        return CpuDevice(1, vectors="avx2" if host_vectors() == "avx512" else "avx512")
     if kind == "host-card":
         return simulated_cuda.SimulatedCard(1)  # not the current one, unless bgcli makes it so
     try:

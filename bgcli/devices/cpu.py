@@ -6,7 +6,7 @@ import platform
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -15,6 +15,9 @@ from bgcli.devices.base import BatchWork, Device, Launcher, Step
 from bgcli.devices.host import available_memory
 from bgcli.kernels.language import Kernel
 
+if TYPE_CHECKING:
+    from bgcli.compiler.llvm.text import Vectors
+
 CACHE_LINE = 64
 
 
@@ -22,18 +25,18 @@ class CpuDevice(Device):
     name = "cpu"
     xp = np
 
-    def __init__(self, threads: int, *, wide_vectors: bool | None = None) -> None:
-        """`wide_vectors` asks for the code that a processor with, or without, AVX-512 gets."""
+    def __init__(self, threads: int, *, vectors: "Vectors | None" = None) -> None:
+        """`vectors` asks for the code that another kind of processor gets."""
         super().__init__()
         self.threads = threads
-        self._wide_vectors = wide_vectors
+        self._vectors = vectors
 
     def _compile(self, kernel: Kernel, fixed: tuple[Any, ...]) -> Launcher:
-        from bgcli.compiler.llvm.machine_code import compile_kernel, has_wide_vectors
+        from bgcli.compiler.llvm.machine_code import compile_kernel, host_vectors
         from bgcli.devices.cpu_plans import CpuLauncher
 
-        wide = has_wide_vectors() if self._wide_vectors is None else self._wide_vectors
-        return CpuLauncher(kernel, compile_kernel(kernel, fixed, wide), self.threads)
+        compiled = compile_kernel(kernel, fixed, self._vectors or host_vectors())
+        return CpuLauncher(kernel, compiled, self.threads)
 
     def plan(self, steps: Sequence[Any]) -> Step:
         from bgcli.devices.cpu_plans import CpuPlan

@@ -12,6 +12,7 @@ import llvmlite.binding as llvm
 from bgcli.compiler.frontend.program import Buffer
 from bgcli.compiler.llvm import cache
 from bgcli.compiler.llvm.scheduler import scheduler_code
+from bgcli.compiler.llvm.text import Vectors
 from bgcli.kernels.language import Kernel
 
 logger = logging.getLogger("bgcli")
@@ -34,19 +35,26 @@ def _processor() -> tuple[str, str]:
     return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
 
 
-def has_wide_vectors() -> bool:
-    """Whether the processor has 512-bit vectors, and with them mask registers and masked stores."""
-    return "+avx512bw" in _processor()[1]
+def host_vectors() -> Vectors:
+    if llvm.get_process_triple().startswith(("aarch64", "arm")):
+        return "neon"
+    return "avx512" if "+avx512bw" in _processor()[1] else "avx2"
+
+
+def lanes_of(kernel: Kernel, vectors: Vectors) -> int:
+    """NEON's registers are half as wide as AVX2's. With as many lanes, far more would spill."""
+    neon = max(kernel.narrow_lanes // 2, min(kernel.narrow_lanes, 4))
+    return {"avx512": kernel.lanes, "avx2": kernel.narrow_lanes, "neon": neon}[vectors]
 
 
 @functools.cache
-def compile_kernel(kernel: Kernel, fixed: tuple[Any, ...], wide: bool) -> Compiled:
+def compile_kernel(kernel: Kernel, fixed: tuple[Any, ...], vectors: Vectors) -> Compiled:
     """Code is stored under its LLVM text's hash. Tracing takes time, so for bgcli's own kernels,
     whose whole source is known, a second entry says which text they give."""
-    function, lanes = kernel.function, kernel.lanes if wide else kernel.narrow_lanes
+    function, lanes = kernel.function, lanes_of(kernel, vectors)
     name = function.__name__
     is_ours = function.__module__.startswith("bgcli.kernels.") and not function.__closure__
-    shortcut = _key(name, cache.source_digest(), function.__module__, fixed, wide)
+    shortcut = _key(name, cache.source_digest(), function.__module__, fixed, vectors)
     if is_ours and (known := cache.fetch(shortcut)):
         symbol, layout = known.decode().split(" ")
         if address := _address_of(symbol):
@@ -56,7 +64,7 @@ def compile_kernel(kernel: Kernel, fixed: tuple[Any, ...], wide: bool) -> Compil
     from bgcli.compiler.llvm.vector_code import vector_code
 
     program = trace(kernel, fixed)
-    text = vector_code(program, lanes, wide=wide, locks=not kernel.local_atomics)
+    text = vector_code(program, lanes, vectors=vectors, locks=not kernel.local_atomics)
     layout = "".join(
         "Q" if isinstance(each, Buffer) else _WORDS[each.dtype.name] for each in program.arguments
     )

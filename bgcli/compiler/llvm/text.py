@@ -3,9 +3,12 @@
 import contextlib
 import struct
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from bgcli.compiler.frontend.program import DType
+
+Vectors = Literal["avx512", "avx2", "neon"]
+"""The instructions that code is shaped for. Code for any of them runs on every processor."""
 
 
 class Operand(NamedTuple):

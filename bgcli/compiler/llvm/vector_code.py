@@ -27,28 +27,29 @@ from bgcli.compiler.llvm.atomics import Atomics
 from bgcli.compiler.llvm.channels import HeldStores
 from bgcli.compiler.llvm.memory import Memory, Place, Ramp
 from bgcli.compiler.llvm.narrow_masks import NarrowFunction
-from bgcli.compiler.llvm.text import Function, Operand, constant, constants, element_of
+from bgcli.compiler.llvm.text import Function, Operand, Vectors, constant, constants, element_of
 from bgcli.compiler.llvm.uniformity import Uniformity
 
 # Running this many idle operations costs about as much as one mispredicted jump over them.
 CHEAP_BRANCH = 32
 
 
-def vector_code(program: Program, lanes: int, *, wide: bool, locks: bool) -> str:
+def vector_code(program: Program, lanes: int, *, vectors: Vectors, locks: bool) -> str:
     """A module with `void entry(words, begin, end)`, which runs a range of the grid's vectors.
 
     The 8-byte words are the grid's extents, and then the program's arguments.
     """
-    writer = _Writer(program, lanes, wide, locks)
+    writer = _Writer(program, lanes, vectors, locks)
     writer.write()
     return writer.code.module("define void @entry(ptr %words, i64 %begin, i64 %end)")
 
 
 class _Writer:
-    def __init__(self, program: Program, lanes: int, wide: bool, locks: bool) -> None:
+    def __init__(self, program: Program, lanes: int, vectors: Vectors, locks: bool) -> None:
         self.program, self.lanes = program, lanes
-        self.code = Function() if wide or lanes == 1 else NarrowFunction(lanes)
-        self.memory = Memory(self.code, lanes, masked_stores=wide)
+        # AVX-512 has mask registers, and NEON selects bit by bit; only AVX2 needs help with masks.
+        self.code = NarrowFunction(lanes) if vectors == "avx2" and lanes > 1 else Function()
+        self.memory = Memory(self.code, lanes, masked_stores=vectors == "avx512")
         self.stores = HeldStores(self.memory)
         self.atomics = Atomics(self.memory, locks)
         self.uniformity = Uniformity(program, lanes)
