@@ -90,6 +90,10 @@ class Device(ABC):
         """`download` several arrays with one wait, into memory that is not to be kept for long."""
         return [self.download(array) for array in arrays]
 
+    def borrow_rows(self, picture: Any) -> DeviceArray:
+        """A view, as (rows, line size) bytes, of a picture on this device that offers DLPack."""
+        raise NotImplementedError
+
     @abstractmethod
     def map_batches(
         self, work: BatchWork, source: Any, item_shape: Sequence[int], dtype: DTypeLike, batch: int

@@ -128,6 +128,12 @@ class CudaDevice(Device):
         with self.current():
             return fetch(self.xp, arrays)
 
+    def borrow_rows(self, picture: Any) -> DeviceArray:
+        # Without a stream, since FFmpeg works on the default one, as the kernels of a run do.
+        with self.current():
+            view = self.xp.from_dlpack(picture.__dlpack__())
+            return self.xp.ndarray((len(view), view.strides[0]), np.uint8, view.data)
+
     def map_batches(
         self, work: BatchWork, source: Any, item_shape: Sequence[int], dtype: DTypeLike, batch: int
     ) -> Any:

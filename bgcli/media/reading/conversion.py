@@ -9,6 +9,7 @@ from av import VideoFrame
 from av.filter import Graph
 from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
+from bgcli.devices import Device
 from bgcli.media.levels import ValueRange, Values
 from bgcli.media.pixels import Pixels
 from bgcli.media.reading.buffers import rows_of
@@ -62,6 +63,15 @@ def _colours(frame: VideoFrame) -> tuple[Matrix | None, bool]:
     return _MATRICES.get(frame.colorspace), full
 
 
+def _is_on_card(frame: VideoFrame) -> bool:
+    return frame.format.name == "cuda"
+
+
+def _fetched(frame: VideoFrame) -> VideoFrame:
+    """On the host, in the form that software would have decoded it to."""
+    return frame.reformat(format="yuv420p", threads=1) if _is_on_card(frame) else frame
+
+
 class _Filters:
     """A chain of FFmpeg's filters, which is built again when its input or its text changes."""
 
@@ -86,7 +96,10 @@ class Converter:
     `prepare` and `planar` belong to the thread that decodes; any thread may `fill`.
     """
 
-    def __init__(self, shape: tuple[int, ...], ranges: Sequence[ValueRange]) -> None:
+    def __init__(
+        self, shape: tuple[int, ...], ranges: Sequence[ValueRange], card: Device | None = None
+    ) -> None:
+        self._card = card
         self._height, self._width = shape[:2]
         self._format = "bgr24" if shape[2:] else "gray"
         self.ranges = ranges
@@ -98,6 +111,10 @@ class Converter:
 
     def prepare(self, frame: VideoFrame, turn: Turn) -> VideoFrame:
         """Upright, with deep data scaled and HDR tone-mapped."""
+        if _is_on_card(frame):
+            if not any(turn) and (frame.width, frame.height) == (self._width, self._height):
+                return frame
+            frame = _fetched(frame)
         if self.ranges and depth_of(frame) > 8:
             levels = self.ranges[0].to_bytes(deep_values(frame))
             frame = VideoFrame.from_ndarray(levels, "bgr24" if levels.ndim == 3 else "gray")
@@ -124,27 +141,34 @@ class Converter:
     def gives_planes(self, first: VideoFrame) -> bool:
         """Asked once, with the first prepared frame, whose colours then hold for all."""
         self._colours = _colours(first)
+        is_planar = first.format.name.startswith(_PLANAR) or _is_on_card(first)
         even = self._width % 2 == self._height % 2 == 0
-        return even and first.format.name.startswith(_PLANAR) and self._colours[0] is not None
+        return even and is_planar and self._colours[0] is not None
 
     def planar(self, frame: VideoFrame) -> VideoFrame:
         """A prepared frame as 8-bit 4:2:0, which it usually is already."""
         form = (frame.width, frame.height, _colours(frame))
-        if frame.format.name in _PLANAR and form == (self._width, self._height, self._colours):
+        is_planar = frame.format.name in _PLANAR or _is_on_card(frame)
+        if is_planar and form == (self._width, self._height, self._colours):
             return frame
         matrix, full = self._colours
         scale = self._scale + (":out_range=pc" if full else ":out_range=tv")
         if form[2][0] != matrix:
             scale += f":out_color_matrix={matrix}"
-        return self._planing(frame, scale, "format=yuv420p")
+        return self._planing(_fetched(frame), scale, "format=yuv420p")
 
     def planes(self, frame: VideoFrame) -> Planes:
         """Views of a frame from `planar`, which they keep alive."""
-        luma, u, v = (rows_of(p) for p in frame.planes)
+        if self._card and _is_on_card(frame):
+            luma, u = map(self._card.borrow_rows, frame.planes)
+            v = u
+        else:
+            luma, u, v = (rows_of(p) for p in frame.planes)
         return Planes(luma, u, v, self._colours[0] or "bt601", self._colours[1])
 
     def fill(self, pixels: Pixels, frame: VideoFrame) -> None:
         """Convert a prepared frame. At its own size, bicubic chroma is what OpenCV makes."""
+        frame = _fetched(frame)
         with self._lock:
             if (frame.width, frame.height) != (self._width, self._height):
                 converted = self._shrinking(frame, self._scale, f"format={self._format}")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from av import VideoFrame
 
+from bgcli.devices import Device
 from bgcli.media.pixels import Pixels
 from bgcli.media.reading.buffers import Buffers
 from bgcli.media.reading.conversion import Converter, Turn
@@ -26,8 +27,9 @@ Pictures = Generator[Picture | None]
 
 
 class Decoded(Video):
-    def __init__(self) -> None:
+    def __init__(self, card: Device | None = None) -> None:
         super().__init__()
+        self._card = card
         self._source: Pictures | None = None
         self._last_tick = -math.inf
         self._resized = False
@@ -37,7 +39,7 @@ class Decoded(Video):
         self._source = source
         if (first := next(filter(None, source), None)) is None:
             return False
-        self._converter = Converter(self.info.frame_shape, self.info.ranges)
+        self._converter = Converter(self.info.frame_shape, self.info.ranges, self._card)
         first = first._replace(frame=self._prepare(first), turn=Turn())
         self._gives_planes = self._converter.gives_planes(first.frame)
         self._pictures: Iterator[Picture | None] = itertools.chain([first], source)

@@ -4,8 +4,10 @@ import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
+from bgcli.devices import Device
 from bgcli.errors import BgcliError
 from bgcli.media.levels import ValueRange
+from bgcli.media.reading.card_decoder import CardDecoder
 from bgcli.media.reading.conversion import turn_of
 from bgcli.media.reading.decoded import Decoded, Picture, Pictures
 from bgcli.media.reading.decoder import Decoder
@@ -28,8 +30,10 @@ class Files(Decoded):
         ranges: Sequence[ValueRange],
         selection: Selection,
         threads: int | None = None,
+        card: Device | None = None,
     ) -> None:
-        super().__init__()
+        super().__init__(card)
+        self._on_card = card and CardDecoder(card, self._warn)
         self._threads, self._interrupted = threads, False
         first, header = pieces[0], pieces[0].header
         name = f"{first.path} and {len(pieces) - 1} more" if pieces[1:] else str(first.path)
@@ -78,7 +82,11 @@ class Files(Decoded):
                 yield packet
 
         packets = from_key_frame(counted(packets), self._start) if skips else counted(packets)
-        for time, frame in Decoder.of(demuxer, self._threads).frames(packets):
+        decoder = Decoder.of(demuxer, self._threads)
+        frames = decoder.frames(packets)
+        if self._on_card:
+            frames = self._on_card.frames(demuxer, piece.header, packets, decoder)
+        for time, frame in frames:
             time = self._on_a_tick(time)
             if time >= self._end:
                 whole = False

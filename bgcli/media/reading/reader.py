@@ -30,7 +30,8 @@ class Planes(NamedTuple):
     """A frame as the decoder made it: 8-bit 4:2:0, upright and at the selected size.
 
     Each array is (rows, line size), so its rows may be longer than the picture. The decoder may
-    still refer to them: do not change them.
+    still refer to them: do not change them. Those decoded on a card lie there, and `u` and `v` are
+    one array in which the two alternate.
     """
 
     luma: Pixels

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from bgcli.devices import Device
 from bgcli.errors import BgcliError, UsageError
 from bgcli.media.addresses import is_address
 from bgcli.media.images import is_image, list_images
@@ -50,6 +51,7 @@ def open_video(
     value_range: str | tuple[float, float] | None = None,
     drop: bool = False,
     retry: float = 30.0,
+    card: Device | None = None,
 ) -> Video:
     """Open a video, an image, a folder of images, a pattern such as in%06d.jpg, or a stream.
 
@@ -60,7 +62,7 @@ def open_video(
     is (low, high), or "stored" for labels and masks.
 
     A live source may `drop` frames when the reader falls behind, and tries for `retry` seconds
-    to restore a lost connection.
+    to restore a lost connection. Video files are decoded on `card`, if one is given.
     """
     names = ["-" if name == "/dev/stdin" else name for name in source_names(source)]
     selection = Selection(
@@ -94,7 +96,7 @@ def open_video(
         from bgcli.media.reading.files import Files
         from bgcli.media.reading.layout import lay_out
 
-        return Files(*lay_out([Path(name) for name in names], choice), selection, threads)
+        return Files(*lay_out([Path(name) for name in names], choice), selection, threads, card)
     if len(names) > 1:
         raise UsageError("a stream cannot be one of several inputs; give it by itself")
     from bgcli.media.reading.live import Live
