@@ -60,7 +60,7 @@ def open_image(path: Name) -> Iterator["Image.Image"]:
         ) from None
     except UnidentifiedImageError:
         raise BgcliError(f"cannot read {path} as an image; give a PNG, JPEG or TIFF") from None
-    except (OSError, SyntaxError, ValueError, EOFError) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise BgcliError(f"cannot read {path}: {cause}; check the name and the file") from None
 
@@ -83,7 +83,7 @@ def read_image(
     if values.dtype == np.uint8:
         return in_mode(values, mode)
     if value_range:
-        return in_mode(choose_range([[values]], value_range).to_bytes(values), mode)
+        return in_mode(choose_range([values], value_range).to_bytes(values), mode)
     if values.dtype.kind == "f":
         values = np.nan_to_num(values)
         values = values * (65535 if values.max() <= 1 else 257 if values.max() <= 255 else 1)
@@ -116,11 +116,9 @@ def stored_values(image: "Image.Image", alpha: bool = False) -> Values:
 
 def _deep_colour(path: Name) -> Values:
     """Pillow would keep only the top 8 bits of a 16-bit colour PNG."""
-    import av
+    from imagecodecs import png_decode
 
-    decoder = av.CodecContext.create("png", "r")
-    frames = decoder.decode(av.Packet(Path(path).read_bytes())) + decoder.decode(None)
-    return frames[0].to_ndarray()[..., 2::-1]
+    return png_decode(Path(path).read_bytes())[..., 2::-1]
 
 
 def in_mode(pixels: Pixels, mode: Mode) -> Pixels:

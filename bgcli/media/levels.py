@@ -12,7 +12,7 @@ from bgcli.media.pixels import Pixels
 Values = NDArray[Any]  # (H, W) or (H, W, 3), of any number type
 
 _SAMPLED = 1 << 15  # values of each frame
-_NOISE_LEVELS = 2.0  # the most that noise is amplified to; the models expect about this much
+_NOISE_LEVELS = 1.5  # the most that noise is amplified to, which is what 8-bit cameras have
 
 
 class ValueRange(NamedTuple):
@@ -49,23 +49,23 @@ def parse_range(value: Any, name: str) -> ValueRange:
 
 
 def places_to_sample(count: int, pixels: int) -> list[int]:
-    """Frames spread over a recording, each with one after it. Large frames are fewer."""
-    wanted = min(max((1 << 24) // pixels, 8), 64)
-    return sorted({round(place) for place in np.linspace(0, max(0, count - 2), wanted)})
+    """Frames spread over a recording. Of large frames, fewer will do."""
+    wanted = min(max((1 << 25) // pixels, 12), 64)
+    return sorted({round(place) for place in np.linspace(0, max(0, count - 1), wanted)})
 
 
 def choose_range(
-    runs: Iterable[Sequence[Values]], choice: RangeChoice, bits: int = 16, whole: bool = True
+    frames: Iterable[Values], choice: RangeChoice, bits: int = 16, whole: bool = True
 ) -> ValueRange:
-    """The range for a recording, from runs of one or two frames in a row.
+    """The range for a recording, from some of its frames.
 
-    `bits` is the depth of its whole numbers. Unless the runs come from the `whole` recording,
+    `bits` is the depth of its whole numbers. Unless the frames come from the `whole` recording,
     room is left for what may come later.
     """
     if isinstance(choice, ValueRange):
         return choice
-    samples = [[_thinned(frame) for frame in run] for run in runs if len(run)]
-    values = np.concatenate([frame for run in samples for frame in run] or [np.zeros(1)])
+    samples = [_thinned(frame) for frame in frames] or [np.zeros((1, 1))]
+    values = np.concatenate([sample.ravel() for sample in samples])
     is_float = values.dtype.kind == "f"
     values = values[np.isfinite(values)].astype(np.float64)
     if not values.size:
@@ -89,15 +89,19 @@ def choose_range(
 
 def _thinned(frame: Values) -> Values:
     step = max(1, round((frame.size / _SAMPLED) ** 0.5))
-    return frame[::step, ::step].flatten()
+    return frame[::step, ::step].copy()
 
 
-def _noise(runs: Sequence[Sequence[Values]]) -> float:
-    """Its standard deviation, from the quieter three quarters of the changes between frames."""
+def _noise(samples: Sequence[Values]) -> float:
+    """Its standard deviation, from the fine grain of the change between frames far apart.
+
+    Neighbours in time would hide it, since cameras smooth or repeat frames.
+    """
     spreads = []
-    for run in runs:
-        if len(run) == 2 and run[0].shape == run[1].shape:
-            known = np.isfinite(run[0]) & np.isfinite(run[1])
-            if (change := run[1][known].astype(np.float64) - run[0][known]).size:
-                spreads.append(np.percentile(np.abs(change - np.median(change)), 75) / 1.63)
+    for early, late in zip(samples, samples[max(1, len(samples) // 2) :], strict=False):
+        if early.shape == late.shape:
+            with np.errstate(invalid="ignore"):
+                grain = np.abs(np.diff(late.astype(np.float64) - early, axis=1))
+            if (known := grain[np.isfinite(grain)]).size:
+                spreads.append(np.percentile(known, 75) / 2.3)  # as for a normal distribution
     return float(np.median(spreads)) if spreads else 0.0

@@ -1,3 +1,4 @@
+import contextlib
 import http.server
 import threading
 
@@ -146,3 +147,46 @@ def test_a_local_playlist_cannot_reach_the_network(tmp_path):
 def test_a_kept_frame_is_never_overwritten():
     kept = [frame for _, frame in bgcli.frames(clip("short.mp4"))][::2]
     assert np.array_equal(kept, decode(clip("short.mp4"), "bgr24")[1][::2])
+
+
+@pytest.mark.parametrize("muxer", ["mpegts", "vob", "flv", "asf", "nut", "matroska", "mp4"])
+def test_a_clock_that_starts_anywhere_counts_from_the_first_frame(tmp_path, muxer):
+    codec = ["-c:v", "libx264", "-bf", 0, "-c:a", "mp3", "-ar", 44100]
+    options = ["-output_ts_offset", 54321, "-f", muxer, tmp_path / "recording.mp4"]
+    ffmpeg("-i", clip("beep.mp4"), *codec, *options)
+    video, _, times, _ = read(tmp_path / "recording.mp4")
+    assert times[::5] == pytest.approx(np.arange(40) / 5, abs=2e-3) and not video.damage
+    assert video.info.frames == pytest.approx(200, abs=6)
+    assert read(tmp_path / "recording.mp4", start=5, end=6)[1].tolist() == list(range(125, 150))
+
+
+def test_another_chroma_format_is_no_other_size(tmp_path, caplog):
+    parts = [
+        ffmpeg("-i", clip("short.mp4"), "-pix_fmt", form, "-f", "mjpeg", "-")
+        for form in ("yuvj422p", "yuvj420p")
+    ]
+    ffmpeg("-f", "mjpeg", "-i", "-", "-c", "copy", tmp_path / "a.AVI", stdin=b"".join(parts))
+    assert len(read(tmp_path / "a.AVI")[1]) == 50 and not caplog.messages
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_damage_that_only_the_decoder_sees_is_noticed(tmp_path, threads):
+    ffmpeg("-i", clip("short.mp4"), "-c:v", "ffv1", "-level", 3, tmp_path / "a.nut")
+    content = bytearray((tmp_path / "a.nut").read_bytes())
+    content[len(content) // 2] ^= 255
+    (tmp_path / "a.nut").write_bytes(content)
+    assert read(tmp_path / "a.nut", threads=threads)[0].damage
+    assert not read(clip("beep.mkv"), threads=threads)[0].damage
+
+
+@pytest.mark.parametrize("name", ["faststart.mp4", "box.mkv", "beep.ts", "beep.avi"])
+def test_a_mangled_file_gives_frames_in_order_or_one_line(tmp_path, name):
+    draws, readable = np.random.default_rng(3), 0
+    for _ in range(25):
+        content = np.frombuffer(clip(name).read_bytes()[:20_000], np.uint8).copy()
+        content[draws.integers(0, len(content), 12)] = draws.integers(0, 256, 12)
+        content.tofile(tmp_path / name)
+        with contextlib.suppress(BgcliError):
+            assert (np.diff(read(tmp_path / name, threads=1)[2]) > 0).all()
+            readable += 1
+    assert readable

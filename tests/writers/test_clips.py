@@ -49,3 +49,31 @@ def test_a_folder_with_clips_is_refused(tmp_path):
     (tmp_path / "event-0007.mp4").touch()
     with pytest.raises(bgcli.UsageError, match="already holds results"):
         bgcli.run(clip("short.mp4"), algo="mog2", clips=tmp_path)
+
+
+@pytest.mark.parametrize("suffix", ["mkv", "ts"])
+def test_h265_is_copied_unless_h264_is_asked_for(tmp_path, suffix):
+    source = tmp_path / f"a.{suffix}"
+    x265 = ["-c:v", "libx265", "-preset", "ultrafast", "-x265-params", "log-level=none:keyint=50"]
+    ffmpeg("-i", clip("beep.mkv"), *x265, "-c:a", "copy" if suffix == "mkv" else "mp2", source)
+    options = {"algo": "mog2", "min_share": 0.01, "pad": 0.5, "events": tmp_path / "e.csv"}
+    for codec, stored in (("source", "hevc (Main) (hvc1"), ("h264", "h264")):
+        bgcli.run(source, clips=tmp_path / codec, clip_codec=codec, **options)
+        event, path = rows(tmp_path / "e.csv")[-1], max((tmp_path / codec).iterdir())
+        check_clip(path, source, event["start"], event["end"])
+        assert stored in describe(path)
+        assert beep_times(path)[0] == pytest.approx(5 - event["start"], abs=0.06)
+
+
+@pytest.mark.parametrize(
+    "recipe",
+    ["-c copy a.mp4", "-c:v libx264 a.h264", "-c:v libx264 a.avi", "-c:v mpeg2video -bf 2 a.mpg"],
+)
+def test_clips_of_turned_and_reordered_video_show_the_event(tmp_path, recipe):
+    *options, name = recipe.split()
+    source = clip("rotated.mp4" if "copy" in options else "box.mp4")
+    ffmpeg("-i", source, *options, tmp_path / name)
+    bgcli.run(tmp_path / name, algo="mog2", min_share=0.01, clips=tmp_path / "c", start=4)
+    times, frames = decode(max((tmp_path / "c").iterdir()))
+    assert np.diff(times) == pytest.approx(0.04, abs=1e-3) and len(times) > 65
+    assert np.abs(frames[-1].astype(int) - decode(source)[1][-1]).max() < 50

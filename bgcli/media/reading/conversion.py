@@ -47,6 +47,11 @@ def holds_data(frame: VideoFrame) -> bool:
     )
 
 
+def value_bits(frame: VideoFrame) -> int:
+    """Those of the whole numbers that `deep_values` gives."""
+    return 16 if frame.format.is_rgb else min(depth_of(frame), 16)
+
+
 def deep_values(frame: VideoFrame) -> Values:
     """The numbers as they are stored: BGR, or else the luma."""
     is_float, plane = depth_of(frame) > 16, frame.planes[0]

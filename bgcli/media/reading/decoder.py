@@ -28,6 +28,7 @@ class Decoder:
         else:
             codec.options = dict(DECODER_LIMITS)
             codec.thread_type, codec.thread_count = "AUTO", min(threads or 0, 16)
+        faults.listen_to(codec.name)
         self._due: int | None = None  # the time of a frame that states none
         self._length = 0
 

@@ -173,13 +173,17 @@ class Demuxer:
                 return
             if packet.is_corrupt and not self.clock_jumps:  # in MPEG-TS every join has one
                 self.faults.add("a packet is cut short or corrupt")
-                if self.format == "mov":  # it would cost the frames that the decoder still holds
+                if self.format in (
+                    "mov",
+                    "flv",
+                ):  # it would cost the frames that the decoder still holds
                     continue
             if packet.size:
                 yield packet
 
     def close(self) -> None:
         self._container.close()
+        self.faults.listen_to(None)
 
     def __enter__(self) -> Self:
         return self

@@ -5,6 +5,7 @@ import errno
 import logging
 import os
 import re
+import weakref
 from collections.abc import Iterator
 
 import av
@@ -18,10 +19,22 @@ _HARMLESS = re.compile("unable to decode APP fields|SEI type ")
 _PLAIN_END = f"should be {2**64 - 1}"
 _FAILED_READ = re.compile(f"{_PLAIN_END}|Read error at pos|{os.strerror(errno.EIO)}|I/O error")
 
+
+class _FromDecoderThreads(logging.Handler):
+    """A decoder's own threads log only its codec's name, which may fit several open videos."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        fitting = [faults for faults, name in list(_DECODING.items()) if record.name == name]
+        if len(fitting) == 1:
+            fitting[0].add(record.getMessage())
+
+
+_DECODING: "weakref.WeakKeyDictionary[Faults, str]" = weakref.WeakKeyDictionary()
+
 if av.logging.get_level() is None:  # else the program around us has made its own choice
     av.logging.set_level(av.logging.ERROR)
-    logging.getLogger("libav").addHandler(logging.NullHandler())
     logging.getLogger("libav").propagate = False
+logging.getLogger("libav").addHandler(_FromDecoderThreads(logging.ERROR))
 av.logging.set_skip_repeated(False)  # the same error in the next file is news
 
 
@@ -29,6 +42,13 @@ class Faults:
     def __init__(self) -> None:
         self.first = ""  # the first sign of damage, in a few words
         self._ended = False
+
+    def listen_to(self, codec: str | None) -> None:
+        """Also take what a decoder logs in threads of its own; None ends that."""
+        if codec:
+            _DECODING[self] = f"libav.{codec}"
+        else:
+            _DECODING.pop(self, None)
 
     def add(self, cause: str) -> None:
         self._ended |= _PLAIN_END in cause

@@ -1,6 +1,5 @@
 """Looks at video files before they are read: their places on one timeline, and their range."""
 
-import itertools
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,10 +10,13 @@ from av import VideoFrame
 from bgcli.errors import BgcliError, UsageError
 from bgcli.media.levels import RangeChoice, ValueRange, choose_range, places_to_sample
 from bgcli.media.reading.buffers import rows_of
-from bgcli.media.reading.conversion import deep_values, depth_of, holds_data
+from bgcli.media.reading.conversion import deep_values, depth_of, holds_data, value_bits
 from bgcli.media.reading.decoder import Decoder, describe
 from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, shown_at
 from bgcli.media.reading.info import Piece
+
+_DURATION_FROM_ZERO = ("matroska", "nut", "asf")  # and not from the first frame
+_NEAR = 8  # frames; they are decoded sooner than a seek is made
 
 
 def lay_out(paths: Sequence[Path], choice: RangeChoice) -> tuple[list[Piece], list[ValueRange]]:
@@ -24,7 +26,8 @@ def lay_out(paths: Sequence[Path], choice: RangeChoice) -> tuple[list[Piece], li
     if paths[1:]:
         pieces, clock, number = [], piece.start, 0
         size = f"{piece.header.width}x{piece.header.height}"
-        for piece in itertools.chain([piece], (_look_at(path)[0] for path in paths[1:])):  # noqa: B020
+        for path in paths:
+            piece = _look_at(path)[0]
             if (other := f"{piece.header.width}x{piece.header.height}") != size:
                 raise UsageError(
                     f"{piece.path} is {other} but {paths[0]} is {size}; segments of one recording "
@@ -55,7 +58,7 @@ def _look_at(path: Path) -> tuple[Piece, VideoFrame]:
             raise BgcliError(f"{path} is damaged ({cause}): no frame was read; use an intact copy")
         header, zero = describe(demuxer, first), demuxer.zero(time)
     end = time - zero + (header.duration or math.inf)
-    if header.format == "matroska" and (header.duration or 0) > time:  # it counts from its own 0
+    if header.format in _DURATION_FROM_ZERO and (header.duration or 0) > time:
         end -= time
     return Piece(path, header, time - zero, end, -zero), first
 
@@ -82,19 +85,19 @@ def _ranges(pieces: Sequence[Piece], first: VideoFrame, choice: RangeChoice) -> 
         return []
     if isinstance(choice, ValueRange):
         return [choice]
-    bits = 16 if first.format.is_rgb else min(depth_of(first), 16)
+    bits = value_bits(first)
     if holds_data(first):
-        return [choose_range(([*map(deep_values, run)] for run in _runs(pieces)), choice, bits)]
+        return [choose_range(map(deep_values, _samples(pieces)), choice, bits)]
     # Grey data comes out of H.264 as YUV. Unlike a film, it has no colour and a narrow range.
     if choice == "stored" or not _is_colourless(first):
         return []
-    runs = []
-    for run in _runs(pieces):
-        if not all(map(_is_colourless, run)):
+    samples = []
+    for frame in _samples(pieces):
+        if not _is_colourless(frame):
             return []
-        runs.append([deep_values(frame)[::2, ::2].copy() for frame in run])
-    found = choose_range(runs, choice, bits)
-    return [found] if found.high - found.low < 2**bits / 3 else []
+        samples.append(deep_values(frame))
+    used = np.ptp(np.percentile([sample[::4, ::4] for sample in samples], [1, 99]))
+    return [choose_range(samples, choice, bits)] if used < 2**bits / 3 else []
 
 
 def _is_colourless(frame: VideoFrame) -> bool:
@@ -103,17 +106,24 @@ def _is_colourless(frame: VideoFrame) -> bool:
     )
 
 
-def _runs(pieces: Sequence[Piece]) -> Iterator[list[VideoFrame]]:
-    """Two frames in a row, from each of some places all over the recording."""
+def _samples(pieces: Sequence[Piece]) -> Iterator[VideoFrame]:
+    """Frames from all over a recording, or its first ones if its length is not known."""
     header, start = pieces[0].header, pieces[0].start
-    count = min((pieces[-1].end - start) * header.rate, 1e6)
+    count = min((pieces[-1].end - start) * header.rate, 1e9)
     places = places_to_sample(round(count), header.width * header.height)
     for piece in pieces:
         times = (start + place / header.rate for place in places)
-        if times_here := [time for time in times if piece.start <= time < piece.end]:
+        if wanted := [time for time in times if piece.start <= time < piece.end]:
             with open_piece(piece) as demuxer:
-                for time in times_here:
-                    if math.isfinite(piece.end):
+                frames = Decoder.of(demuxer, 1).frames(demuxer.packets())
+                reached = piece.start
+                for time in wanted:
+                    if math.isinf(piece.end):
+                        time = reached
+                    elif (time - reached) * header.rate > _NEAR:
                         demuxer.seek(time)
-                    frames = Decoder.of(demuxer, 1).frames(demuxer.packets())
-                    yield [frame for _, frame in itertools.islice(frames, 2)]
+                        frames, time = Decoder.of(demuxer, 1).frames(demuxer.packets()), -math.inf
+                    for reached, frame in frames:
+                        if reached >= time - 1e-6:
+                            yield frame
+                            break

@@ -1,12 +1,15 @@
 """Sources that can be read only once: standard input, a named pipe, or an address."""
 
 import contextlib
+import itertools
 import math
 import os
 import stat
 import threading
 import time
+from collections import deque
 from collections.abc import Generator, Iterator
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -14,10 +17,10 @@ from av import VideoFrame
 
 from bgcli.errors import UsageError
 from bgcli.media.addresses import address_options, is_address, redact
-from bgcli.media.levels import RangeChoice, ValueRange, choose_range
+from bgcli.media.levels import RangeChoice, choose_range
 from bgcli.media.reading.clock import Clock
 from bgcli.media.reading.connection import Arrival, Connection, Pace
-from bgcli.media.reading.conversion import deep_values, depth_of, holds_data, turn_of
+from bgcli.media.reading.conversion import deep_values, depth_of, holds_data, turn_of, value_bits
 from bgcli.media.reading.decoded import Decoded, Picture, Pictures
 from bgcli.media.reading.decoder import Decoder, describe, sound_in
 from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, Unreadable, shown_at
@@ -30,6 +33,8 @@ SILENCE = 10.0  # seconds without a picture, after which it counts as lost
 _BREAK = 2.0  # a longer gap between a camera's pictures is a break
 _LONGEST_PAUSE = 5.0  # between attempts
 _ALLOWED_LAG = 1.0
+_RANGE_FRAMES = 12
+_CHOSEN = ("auto", "stored")
 _TIME_BASE = Fraction(1, 90_000)
 _ALWAYS_CAMERAS = ("rtsp", "mpjpeg")
 
@@ -63,7 +68,6 @@ class Live(Decoded):
         self._pace, self._clock, self._taps = Pace(), Clock(self._stopping.wait), Taps()
         self._number, self._time = -1, 0.0
         self._level = math.inf  # the clock minus the source's time, when we last had to wait
-        self._recent: list[VideoFrame] = []
         try:
             if not self._begin(self._selected()):
                 raise selection.nothing_in(self._name, 0, self._time)
@@ -84,7 +88,7 @@ class Live(Decoded):
         start, end = self._selection.start or -math.inf, self._selection.end or math.inf
         passed = 0
         with contextlib.closing(self._all_connections()) as pictures:
-            for picture in pictures:
+            for picture in self._with_range(pictures):
                 if picture is None:
                     yield None
                 elif picture.time >= end - 1e-7:
@@ -92,7 +96,6 @@ class Live(Decoded):
                 elif picture.time >= start - 1e-7:
                     passed += 1
                     if (passed - 1) % self._selection.step == 0 and not self._drops(picture):
-                        self._follow_range(picture.frame)
                         yield picture
                         self._taps.packets.begin()
                         self._taps.sound.begin()
@@ -244,10 +247,6 @@ class Live(Decoded):
     def _describe(self, demuxer: Demuxer, first: VideoFrame) -> None:
         header = describe(demuxer, first)
         live = not self._finite if self._networked else not self._redirected
-        ranges = []
-        if holds_data(first) or (depth_of(first) > 8 and isinstance(self._value_range, ValueRange)):
-            ranges = [self._range_of([first])]
-        self._note_ranges(self._name, ranges)
         length = None if live else header.duration
         self.info = VideoInfo(
             header.width,
@@ -259,28 +258,36 @@ class Live(Decoded):
             frames=self._selection.count(0, length, header.rate) if length else None,
             selection=self._selection,
             live=live,
-            ranges=tuple(ranges),
             clock=self._clock.posix if live else None,
             header=header,
             taps=self._taps,
         )
 
-    def _range_of(self, frames: list[VideoFrame]) -> ValueRange:
-        bits = 16 if frames[0].format.is_rgb else min(depth_of(frames[0]), 16)
-        return choose_range([[*map(deep_values, frames)]], self._value_range, bits, whole=False)
-
-    def _follow_range(self, frame: VideoFrame) -> None:
-        """A stream's range is chosen anew when the picture has drifted out of it."""
-        if not self.info.ranges or self._value_range != "auto" or not holds_data(frame):
+    def _with_range(self, pictures: Pictures) -> Pictures:
+        """Deep data is scaled by its first frames, and anew when it has drifted out of range."""
+        head = list(itertools.islice(pictures, 1))
+        first, choice = head[0] and head[0].frame if head else None, self._value_range
+        if not (first and depth_of(first) > 8 and (holds_data(first) or choice not in _CHOSEN)):
+            yield from itertools.chain(head, pictures)
             return
-        self._recent = [*self._recent[-1:], frame]
-        if len(self._recent) == 2:
-            (low, high), values = self._converter.ranges[0], deep_values(frame)[::8, ::8]
-            if np.mean((values < low) | (values > high)) > 0.1:
-                self._converter.ranges = [self._range_of(self._recent)]
-                log.info(
-                    "%s has drifted: scaled as by --range %s", self._name, *self._converter.ranges
-                )
+        head += itertools.islice(pictures, _RANGE_FRAMES - 1)
+        recent = deque((deep_values(one.frame) for one in head if one), _RANGE_FRAMES)
+        scaled = choose_range(recent, choice, value_bits(first), whole=False)
+        self.info = replace(self.info, ranges=(scaled,))
+        self._note_ranges(self._name, [scaled])
+        yield from head
+        strays = 0
+        for picture in pictures:
+            if picture and choice == "auto" and holds_data(picture.frame):
+                recent.append(deep_values(picture.frame))
+                some = recent[-1][::8, ::8]
+                outside = np.mean((some < scaled.low) | (some > scaled.high))
+                strays = strays + 1 if outside > 0.5 else 0
+                if strays == _RANGE_FRAMES:
+                    scaled, strays = choose_range(recent, choice, value_bits(first), False), 0
+                    self._converter.ranges = [scaled]
+                    log.info("%s has drifted: scaled as by --range %s", self._name, scaled)
+            yield picture
 
     def _drops(self, picture: Picture) -> bool:
         behind = time.monotonic() - picture.time

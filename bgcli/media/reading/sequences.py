@@ -3,7 +3,7 @@
 import contextlib
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
 
@@ -95,16 +95,15 @@ class Images(Video):
         if not numbers:
             raise selection.nothing_in(name, 0, total / rate)
         self._numbers = iter(numbers)
-        readable = (frame for number in range(total - 1) for frame in self._readable([number]))
-        channels = next(readable, None) or self._channels_of(total - 1)
+        channels = next(self._readable(range(total - 1)), None) or self._channels_of(total - 1)
         height, width = channels[0].shape[:2]
         if not isinstance(ranges, list):
             choice, ranges = ranges, []
             if channels[0].dtype != np.uint8:
                 places = places_to_sample(total, width * height)
                 for index in range(len(channels)):
-                    runs = (self._readable(range(total)[place : place + 2]) for place in places)
-                    ranges.append(choose_range(([f[index] for f in run] for run in runs), choice))
+                    frames = (frame[index] for frame in self._readable(places))
+                    ranges.append(choose_range(frames, choice))
             if choice == "auto":
                 self._note_ranges(name, ranges)
         own_number = re.search(r"([0-9]{1,9})[^0-9]*$", paths[min(first, len(paths) - 1)].stem)
@@ -121,12 +120,10 @@ class Images(Video):
             ranges=tuple(ranges),
         )
 
-    def _readable(self, numbers: Sequence[int]) -> list[list[Values]]:
-        frames = []
+    def _readable(self, numbers: Sequence[int]) -> Iterator[list[Values]]:
         for number in numbers:
             with contextlib.suppress(BgcliError):
-                frames.append(self._channels_of(number))
-        return frames
+                yield self._channels_of(number)
 
     def read_into(self, frame: Pixels) -> tuple[int, float] | None:
         for number in self._numbers:
@@ -155,7 +152,7 @@ class Images(Video):
         levels = []
         for index, values in enumerate(channels):
             if values.dtype != np.uint8:
-                known = self.info.ranges[index:] or [choose_range([[values]], "stored")]
+                known = self.info.ranges[index:] or [choose_range([values], "stored")]
                 values = known[0].to_bytes(values)
             levels.append(values)
         if len(levels) == 1:

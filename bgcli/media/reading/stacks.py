@@ -102,21 +102,20 @@ class Stack:
     def _page(self, series: Any, number: int) -> Values:
         key = series.keyframe
         plain = key.photometric in _PLAIN and key.tags.valueof("Orientation", 1) == 1
-        if series.is_truncated or (plain and series.dataoffset is not None):
+        if series.is_truncated or (
+            plain and series.dataoffset is not None and key.bitspersample > 1
+        ):
             self._file.filehandle.seek(series.dataoffset + number * key.nbytes)
             kind = self._file.byteorder + series.dtype.char
             values = self._file.filehandle.read_array(kind, key.size).reshape(key.shape)
-        elif (
-            plain
-            and key.compression in tifffile.TIFF.DECOMPRESSORS
-            and key.predictor < 3
-            and key.bitspersample % 8 == 0
-        ):
+        elif plain:
             values = series[number].asarray(maxworkers=1)
-        else:  # palettes, turned pages, LZW and JPEG
+        else:  # palettes, other colour spaces and turned pages
             self._pillow = self._pillow or self._resources.enter_context(open_image(self._path))
             self._pillow.seek(series[number].index)
             return stored_values(self._pillow)
+        if values.dtype == bool:
+            return values * np.uint8(255)
         if "S" not in key.axes:
             return values
         values = np.moveaxis(values, key.axes.index("S"), -1)

@@ -118,6 +118,7 @@ class EncodedClip:
 
     def finish(self, end: float) -> None:
         self._decode(None, end)
+        self._decoder = None
         self.encoder.finish()
 
     def close(self) -> None:
