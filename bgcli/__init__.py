@@ -21,6 +21,7 @@ _HOMES = {
     "load": "bgcli.models",
     "matte": "bgcli.jobs.matte.job",
     "run": "bgcli.jobs.run",
+    "watch": "bgcli.jobs.run.watch",
 }
 
 __all__ = ["BgcliError", "UsageError", *_HOMES]

@@ -1,5 +1,6 @@
 # Written by `python -m tests.api_stub` from the options' declarations.
 import collections.abc
+import datetime
 import os
 import typing
 from typing import Any, Literal, TypedDict, Unpack, overload
@@ -11,6 +12,7 @@ from bgcli.media import Pixels, Source
 from bgcli.models import Subtractor
 from bgcli.jobs.matte.job import MatteResult
 from bgcli.jobs.run.job import Result
+from bgcli.jobs.run.watch import Step
 from bgcli.models.cnt import Cnt
 from bgcli.models.gaussian import Gaussian
 from bgcli.models.gmg import Gmg
@@ -178,6 +180,10 @@ class _Settings(TypedDict, total=False):
     objects: str | os.PathLike[str] | None
     events: str | os.PathLike[str] | None
     activity: str | os.PathLike[str] | None
+    tracks: str | os.PathLike[str] | None
+    crossings: str | os.PathLike[str] | None
+    counts: str | os.PathLike[str] | None
+    mot: str | os.PathLike[str] | None
     clips: str | os.PathLike[str] | None
     clip_codec: Literal['source', 'h264'] | None
     algo: str | None
@@ -199,12 +205,18 @@ class _Settings(TypedDict, total=False):
     step: int | None
     fps: float | None
     range: str | collections.abc.Sequence[float] | None
+    subjects: int | None
     min_share: float | str | None
     min_event: float | str | None
     max_gap: float | str | None
     pad: float | str | None
     track_gap: float | str | None
     classify: str | os.PathLike[str] | None
+    line: str | collections.abc.Sequence[str] | collections.abc.Mapping[str, typing.Any] | None
+    zone: str | collections.abc.Sequence[str] | collections.abc.Mapping[str, typing.Any] | None
+    ground: str | os.PathLike[str] | collections.abc.Sequence[typing.Any] | None
+    interval: float | str | None
+    clock: str | datetime.datetime | None
     drop: bool | None
     retry: float | str | None
     scale: float | None
@@ -232,3 +244,8 @@ def run(source: Source, *, progress: Progress | None = ..., **options: Unpack[_S
     Each option is a keyword in snake case, and a list of files is one recording.
     `progress(done, total)` is called after each batch. A damaged input raises nothing: what could
     be read is kept, and the result says so."""
+
+def watch(source: Source, *, progress: Progress | None = ..., **options: Unpack[_Settings]) -> collections.abc.Generator[Step, None, None]:
+    """Each frame of a run, with its `time`, `frame`, `mask`, `objects` and `event`.
+
+    The options are those of `run`. Steps come a few seconds late, once their tracks are certain."""

@@ -17,6 +17,7 @@ STUB = Path(bgcli.__file__).with_suffix(".pyi")
 HEAD = """\
 # Written by `python -m tests.api_stub` from the options' declarations.
 import collections.abc
+import datetime
 import os
 import typing
 from typing import Any, Literal, TypedDict, Unpack, overload

@@ -28,10 +28,21 @@ def draw_path(picture: Pixels, points: NDArray[np.float64], colour: Colour) -> N
     """Join (N, 2) points of x and y."""
     along = np.concatenate([[0], np.abs(np.diff(points, axis=0)).max(axis=1).cumsum()])
     steps = np.arange(along[-1] + 1)
-    xs, ys = (np.rint(np.interp(steps, along, axis)).astype(int) for axis in points.T)
+    draw_points(picture, np.column_stack([np.interp(steps, along, at) for at in points.T]), colour)
+
+
+def draw_points(picture: Pixels, points: NDArray[np.float64], colour: Colour) -> None:
+    xs, ys = np.rint(points.T).astype(int)
     thickness = np.arange(line_width(picture))
     rows = np.clip(ys[:, None, None] + thickness[:, None], 0, picture.shape[0] - 1)
     picture[rows, np.clip(xs[:, None, None] + thickness, 0, picture.shape[1] - 1)] = colour
+
+
+def outline_of(pixels: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """The (N, 2) points of x and y along the inside of a region's edge."""
+    padded = np.pad(pixels, 1)
+    interior = padded[:-2, 1:-1] & padded[2:, 1:-1] & padded[1:-1, :-2] & padded[1:-1, 2:]
+    return np.argwhere(pixels & ~interior)[:, ::-1].astype(np.float64)
 
 
 def draw_caption(picture: Pixels, x: int, bottom: int, text: str, colour: Colour) -> None:

@@ -6,6 +6,7 @@ The type that a reader takes is the one that editors show for the option's keywo
 import os
 import re
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 from bgcli.errors import UsageError
@@ -66,6 +67,39 @@ def region(value: str | os.PathLike[str] | Sequence[Any], name: str) -> tuple[st
     if listed and all(isinstance(item, list | tuple) and len(item) == 2 for item in listed):
         return (" ".join(f"{x},{y}" for x, y in listed),)
     return tuple(each for item in listed for each in region(item, name))
+
+
+def named_places(value: str | Sequence[str] | Mapping[str, Any], name: str) -> tuple[str, ...]:
+    """One or several of NAME=PLACE, or a table of them. One without a name is numbered."""
+    if isinstance(value, Mapping):
+        value = [f"{key}={text}" for key, each in value.items() for text in region(each, name)]
+    places: dict[str, str] = {}
+    for text in region(value, name):
+        label, equals, place = map(str.strip, text.partition("="))
+        if not equals:
+            label, place = str(len(places) + 1), label
+        if not (label and place and label.isprintable()) or ";" in label:
+            raise UsageError(f"{name} must be NAME=PLACE, with no ; in the name; got {text!r}")
+        if label in places:
+            raise UsageError(f"{name} has the name {label!r} twice; give each its own")
+        places[label] = place
+    return tuple(f"{label}={place}" for label, place in places.items())
+
+
+def clock(value: str | datetime, name: str) -> str:
+    """A date and time, or a pattern that finds one in a file's name."""
+    text = str(value).strip()
+    try:
+        if "%" in text:
+            datetime.strptime(datetime(2024, 1, 1).strftime(text), text)
+        else:
+            datetime.fromisoformat(text)
+    except (ValueError, re.error):
+        raise UsageError(
+            f"{name} must be a time such as 2024-05-31T22:00:00, or a pattern for the files' "
+            f"names such as %Y%m%d_%H%M%S; got {value!r}"
+        ) from None
+    return text
 
 
 def assignments(value: Mapping[str, object] | Sequence[str], name: str) -> dict[str, object]:

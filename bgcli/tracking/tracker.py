@@ -1,160 +1,310 @@
-"""Gives each object a number that follows it from frame to frame."""
+"""Follows things through frames of blobs, and reports each frame once it is a few seconds old."""
 
-import numpy as np
-from numpy.typing import NDArray
+import math
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.int64]
+from bgcli.image.blobs import Blob, FrameBlobs
+from bgcli.tracking import hindsight
+from bgcli.tracking.clutter import Clutter
+from bgcli.tracking.pairing import Meeting, pair
+from bgcli.tracking.sharing import divide
+from bgcli.tracking.track import Bounds, Box, Moment, Sighting, Track, View, union
 
-_TRACK = np.dtype(
-    [
-        ("number", np.int64),
-        ("sightings", np.int64),
-        ("centre", np.float64, 2),
-        ("velocity", np.float64, 2),
-        ("size", np.float64, 2),
-        ("area", np.float64),
-        ("measured", np.float64),  # when it was last seen by itself
-        ("seen", np.float64),  # or as part of a blob that it shares
-    ]
-)
-_STEADY = 3  # sightings, after which its velocity is trusted
-_SMOOTHING = 0.3
-_SLACK = 0.01  # of the frame's longer side
-_MEETING = 3  # objects may share a blob for this many times the gap
+_GAP = 3.0  # seconds for which a hidden thing keeps its track
+_REST = 120.0  # the same, for one that faded where it lay
+_COASTING = 0.4  # seconds for which an unseen track takes blobs as they come
+_MOST_MISSING = 64
+_MOST_SHARING = 10
+
+
+class Found(NamedTuple):
+    """A thing in one frame, in cells."""
+
+    track: int
+    box: Box
+    x: float
+    y: float
+    area: float
+    active: bool
+    """Whether it moves or stirs."""
+    in_full_view: bool
+    label: str
+    usual_label: str
+
+
+class Decided(NamedTuple):
+    time: float
+    found: list[Found]
+    ended: list[int]
+    """Tracks that will not be found again."""
 
 
 class Tracker:
-    """Predicts each track at constant velocity, and pairs tracks with blobs, best fit first.
+    def __init__(self, bounds: Bounds, interval: float, delay: int, gap: float | None) -> None:
+        """It holds `delay` frames back. `gap` is how long an unseen thing keeps its track."""
+        self._bounds, self._interval, self._delay = bounds, interval, delay
+        self._gap = max(_GAP, 2 * interval) if gap is None else gap
+        self._rest = _REST if gap is None else gap
+        self._slack = 0.03 * max(bounds)
+        self._clutter = Clutter(bounds)
+        self._held: deque[Moment] = deque()
+        self._live: list[Track] = []
+        self._missing: list[Track] = []
+        self._ended: list[int] = []
+        self._index = 0
+        self._opening = -math.inf
+        self.last_number = 0
 
-    Objects that meet become one blob. Their tracks then coast through it, so that each can be
-    picked up again on the other side.
-    """
+    def add(self, time: float, frame: FrameBlobs) -> Decided | None:
+        """Take the next frame, and give the one that is now `delay` frames old."""
+        if not self._held:
+            self._opening = time
+        elif time <= self._held[-1].time:
+            time = self._held[-1].time + 1e-3 * self._interval
+        moment = Moment(self._index, time, frame.unrest, sum(blob.area for blob in frame.blobs))
+        self._index += 1
+        self._held.append(moment)
+        if frame.blobs or self._live or self._missing:
+            self._follow(moment, frame.blobs)
+        return self._decide() if len(self._held) > self._delay else None
 
-    def __init__(self, gap: float, interval: float, frame_shape: tuple[int, ...]) -> None:
-        self._gap, self._interval = gap, interval
-        self._size = frame_shape[1::-1]
-        self._slack = _SLACK * max(frame_shape[:2])
-        self._tracks = np.zeros(0, _TRACK)
-        self._previous = -np.inf
-        self.count = 0
+    def flush(self) -> list[Decided]:
+        """End every track, and give all the frames that are held. More frames may follow."""
+        for track in self._live + self._missing:
+            self._end(track)
+        self._live, self._missing = [], []
+        return [self._decide() for _ in range(len(self._held))]
 
-    def update(self, time: float, blobs: Floats) -> Indices:
-        """The track of each blob. Blobs are rows of x, y, width, height, area, centre x and y."""
-        numbers = np.zeros(len(blobs), np.int64)
-        previous, self._previous = self._previous, time
-        if not len(blobs):
-            return numbers
-        # A speck seen once is soon forgotten, or noise would leave tracks everywhere.
-        patience = np.minimum(self._gap, 2 * self._interval * self._tracks["sightings"])
-        tracks = self._tracks = self._tracks[previous - self._tracks["seen"] <= patience + 1e-6]
-        predicted = tracks["centre"] + tracks["velocity"] * (time - tracks["measured"])[:, None]
-        which, blob = self._candidates(time, predicted, blobs)
-        paired, paired_blob = _best_pairs(which, blob)
-        numbers[paired_blob] = tracks["number"][paired]
-        # What comes in where an object has just left the picture is another object.
-        gone = ((predicted < 0) | (predicted > self._size)).any(axis=1)
-        tracks["seen"][gone] = -np.inf
-        shared = self._coast_through_meetings(time, predicted, blobs, which, blob, paired)
-        tracks["seen"][paired] = time
-        alone = ~shared[paired_blob]
-        self._measure(paired[alone], time, blobs[paired_blob[alone]])
-        if (unclaimed := numbers == 0).any():
-            numbers[unclaimed] = self._begin(time, blobs[unclaimed])
-        return numbers
+    def _follow(self, moment: Moment, blobs: Sequence[Blob]) -> None:
+        pairing = pair(self._live, blobs, moment.time, self._slack)
+        for meeting in pairing.meetings.values():
+            if len(meeting.tracks) > 1:
+                self._thin_out(meeting, moment)
+            self._observe(meeting, moment)
+        for blob, parent in pairing.strays:
+            self._begin(blob, parent, moment)
+        for track in self._live:
+            if not (track.is_settled or track.is_over) and track.seen == moment.index:
+                self._settle(track)
+        self._live = [track for track in self._live if self._stays(track, moment)]
+        if self._missing:
+            self._forget(moment.time)
 
-    def _candidates(self, time: float, predicted: Floats, blobs: Floats) -> tuple[Indices, Indices]:
-        """Tracks and blobs that are near enough to be one object, best fit first."""
-        tracks, centres = self._tracks, blobs[:, 5:7]
-        extent, blob_extent = tracks["size"].max(axis=1), blobs[:, 2:4].max(axis=1)
-        travel = np.hypot(*tracks["velocity"].T) * (time - tracks["measured"])
-        unknown_speed = np.where(tracks["sightings"] == 1, 1.5 * extent + 3 * self._slack, 0)
-        reach = 0.6 * extent + unknown_speed + np.minimum(travel, extent) + self._slack
-        which, blob = _within(predicted, reach, centres)
-        large_blob, inside = _within(centres, blob_extent / 2, predicted)
-        which, blob = np.concatenate([which, inside]), np.concatenate([blob, large_blob])
-        distance = np.hypot(*(predicted[which] - centres[blob]).T)
-        cost = distance / np.maximum(extent[which], blob_extent[blob])
-        cost += 0.5 * np.abs(np.log(tracks["area"][which] / blobs[blob, 4]))
-        cost += 0.5 / tracks["sightings"][which]  # the older track keeps the object
-        order = np.argsort(cost, kind="stable")
-        return which[order], blob[order]
+    def _begin(self, blob: Blob, parent: Track | None, moment: Moment) -> None:
+        track = Track(blob, moment)
+        self._live.append(track)
+        self._record(track, track.last)
+        if parent and blob.area > 0.15 * parent.area:
+            track.parent = parent
+            track.speed_x, track.speed_y = parent.speed_x, parent.speed_y
+            if parent.view is not View.SHARED:
+                rest = union(parent.last.blobs)
+                if rest.area + blob.area < 1.5 * parent.area:
+                    parent.become(rest)
+                    parent.last.box, parent.last.area = parent.box, rest.area
+                    parent.last.x, parent.last.y = rest.x, rest.y
 
-    def _coast_through_meetings(
-        self,
-        time: float,
-        predicted: Floats,
-        blobs: Floats,
-        which: Indices,
-        blob: Indices,
-        paired: Indices,
-    ) -> NDArray[np.bool_]:
-        """Keep alive the tracks that are hidden in another's blob. Marks those blobs."""
-        tracks, shared = self._tracks, np.zeros(len(blobs), bool)
-        hidden = (tracks["sightings"] >= _STEADY) & (
-            time - tracks["measured"] <= _MEETING * self._gap
+    def _thin_out(self, meeting: Meeting, moment: Moment) -> None:
+        """Of tracks that come into one blob, keep those that are things of their own."""
+        tracks = sorted(meeting.tracks, key=lambda track: (-track.is_settled, -track.area))
+        kept = tracks[:1]
+        for track in tracks[1:]:
+            if track.is_subject or (track.view is View.SHARED and len(kept) < _MOST_SHARING):
+                kept.append(track)
+            elif not track.number and self._is_piece(track, kept[0]):
+                hindsight.fuse(kept[0], track)
+                track.is_over = True
+                if len(tracks) == 2:
+                    kept[0].looks = min(kept[0].looks, 2)
+            elif track.looks >= 3 and len(kept) < _MOST_SHARING:
+                kept.append(track)
+        meeting.tracks = kept
+
+    def _is_piece(self, track: Track, of: Track) -> bool:
+        is_young = not track.is_settled or track.area < 0.3 * of.area
+        return is_young and not hindsight.were_apart(of, track)
+
+    def _observe(self, meeting: Meeting, moment: Moment) -> None:
+        tracks, blobs, time = meeting.tracks, meeting.blobs, moment.time
+        whole = union(blobs)
+        if len(tracks) == 1:
+            in_pieces = blobs[0].area < 0.85 * whole.area
+            tracks[0].measure(whole, time, self._bounds, in_pieces=in_pieces)
+            tracks[0].supported = time
+        else:
+            divide(tracks, blobs, time)
+            room = whole.area
+            for track in sorted(tracks, key=lambda track: (-track.seen_alone, -track.area)):
+                if room > 0.3 * track.area and whole.area < 8 * track.area:
+                    track.supported = time
+                room -= 0.85 * track.area
+        for track in tracks:
+            sighting = track.sighting(moment, track, blobs)
+            if self._held[0].index <= track.seen + 1 < moment.index:
+                hindsight.fill_gap(track, track.last, sighting, self._held)
+            self._record(track, sighting)
+            self._note_progress(track, sighting, whole)
+
+    def _record(self, track: Track, sighting: Sighting) -> None:
+        track.seen, track.last = sighting.moment.index, sighting
+        track.sightings.append(sighting)
+        sighting.moment.sightings.append(sighting)
+        if sighting.view is View.WHOLE and (label := track.specimen.label):
+            track.labels[label] = track.labels.get(label, 0) + 1
+
+    def _note_progress(self, track: Track, sighting: Sighting, blob: Blob) -> None:
+        progress, moment = track.progress, sighting.moment
+        since = progress.stepped
+        if track.view is not View.SHARED or track.has_travelled:
+            box = sighting.box
+            if track.view is View.PARTIAL and not track.has_travelled:
+                box = blob.left, blob.top, blob.right, blob.bottom
+            if progress.step(box, moment.time, track.length) and progress.steps:
+                for earlier in reversed(track.sightings):
+                    if earlier.moment.time < since or (progress.steps < 2 and not earlier.changes):
+                        break
+                    earlier.active = True
+                track.has_travelled = track.has_travelled or self._has_travelled(track, 0)
+                if track.view is View.WHOLE and track.has_travelled:
+                    track.travelling = track.specimen
+        sighting.active |= progress.stir(blob, moment)
+
+    def _has_travelled(self, track: Track, clutter: float) -> bool:
+        progress = track.progress
+        is_large = track.area > 0.001 * self._bounds.width * self._bounds.height
+        doubt = math.log2(1 + clutter / 2)
+        return (
+            progress.steps >= (2 if is_large else 3) + doubt
+            and progress.stepped - progress.began >= (0 if is_large else 0.2) + 0.1 * doubt
+            and progress.distance >= max(4.0, 0.4 * math.sqrt(track.area)) * (1 + doubt)
+            and progress.distance >= 0.6 * progress.path
         )
-        hidden[paired] = False
-        if hidden.any():
-            offset = predicted[which] - blobs[blob, :2]
-            inside = hidden[which] & ((offset >= 0) & (offset < blobs[blob, 2:4])).all(axis=1)
-            tracks["seen"][which[inside]] = time
-            # A crumb that rejoins its object is no reason to stop measuring the object.
-            shared[blob[inside & (tracks["area"][which] > 0.2 * blobs[blob, 4])]] = True
-        return shared
 
-    def _measure(self, which: Indices, time: float, blobs: Floats) -> None:
-        seen = self._tracks[which]
-        velocity = (blobs[:, 5:7] - seen["centre"]) / (time - seen["measured"])[:, None]
-        weight = np.maximum(_SMOOTHING, 1 / seen["sightings"])[:, None]
-        seen["velocity"] += weight * (velocity - seen["velocity"])
-        _record(seen, time, blobs)
-        self._tracks[which] = seen
+    def _stays(self, track: Track, moment: Moment) -> bool:
+        """Whether it is still to be paired with blobs."""
+        if track.is_over:
+            return False
+        if track.seen == moment.index:
+            if moment.time - track.supported <= max(self._gap, 1.0):
+                return True
+            hindsight.withdraw(track, track.supported)
+            self._end(track)
+            return False
+        unseen = moment.index - track.seen
+        has_left = self._bounds.cuts(track.last.box) and track.has_travelled and self._leaves(track)
+        patience = min(max(_COASTING, 1.5 * self._interval), self._gap)
+        if not has_left and unseen <= 2 * track.looks and moment.time - track.time <= patience:
+            return True
+        if track.has_travelled and not has_left:
+            self._lose(track)
+        else:
+            self._end(track)
+        return False
 
-    def _begin(self, time: float, blobs: Floats) -> Indices:
-        new = np.zeros(len(blobs), _TRACK)
-        new["number"] = self.count + 1 + np.arange(len(new))
-        self.count += len(new)
-        _record(new, time, blobs)
-        self._tracks = np.concatenate([self._tracks, new])
-        return np.asarray(new["number"])
+    def _lose(self, track: Track) -> None:
+        self._missing.append(track)
 
+    def _leaves(self, track: Track) -> bool:
+        left, top, right, bottom = track.last.box
+        slow = 0.2 * track.length
+        return (
+            (left < 1 and track.speed_x < -slow)
+            or (top < 1 and track.speed_y < -slow)
+            or (right > self._bounds.width - 1 and track.speed_x > slow)
+            or (bottom > self._bounds.height - 1 and track.speed_y > slow)
+        )
 
-def _record(tracks: NDArray[np.void], time: float, blobs: Floats) -> None:
-    tracks["size"], tracks["area"], tracks["centre"] = blobs[:, 2:4], blobs[:, 4], blobs[:, 5:7]
-    tracks["measured"] = tracks["seen"] = time
-    tracks["sightings"] += 1
+    def _settle(self, track: Track) -> None:
+        """Once a new track has shown what it is, look for its past."""
+        age = track.time - track.born
+        stirs = track.parent is not None and track.progress.stirred > max(0.7, 0.5 * age)
+        if not ((track.has_travelled and track.looks >= 4 and age >= 0.3) or stirs):
+            return
+        track.is_settled = True
+        if track.number:
+            return
+        if old := hindsight.predecessor(track, self._missing):
+            self._missing.remove(old)
+            hindsight.join(old, track, self._held)
+        elif track.parent and track.parent.has_travelled:
+            track.has_travelled = True
+            hindsight.trace_back(track, track.parent)
+        track.parent = None
 
+    def _forget(self, time: float) -> None:
+        kept: list[Track] = []
+        for track in self._missing[::-1]:
+            was_resting = track.time - track.progress.stepped > 1
+            # A successor needs a moment to show what it is.
+            limit = (self._rest if was_resting else self._gap) + min(1.0, self._gap)
+            if time - track.time <= limit and len(kept) < _MOST_MISSING:
+                kept.append(track)
+            else:
+                self._end(track)
+        self._missing = kept[::-1]
 
-def _within(centres: Floats, reach: Floats, points: Floats) -> tuple[Indices, Indices]:
-    """Each centre with the points in a square around it. Sorting keeps this far from quadratic."""
-    order = np.argsort(points[:, 0], kind="stable")
-    xs = points[order, 0]
-    first = xs.searchsorted(centres[:, 0] - reach)
-    counts = xs.searchsorted(centres[:, 0] + reach, "right") - first
-    centre = np.repeat(np.arange(len(centres)), counts)
-    point = order[np.arange(len(centre)) + np.repeat(first - counts.cumsum() + counts, counts)]
-    near = np.abs(points[point, 1] - centres[centre, 1]) <= reach[centre]
-    return centre[near], point[near]
+    def _end(self, track: Track) -> None:
+        track.is_over, track.parent = True, None
+        wander = math.hypot(track.x - track.first.x, track.y - track.first.y)
+        if not track.is_real and wander < 2 * track.length + self._slack:
+            self._clutter.add(track.first.x, track.first.y, track.area, track.time)
+        if track.number and not track.sightings:
+            self._ended.append(track.number)
 
+    def _is_real(self, track: Track, moment: Moment) -> bool:
+        first, time = track.first, self._held[-1].time if self._held else moment.time
+        if not track.has_travelled:
+            return self._is_visit(track, moment, time)
+        clutter = min(
+            self._clutter.level(first.x, first.y, track.area, time),
+            self._clutter.level(track.x, track.y, track.area, time),
+        )
+        return clutter < 2.5 or self._has_travelled(track, clutter)
 
-def _best_pairs(which: Indices, blob: Indices) -> tuple[Indices, Indices]:
-    """As if going down the list and taking each pair whose track and blob are both still free.
+    def _is_visit(self, track: Track, moment: Moment, time: float) -> bool:
+        """A large, solid, lone thing that is suddenly there, as in a time lapse."""
+        blob = track.first
+        if moment.time != track.born or track.born == self._opening:
+            return False
+        width, height = blob.right - blob.left, blob.bottom - blob.top
+        if not (
+            0.003 < blob.area / (self._bounds.width * self._bounds.height) < 0.5
+            and blob.area > 0.45 * width * height
+            and min(width, height) > 0.15 * max(width, height)
+            and blob.area > 0.5 * moment.blob_area
+            and blob.changed > 0.6 * blob.area
+            and moment.unrest < 0.15
+            and self._clutter.level(blob.x, blob.y, blob.area, time) < 3.5
+        ):
+            return False
+        brief = track.is_over
+        for sighting in track.sightings if brief else [track.sightings[0]]:
+            sighting.active = True
+        return True
 
-    Each round takes all the pairs that are the first choice of both.
-    """
-    taken, left = np.zeros(len(which), bool), np.arange(len(which))
-    while len(left):
-        tracks, blobs = which[left], blob[left]
-        track_choice, blob_choice = _first_place(tracks), _first_place(blobs)
-        mutual = (track_choice == blob_choice) & (track_choice == np.arange(len(left)))
-        taken[left[mutual]] = True
-        left = left[~(mutual[track_choice] | mutual[blob_choice])]
-    return which[taken], blob[taken]
+    def _decide(self) -> Decided:
+        moment, found = self._held.popleft(), []
+        for sighting in moment.sightings:
+            if (track := sighting.track) is None:
+                continue
+            track.is_real = track.is_real or self._is_real(track, moment)
+            track.sightings.popleft()
+            if track.is_real:
+                found.append(self._report(track, sighting))
+            if track.is_over and track.number and not track.sightings:
+                self._ended.append(track.number)
+        moment.sightings = []
+        found.sort()
+        ended, self._ended = self._ended, []
+        return Decided(moment.time, found, ended)
 
-
-def _first_place(values: Indices) -> Indices:
-    """For each value, where it first occurs."""
-    first = np.full(values.max() + 1, len(values))
-    np.minimum.at(first, values, np.arange(len(values)))
-    return first[values]
+    def _report(self, track: Track, sighting: Sighting) -> Found:
+        if not track.number:
+            self.last_number = track.number = self.last_number + 1
+        usual = max(track.labels, key=track.labels.__getitem__) if track.labels else ""
+        label = sighting.blobs[0].label if sighting.view is View.WHOLE else usual
+        in_full_view = sighting.view is View.WHOLE and not self._bounds.cuts(sighting.box)
+        place = sighting.box, sighting.x, sighting.y, sighting.area
+        return Found(track.number, *place, sighting.active, in_full_view, label, usual)

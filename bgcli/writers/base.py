@@ -1,22 +1,9 @@
 """A writer, and what it is given for each batch."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
-
 from bgcli.media import Batch, Pixels, Times
-from bgcli.tracking.events import Event
-
-
-@dataclass(frozen=True)
-class Objects:
-    """Those of one frame, in the pixels that the model sees."""
-
-    blobs: NDArray[np.float64]  # (N, 7): x, y, width, height, area, centre x, centre y
-    tracks: NDArray[np.int64]
-    labels: Sequence[str]  # empty without a classifier
+from bgcli.tracking.analyser import Report
 
 
 @dataclass
@@ -26,9 +13,6 @@ class Analysis:
     batch: Batch
     shown_masks: Pixels | None
     shares: Times
-    objects: Sequence[Objects] = ()
-    events: Sequence[Event] = ()  # that have just ended
-    settled: float = 0.0  # no later event starts before this time
 
     @property
     def masks(self) -> Pixels:
@@ -40,5 +24,8 @@ class Writer:
     def write(self, found: Analysis) -> None:
         """Take the next batch."""
 
-    def finish(self, events: Sequence[Event]) -> None:
-        """There are no more frames; `events` were still open."""
+    def record(self, report: Report) -> None:
+        """Take what has become certain. Its frames have all been given to `write`."""
+
+    def finish(self) -> None:
+        """There is no more of either."""

@@ -2,13 +2,14 @@
 
 import re
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from bgcli.media import Outputs, Video
+from bgcli.tracking.analyser import Report
 from bgcli.tracking.events import Event
-from bgcli.writers.base import Analysis, Writer
+from bgcli.writers.base import Writer
 
 
 def is_clip(name: str) -> bool:
@@ -28,11 +29,11 @@ class Clips(Writer):
         self._pending: deque[Future[None]] = deque()
         outputs.add(self)
 
-    def write(self, found: Analysis) -> None:
-        for event in found.events:
+    def record(self, report: Report) -> None:
+        for event in report.events:
             self._later(self._cut, event)
         if self._info.taps:
-            self._later(self._cutter.skip_to, found.settled)
+            self._later(self._cutter.skip_to, report.settled)
 
     def _later(self, work: Callable[..., None], *arguments: object) -> None:
         self._pending.append(self._thread.submit(work, *arguments))
@@ -48,10 +49,6 @@ class Clips(Writer):
         self._cutter.finish(event.end)
         if self._info.live and path.exists():
             self._outputs.publish(path)
-
-    def finish(self, events: Sequence[Event]) -> None:
-        for event in events:
-            self._later(self._cut, event)
 
     def close(self) -> None:
         while self._pending:

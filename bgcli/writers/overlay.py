@@ -1,60 +1,117 @@
 """The source with what was found drawn on it."""
 
-from collections import deque
-from collections.abc import Collection
+from collections import Counter, deque
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from bgcli.devices import Device
-from bgcli.image.drawing import draw_box, draw_caption, draw_path
+from bgcli.image.drawing import draw_box, draw_caption, draw_path, draw_points, outline_of
 from bgcli.kernels.image import painting
 from bgcli.media import Outputs, Pixels, VideoInfo, VideoWriter, format_time
-from bgcli.writers.base import Analysis, Objects, Writer
+from bgcli.tracking.analyser import Report
+from bgcli.tracking.objects import TrackedFrame
+from bgcli.tracking.places import Places
+from bgcli.writers.base import Analysis, Writer
 from bgcli.writers.pictures import paint
 
 _COLOURS = (
     *((80, 230, 80), (0, 215, 255), (255, 220, 60)),
     *((255, 130, 255), (60, 160, 255), (255, 180, 150)),
 )
-_WHITE = (255, 255, 255)
+_WHITE, _REGION, _ZONE, _LINE = (255, 255, 255), (200, 200, 200), (255, 255, 120), (80, 255, 255)
 _TRAIL = 2.0  # seconds
 _MOST_DRAWN = 200  # objects in a frame; more is noise, and nobody could read it
 
 
 class Overlay(Writer):
+    """If it shows tracks, each batch waits until the tracker has decided on all its frames."""
+
     def __init__(
-        self, outputs: Outputs, name: str, info: VideoInfo, cpu: Device, draw: Collection[str]
+        self,
+        outputs: Outputs,
+        name: str,
+        info: VideoInfo,
+        cpu: Device,
+        draw: Collection[str],
+        places: Places,
+        shows_tracks: bool,
     ) -> None:
         self._video = VideoWriter(outputs, name, info, "colour", option="--overlay")
-        self._cpu, self._draw = cpu, draw
-        self._trails: dict[int, deque[tuple[float, ...]]] = {}
+        self._cpu, self._draw, self._shows_tracks = cpu, draw, shows_tracks
+        self._annotator = Annotator(info, draw, places)
+        self._waiting: deque[Analysis] = deque()
+        self._frames: list[TrackedFrame] = []
 
     def write(self, found: Analysis) -> None:
+        if self._shows_tracks:
+            self._waiting.append(found)
+        else:
+            self._paint(found, [])
+
+    def record(self, report: Report) -> None:
+        if self._shows_tracks:
+            self._frames += report.frames
+        while self._waiting and len(self._frames) >= (count := len(self._waiting[0].batch)):
+            self._paint(self._waiting.popleft(), self._frames[:count])
+            del self._frames[:count]
+
+    def _paint(self, found: Analysis, frames: Sequence[TrackedFrame]) -> None:
         masks = found.masks if "mask" in self._draw else np.zeros_like(found.masks)
         pictures = paint(self._cpu, painting.tint, found.batch.frames, masks, 3)
         for index, (picture, time) in enumerate(zip(pictures, found.batch.times, strict=True)):
-            if found.objects:
-                self._draw_objects(picture, time, found.objects[index])
-            if "time" in self._draw:
-                draw_caption(picture, 0, len(picture), format_time(time), _WHITE)
+            self._annotator.draw(picture, time, frames[index] if frames else None)
         self._video.write(pictures, found.batch.times)
 
-    def _draw_objects(self, picture: Pixels, time: float, objects: Objects) -> None:
-        self._trails = {
-            n: trail for n, trail in self._trails.items() if trail[-1][0] > time - _TRAIL
-        }
-        for index in np.argsort(objects.blobs[:, 4])[-_MOST_DRAWN:]:
-            x, y, width, height = map(int, objects.blobs[index, :4])
-            track = int(objects.tracks[index])
-            colour = _COLOURS[track % len(_COLOURS)]
+
+class Annotator:
+    """Draws places, objects and the time on each picture in turn."""
+
+    def __init__(self, info: VideoInfo, draw: Collection[str], places: Places) -> None:
+        self._draw, self._lines = draw, places.lines
+        self._shrink = np.array(info.frame_shape[1::-1]) / (info.width, info.height)
+        self._regions = [outline_of(pixels) * self._shrink for pixels in places.regions]
+        self._zones = {name: outline_of(pixels) * self._shrink for name, pixels in places.zones}
+        self._trails: dict[int, deque[tuple[float, float, float]]] = {}
+        self._counts = Counter[tuple[str, str]]()
+
+    def draw(self, picture: Pixels, time: float, frame: TrackedFrame | None) -> None:
+        if frame:
+            self._counts.update((each.line, each.direction) for each in frame.crossings)
+        self._draw_places(picture)
+        if frame and {"boxes", "tracks"} & set(self._draw):
+            self._draw_objects(picture, frame)
+        if "time" in self._draw:
+            draw_caption(picture, 0, len(picture), format_time(time), _WHITE)
+
+    def _draw_places(self, picture: Pixels) -> None:
+        for outline in self._regions:
+            draw_points(picture, outline, _REGION)
+        for name, outline in self._zones.items():
+            draw_points(picture, outline, _ZONE)
+            if len(outline):
+                draw_caption(picture, int(outline[0, 0]), int(outline[0, 1]), name, _ZONE)
+        for line in self._lines:
+            ends = np.array([line.start, line.end]) * self._shrink
+            draw_path(picture, ends, _LINE)
+            counts = ", ".join(f"{way} {self._counts[line.name, way]}" for way in line.directions)
+            draw_caption(picture, int(ends[0, 0]), int(ends[0, 1]), f"{line.name}: {counts}", _LINE)
+
+    def _draw_objects(self, picture: Pixels, frame: TrackedFrame) -> None:
+        oldest, (across, down) = frame.time - _TRAIL, self._shrink.tolist()
+        self._trails = {n: trail for n, trail in self._trails.items() if trail[-1][0] > oldest}
+        for thing in sorted(frame.objects, key=lambda thing: thing.area)[-_MOST_DRAWN:]:
+            x, y = round(thing.x * across), round(thing.y * down)
+            colour = _COLOURS[thing.track % len(_COLOURS)]
             if "tracks" in self._draw:
-                trail = self._trails.setdefault(track, deque())
-                trail.append((time, *objects.blobs[index, 5:7]))
-                while trail[0][0] < time - _TRAIL:
+                trail = self._trails.setdefault(thing.track, deque())
+                trail.append((frame.time, thing.centre_x * across, thing.centre_y * down))
+                while trail[0][0] < oldest:
                     trail.popleft()
                 draw_path(picture, np.array(trail)[:, 1:], colour)
             if "boxes" in self._draw:
-                draw_box(picture, x, y, width, height, colour)
-            words = [str(track)] * ("tracks" in self._draw) + [*objects.labels[index : index + 1]]
-            if words and {"boxes", "tracks"} & set(self._draw):
-                draw_caption(picture, x, y, " ".join(words), colour)
+                size = round(thing.width * across), round(thing.height * down)
+                draw_box(picture, x, y, *size, colour)
+            number = str(thing.track) if "tracks" in self._draw else ""
+            if caption := f"{number} {thing.label}".strip():
+                draw_caption(picture, x, y, caption, colour)

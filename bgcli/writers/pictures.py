@@ -1,6 +1,6 @@
 """Masks, the cut-out foreground, and what the model has learnt."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import BinaryIO
 
 import numpy as np
@@ -10,7 +10,6 @@ from bgcli.kernels.image import painting
 from bgcli.kernels.language import Kernel
 from bgcli.media import Outputs, Pixels, VideoInfo, VideoWriter, can_hold, write_image
 from bgcli.media.writing.outputs import writing
-from bgcli.tracking.events import Event
 from bgcli.writers.base import Analysis, Writer
 
 
@@ -50,7 +49,7 @@ class BackgroundImage(Writer):
         self._path, self._background = outputs.file(name, "--background"), background
         self._name = name
 
-    def finish(self, events: Sequence[Event]) -> None:
+    def finish(self) -> None:
         with writing(self._name):
             write_image(self._path, self._background())
 
@@ -73,6 +72,6 @@ class SavedModel(Writer):
         self._path, self._save = outputs.file(name, "--save-model"), save
         self._name = name
 
-    def finish(self, events: Sequence[Event]) -> None:
+    def finish(self) -> None:
         with writing(self._name), self._path.open("wb") as file:
             self._save(file)

@@ -1,65 +1,135 @@
-"""Objects, events and activity as records, in the source's coordinates and times."""
+"""Objects, tracks, events and activity as records, in the source's coordinates and times."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import astuple
-
-import numpy as np
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from bgcli.media import Outputs, RecordWriter, VideoInfo
+from bgcli.tracking.analyser import Report
 from bgcli.tracking.events import Event
-from bgcli.writers.base import Analysis, Objects, Writer
+from bgcli.tracking.objects import Object
+from bgcli.tracking.places import Places
+from bgcli.writers.base import Analysis, Writer
+from bgcli.writers.origins import Origins
 
-OBJECT_COLUMNS = "frame,time,track,x,y,width,height,area,centre_x,centre_y"
-EVENT_COLUMNS = "event,start,end,peak_time,peak_share"
-ACTIVITY_COLUMNS = "frame,time,share"
-_DECIMALS = 6
+DECIMALS = 6
+Row = Sequence[object]
 
 
-class ObjectTable(Writer):
-    def __init__(self, outputs: Outputs, name: str, info: VideoInfo, labelled: bool) -> None:
-        columns = OBJECT_COLUMNS.split(",") + ["label"] * labelled
-        self._records = RecordWriter(outputs, name, columns, option="--objects", live=info.live)
-        self._enlarge = np.array([info.width, info.height]) / info.frame_shape[1::-1]
+@dataclass(frozen=True)
+class TableContext:
+    """What the tables of one run have in common."""
 
-    def write(self, found: Analysis) -> None:
-        stamps = zip(found.batch.numbers.tolist(), found.batch.times.tolist(), strict=True)
-        self._records.write(
-            (number, round(time, _DECIMALS), *row)
-            for (number, time), objects in zip(stamps, found.objects, strict=True)
-            if len(objects.blobs)
-            for row in self._rows(objects)
+    outputs: Outputs
+    info: VideoInfo
+    origins: Origins
+    places: Places
+    labelled: bool
+
+
+class Table(Writer):
+    """Where there is a clock, its time follows the other columns."""
+
+    def __init__(self, context: TableContext, name: str, option: str, columns: list[str]) -> None:
+        self._context = context
+        self._adds_clock = context.origins.has_clock and "clock" not in columns
+        self._timed = columns.index("time" if "time" in columns else "start")
+        self.columns = columns + ["clock"] * self._adds_clock
+        self._records = RecordWriter(
+            context.outputs, name, self.columns, option=option, live=context.info.live
         )
 
-    def _rows(self, objects: Objects) -> Iterator[tuple[object, ...]]:
-        blobs, enlarge = objects.blobs, self._enlarge
-        corner = np.rint(blobs[:, :2] * enlarge)
-        size = np.rint((blobs[:, :2] + blobs[:, 2:4]) * enlarge) - corner
-        area = np.rint(blobs[:, 4] * enlarge.prod())
-        whole = np.column_stack([objects.tracks, corner, size, area]).astype(np.int64)
-        centre = ((blobs[:, 5:7] + 0.5) * enlarge - 0.5).round(2)  # pixels' middles are whole
-        labels = [objects.labels] if objects.labels else []
-        return zip(*whole.T.tolist(), *centre.T.tolist(), *labels, strict=True)
+    def _write(self, rows: Iterable[Sequence[Any]]) -> None:
+        if self._adds_clock:
+            rows = ((*row, self._context.origins.clock(row[self._timed])) for row in rows)
+        self._records.write(rows)
 
 
-class EventTable(Writer):
-    def __init__(self, outputs: Outputs, name: str, info: VideoInfo) -> None:
-        columns = EVENT_COLUMNS.split(",")
-        self._records = RecordWriter(outputs, name, columns, option="--events", live=info.live)
+class ObjectTable(Table):
+    def __init__(self, context: TableContext, name: str) -> None:
+        columns = ["frame", "time", *Object._fields[: 8 + context.labelled]]
+        super().__init__(context, name, "--objects", columns)
+        self._fields = len(columns) - 2
 
-    def write(self, found: Analysis) -> None:
-        self.finish(found.events)
-
-    def finish(self, events: Sequence[Event]) -> None:
-        self._records.write([round(value, _DECIMALS) for value in astuple(e)] for e in events)
-
-
-class ActivityTable(Writer):
-    def __init__(self, outputs: Outputs, name: str, info: VideoInfo) -> None:
-        columns = ACTIVITY_COLUMNS.split(",")
-        self._records = RecordWriter(outputs, name, columns, option="--activity", live=info.live)
-
-    def write(self, found: Analysis) -> None:
-        times, shares = found.batch.times.round(_DECIMALS), found.shares.round(_DECIMALS + 2)
-        self._records.write(
-            zip(found.batch.numbers.tolist(), times.tolist(), shares.tolist(), strict=True)
+    def record(self, report: Report) -> None:
+        self._write(
+            (frame.number, time, *thing[: self._fields])
+            for frame in report.rows
+            for time in [round(frame.time, DECIMALS)]
+            for thing in frame.objects
         )
+
+
+class MotTable(Writer):
+    """MOTChallenge's text, which counts frames from 1 and has no header."""
+
+    def __init__(self, context: TableContext, name: str) -> None:
+        live = context.info.live
+        self._records = RecordWriter(context.outputs, name, None, option="--mot", live=live)
+
+    def record(self, report: Report) -> None:
+        self._records.write(
+            (frame.number + 1, *thing[:5], 1, -1, -1, -1)
+            for frame in report.rows
+            for thing in frame.objects
+        )
+
+
+class TrackTable(Table):
+    def __init__(self, context: TableContext, name: str) -> None:
+        columns = ["track", "start", "end", "distance", "mean_speed", "label"]
+        zones = [f"time_in_{zone.name}" for zone in context.places.zones]
+        super().__init__(context, name, "--tracks", columns + zones)
+
+    def record(self, report: Report) -> None:
+        self._write(
+            (
+                track,
+                round(start, DECIMALS),
+                round(end, DECIMALS),
+                significant(distance),
+                significant(distance / (end - start)) if end > start else 0.0,
+                label,
+                *(round(time, DECIMALS) for time in zone_times),
+            )
+            for track, start, end, distance, label, zone_times in report.tracks
+        )
+
+
+def significant(measure: float) -> float:
+    """Its unit is the user's, so no number of decimals suits all."""
+    return float(f"{measure:.6g}")
+
+
+class EventTable(Table):
+    def __init__(self, context: TableContext, name: str) -> None:
+        columns = ["event", "start", "end", "peak_time", "peak_share", "file", "file_time", "clock"]
+        columns += ["x", "y", "width", "height", "tracks"]
+        columns += ["zones"] * bool(context.places.zones) + ["labels"] * context.labelled
+        super().__init__(context, name, "--events", columns)
+
+    def row(self, event: Event) -> Row:
+        context = self._context
+        file, file_time = context.origins.locate(event.start)
+        times = event.start, event.end, event.peak_time, event.peak_share
+        return [
+            event.number,
+            *(round(value, DECIMALS) for value in times),
+            *(file, round(file_time, DECIMALS), context.origins.clock(event.start)),
+            *(event.box or [None] * 4),
+            len(event.tracks),
+            *[";".join(sorted(event.zones))] * bool(context.places.zones),
+            *[";".join(sorted(event.labels))] * context.labelled,
+        ]
+
+    def record(self, report: Report) -> None:
+        self._write(map(self.row, report.events))
+
+
+class ActivityTable(Table):
+    def __init__(self, context: TableContext, name: str) -> None:
+        super().__init__(context, name, "--activity", ["frame", "time", "share"])
+
+    def write(self, found: Analysis) -> None:
+        times, shares = found.batch.times.round(DECIMALS), found.shares.round(DECIMALS + 2)
+        self._write(zip(found.batch.numbers.tolist(), times.tolist(), shares.tolist(), strict=True))

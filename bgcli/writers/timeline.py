@@ -1,14 +1,12 @@
 """Activity as a chart, from any length of video in fixed memory."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from bgcli.media import Outputs, VideoInfo, format_time, write_image
 from bgcli.media.writing.outputs import writing
-from bgcli.tracking.events import Event
 from bgcli.writers.base import Analysis, Writer
 
 _BINS = 8192
@@ -37,7 +35,7 @@ class Timeline(Writer):
         bins = ((times - self._start) / self._span + 1e-6).astype(int)
         np.fmax.at(self._peaks, bins, found.shares)
 
-    def finish(self, events: Sequence[Event]) -> None:
+    def finish(self) -> None:
         chart = Image.new("RGB", _SIZE, "white")
         pen = ImageDraw.Draw(chart)
         pen.font = ImageFont.load_default(13)

@@ -84,14 +84,15 @@ def test_an_event_crosses_a_join(tmp_path):
     run(clip("box.mp4"), events=tmp_path / "whole.csv")
     parts = [tmp_path / "1.mp4", tmp_path / "2.mkv"]
     result = run(parts, events=tmp_path / "parts.csv", objects=tmp_path / "o.csv")
-    assert rows(tmp_path / "parts.csv") == rows(tmp_path / "whole.csv")
+    (whole,) = rows(tmp_path / "whole.csv")
+    assert rows(tmp_path / "parts.csv") == [whole | {"file": str(parts[0])}]
     assert (result.events, result.tracks) == (1, 1)
 
 
 def test_work_that_no_output_needs_is_not_done(tmp_path, monkeypatch):
-    monkeypatch.delattr("bgcli.image.components.Regions.describe")
-    result = run(clip("short.mp4"), events=tmp_path / "e.csv", overlay=tmp_path / "o.mp4")
-    assert (result.events, result.tracks) == (1, None)
+    monkeypatch.delattr("bgcli.image.blobs.BlobFinder.describe")
+    result = run(clip("short.mp4"), activity=tmp_path / "a.csv", overlay=tmp_path / "o.mp4")
+    assert (result.events, result.tracks) == (None, None)
 
 
 def test_no_process_thread_or_descriptor_outlives_a_run(tmp_path):

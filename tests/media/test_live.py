@@ -58,7 +58,8 @@ def test_a_piped_file_gives_the_files_results(tmp_path):
     redirected.communicate()
     bgcli("run", clip("box.mkv"), *outputs[:3], tmp_path / "m.mkv", "--objects", tmp_path / "c.csv")
     assert (piped.returncode, redirected.returncode) == (0, 0)
-    assert rows(tmp_path / "a.csv") == rows(tmp_path / "b.csv") == rows(tmp_path / "c.csv") != []
+    a, b, c = ([row | {"clock": ""} for row in rows(tmp_path / f"{name}.csv")] for name in "abc")
+    assert a == b == c != []
     assert np.array_equal(decode(tmp_path / "piped.mkv")[1], decode(tmp_path / "m.mkv")[1])
 
 
@@ -81,7 +82,7 @@ def test_records_come_as_they_happen_and_an_interrupt_keeps_all(tmp_path, stop):
 
 def test_a_clip_appears_while_the_stream_goes_on(tmp_path):
     content = ffmpeg(
-        "-stream_loop", 1, "-i", clip("box.mkv"), "-t", 13, "-c", "copy", "-f", "mpegts", "-"
+        "-stream_loop", 1, "-i", clip("box.mkv"), "-t", 16, "-c", "copy", "-f", "mpegts", "-"
     )
     with start("run", "-", *QUICK, "--clips", tmp_path, stdin=-1) as run:
         run.stdin.write(content)

@@ -1,20 +1,23 @@
 import numpy as np
 import pytest
 
-from bgcli.jobs.run import Settings
-from bgcli.tracking.events import EventFinder
+from bgcli.tracking.events import EventFinder, EventRules
+from bgcli.tracking.objects import TrackedFrame
 
 
-def find(shares, batch=4, **settings):
+def find(shares, max_gap, pad, min_event=0.1):
     """One frame a second."""
-    finder, shares = EventFinder(Settings(**settings), 1.0), np.array(shares, float)
-    events, times = [], np.arange(len(shares), dtype=float)
-    for first in range(0, len(shares), batch):
+    finder, events, announced = EventFinder(EventRules(0.001, min_event, max_gap, pad), 1.0), [], []
+    for time, share in enumerate(shares):
         settled = finder.settled
-        new = finder.add(times[first : first + batch], shares[first : first + batch])
+        new = finder.add(TrackedFrame(time, float(time), float(share), [], [], []))
         assert all(event.start >= settled for event in new)
         events += new
-    return events + finder.finish()
+        if finder.open:
+            announced.append((finder.open.number, finder.open.start))
+    events += finder.finish()
+    assert set(announced) <= {(event.number, event.start) for event in events}
+    return events
 
 
 def plainly(shares, max_gap, min_event, pad):
@@ -44,5 +47,5 @@ def test_streaming_equals_the_plain_definition(seed):
         shares = random.random(60) < random.random() / 2
         max_gap, min_event, pad = random.integers(0, 8, 3) / 2
         options = {"max_gap": max_gap, "min_event": min_event, "pad": pad}
-        events = find(shares, int(random.integers(1, 9)), **options)
+        events = find(shares, **options)
         assert [(event.start, event.end) for event in events] == plainly(shares, **options)

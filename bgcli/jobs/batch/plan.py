@@ -10,6 +10,7 @@ from typing import Any
 from bgcli.errors import UsageError
 from bgcli.jobs.batch.inputs import Input
 from bgcli.jobs.run import Settings
+from bgcli.jobs.run.places import split_name
 from bgcli.media import is_image
 from bgcli.options import flag
 
@@ -72,6 +73,10 @@ def _with_absolute_paths(settings: Settings) -> Settings:
     for name in ("roi", "ignore"):
         regions = getattr(settings, name)
         changes[name] = tuple(str(Path(r).absolute()) if is_image(r) else r for r in regions)
+    changes["zone"] = tuple(
+        f"{name}={Path(region).absolute() if is_image(region) else region}"
+        for name, region in map(split_name, settings.zone)
+    )
     return settings.changed(config=None, **changes)
 
 

@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from bgcli.jobs.run.places import split_name
 from bgcli.jobs.run.segmenter import Segmenter
 from bgcli.jobs.run.settings import Settings
 from bgcli.jobs.run.wiring import Wiring, check_names
 from bgcli.jobs.runner import Job, Progress
 from bgcli.media import Batch, Source, is_image
+from bgcli.writers.base import Writer
 
 
 @dataclass(frozen=True)
@@ -44,13 +46,17 @@ def run(source: Source, *, progress: Progress | None = None, **options: Any) -> 
 
 def files_read(settings: Settings) -> list[str]:
     """What a run reads besides its source."""
-    regions = filter(is_image, (*settings.roi, *settings.ignore))
+    zones = (split_name(zone)[1] for zone in settings.zone)
+    regions = filter(is_image, (*settings.roi, *settings.ignore, *zones))
     return [*regions, *filter(None, (settings.plate, settings.load_model, settings.classify))]
 
 
 class RunJob(Job[Settings, None, Result]):
+    watcher: Writer | None = None
+    """A further writer, which is given masks, tracks and events whatever the outputs are."""
+
     def check(self) -> None:
-        check_names(self.settings)
+        check_names(self.settings, is_watched=self.watcher is not None)
         self.segmenter = Segmenter(self.settings, self.device)
 
     def reading(self) -> dict[str, Any]:
@@ -60,14 +66,17 @@ class RunJob(Job[Settings, None, Result]):
 
     def start(self) -> None:
         outputs = self.open_outputs([*files_read(self.settings), self.settings.config_file])
-        self.wiring = Wiring(self.settings, self.video, outputs, self.segmenter)
+        self.segmenter.with_masks |= self.watcher is not None
+        self.wiring = Wiring(self.settings, self.video, outputs, self.segmenter.model, self.watcher)
         self.segmenter.prepare(self.video.info)
+        self.wiring.prepare(self.video.info)
 
     def batches(self) -> Iterable[Batch]:
         return self.video.batches(1 if self.wiring.frame_by_frame else self.settings.batch)
 
     def process(self, batch: Batch) -> None:
-        self.wiring.write(batch, self.segmenter.apply(batch))
+        segmented = self.segmenter.apply(batch)
+        self.wiring.write(batch, segmented, self.wiring.describe(batch, segmented))
 
     def finish(self) -> None:
         self.wiring.finish()
@@ -85,7 +94,7 @@ class RunJob(Job[Settings, None, Result]):
             damage=video.damage,
             dropped=video.dropped,
             resets=self.segmenter.resets,
-            events=wiring.events.count if wiring.events else None,
-            tracks=wiring.tracker.count if wiring.tracker else None,
+            events=wiring.event_count,
+            tracks=wiring.track_count,
             outputs=self.settings.outputs,
         )

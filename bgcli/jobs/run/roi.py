@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -10,23 +11,37 @@ from PIL import Image, ImageDraw
 from bgcli.errors import UsageError
 from bgcli.media import Pixels, VideoInfo, is_image, read_image, resize
 
-_NUMBER = re.compile(r"-?[0-9]{1,9}(\.[0-9]*)?")
+_NUMBER = re.compile(r"-?[0-9]{1,9}(\.[0-9]*)?%?")
 _GEOMETRY = re.compile(r"([0-9]{1,9})x([0-9]{1,9})\+([0-9]{1,9})\+([0-9]{1,9})", re.IGNORECASE)
 
 
-def parse_region(region: str, option: str) -> list[int]:
+def coordinates(text: str, option: str, size: tuple[int, int]) -> list[float]:
+    """Numbers that are x and y by turns, in pixels or as percentages. Empty if one is no number."""
+    fields = re.findall(r"[^\s,;()\[\]]+", re.sub(r"\s+%", "%", text))
+    if not all(map(_NUMBER.fullmatch, fields)):
+        return []
+    numbers = [float(field.removesuffix("%")) for field in fields]
+    if 0 < max(numbers, default=0) <= 1 and "." in text and "%" not in text:
+        raise UsageError(f"{option} is in pixels or percentages, such as 50%; got {text!r}")
+    return [
+        number * side / 100 if field.endswith("%") else number
+        for field, number, side in zip(fields, numbers, cycle(size))
+    ]
+
+
+def parse_region(region: str, option: str, size: tuple[int, int]) -> list[int]:
     """Four numbers for a rectangle (x, y, width, height), or more for a polygon's corners."""
     if match := _GEOMETRY.fullmatch(region.strip()):
         return [int(match[group]) for group in (3, 4, 1, 2)]
-    fields = re.findall(r"[^\s,;()\[\]]+", region)
-    if len(fields) < 4 or len(fields) % 2 or not all(map(_NUMBER.fullmatch, fields)):
+    numbers = coordinates(region, option, size)
+    if len(numbers) < 4 or len(numbers) % 2:
         raise UsageError(
             f"{option} must be X,Y,WIDTH,HEIGHT, three or more corners X,Y,X,Y,X,Y, "
             f"or a mask image; got {region!r}"
         )
-    numbers = [float(field) for field in fields]
-    if 0 < max(numbers) <= 1 and "." in region:
-        raise UsageError(f"{option} is in pixels, not shares of the frame; got {region!r}")
+    if len(numbers) == 4:  # round the edges, so that halves of a frame make the whole
+        x, y, width, height = numbers
+        return [round(x), round(y), round(x + width) - round(x), round(y + height) - round(y)]
     return [round(number) for number in numbers]
 
 
@@ -36,9 +51,9 @@ def watched_pixels(roi: Sequence[str], ignore: Sequence[str], info: VideoInfo) -
         return None
     watched = np.full((info.height, info.width), 0 if roi else 255, np.uint8)
     for region in roi:
-        watched[_inside(region, "--roi", info)] = 255
+        watched[inside(region, "--roi", info)] = 255
     for region in ignore:
-        watched[_inside(region, "--ignore", info)] = 0
+        watched[inside(region, "--ignore", info)] = 0
     height, width = info.frame_shape[:2]
     watched = np.where(resize(watched, width, height) >= 128, np.uint8(255), np.uint8(0))
     if not watched.any():
@@ -46,10 +61,10 @@ def watched_pixels(roi: Sequence[str], ignore: Sequence[str], info: VideoInfo) -
     return watched
 
 
-def _inside(region: str, option: str, info: VideoInfo) -> np.ndarray:
+def inside(region: str, option: str, info: VideoInfo) -> np.ndarray:
     if is_image(region):
         return _from_image(Path(region), option, info)
-    numbers = parse_region(region, option)
+    numbers = parse_region(region, option, (info.width, info.height))
     if len(numbers) == 4:
         x, y, width, height = numbers
         if width < 1 or height < 1:

@@ -47,7 +47,7 @@ class Segmenter:
             self.model = create(settings.algo or DEFAULT_METHOD, seed=settings.seed, **common)
         self.model.check_learning_rate(settings.learning_rate)
         self.model.keeps_background = bool(settings.background or settings.save_model)
-        self._with_masks = bool(settings.out or settings.overlay or settings.cutout)
+        self.with_masks = bool(settings.out or settings.overlay or settings.cutout)
         self._device, self._filters = device, MaskFilters(device)
         self.resets = 0
         self._plate_unchecked = bool(settings.plate)
@@ -98,7 +98,7 @@ class Segmenter:
             cells, shares = self._segment(self._upload(batch), batch)
             if self._plate_unchecked:
                 self._check_plate(device.download(cells.labels[0]))
-            masks = device.download(cells.masks) if self._with_masks else None
+            masks = device.download(cells.masks) if self.with_masks else None
         return Segmented(cells, masks, shares)
 
     def _upload(self, batch: Batch) -> Frames:
@@ -125,10 +125,10 @@ class Segmenter:
 
     def _segment_watched(self, frames: Frames) -> tuple[Segmentation, Times]:
         rate = self._settings.learning_rate
-        cells = self.model.segment(frames, rate, with_masks=self._with_masks)
+        cells = self.model.segment(frames, rate, with_masks=self.with_masks)
         if self._watched is not None:
             self._filters.restrict(cells.labels, self._watched[0])
-            if cells.factor > 1 and self._with_masks:
+            if cells.factor > 1 and self.with_masks:
                 self._filters.restrict(cells.masks, self._watched[1])
         counts = self._filters.count_foreground(cells.labels)
         return cells, self._device.download(counts) / self._area

@@ -5,14 +5,12 @@ from typing import Any
 
 from bgcli.errors import UsageError
 from bgcli.jobs.settings import ConfigOptions, JobOptions
-from bgcli.jobs.values import region, share, time, value_range, word, words
+from bgcli.jobs.values import clock, named_places, region, share, time, value_range, word, words
 from bgcli.models import DEFAULT_METHOD, METHODS, method_named
 from bgcli.options import option
 
-OUTPUTS = (
-    *("out", "overlay", "cutout", "background"),
-    *("objects", "events", "activity", "clips", "save_model"),
-)
+TABLES = ("objects", "events", "activity", "tracks", "crossings", "counts")
+OUTPUTS = ("out", "overlay", "cutout", "background", *TABLES, "mot", "clips", "save_model")
 
 
 class Settings(JobOptions, ConfigOptions):
@@ -28,9 +26,9 @@ class Settings(JobOptions, ConfigOptions):
     )
     overlay: str | None = option(None, "The video with motion marked, and its sound.")
     draw: tuple[str, ...] = option(
-        ("mask",),
-        "What the overlay shows, from mask,boxes,tracks,time.",
-        read=words("mask", "boxes", "tracks", "time"),
+        ("mask", "regions"),
+        "What the overlay shows, from mask,boxes,tracks,time,regions.",
+        read=words("mask", "boxes", "tracks", "time", "regions"),
         metavar="LIST",
     )
     cutout: str | None = option(
@@ -44,6 +42,10 @@ class Settings(JobOptions, ConfigOptions):
     activity: str | None = option(
         None, "The moving share of each frame: .csv, .jsonl, -, or a .png chart."
     )
+    tracks: str | None = option(None, "Each track's distance, speed and time in each zone.")
+    crossings: str | None = option(None, "A row for each crossing of a --line.")
+    counts: str | None = option(None, "Crossings in all, for each line, direction and interval.")
+    mot: str | None = option(None, "Boxes and tracks as MOTChallenge text.")
     clips: str | None = option(None, "One video for each event, with sound.", metavar="DIR")
     clip_codec: str = option(
         "source",
@@ -100,15 +102,52 @@ class Settings(JobOptions, ConfigOptions):
     )
 
     # Events and objects
-    min_share: float = option(
-        0.001, "A frame has motion when this share of the region moves.", read=share
+    subjects: int | None = option(
+        None, "There are N animals or people, and they stay in view.", 1, 1000
     )
-    min_event: float = option(0.1, "Drop events shorter than this.", read=time)
+    min_share: float | None = option(
+        None, "Make events of frames in which this share moves, and not of tracks.", read=share
+    )
+    min_event: float | None = option(
+        None, "Drop events shorter than this. Default: 0, or 0.1 with --min-share.", read=time
+    )
     max_gap: float = option(1.0, "A longer pause ends an event.", read=time)
     pad: float = option(0.0, "Add this before and after each event.", read=time)
-    track_gap: float = option(1.0, "How long an unseen object keeps its track.", read=time)
+    track_gap: float | None = option(
+        None, "How long an unseen object keeps its track. Default: 3, or more at rest.", read=time
+    )
     classify: str | None = option(
         None, "Label objects with a model from `lbp train` or `haar train`.", metavar="MODEL"
+    )
+
+    # Counts and measures
+    line: tuple[str, ...] = option(
+        (),
+        "Count what crosses this line. May be repeated.",
+        read=named_places,
+        metavar="NAME=X1,Y1,X2,Y2",
+        repeated=True,
+    )
+    zone: tuple[str, ...] = option(
+        (),
+        "Time each track in this region. May be repeated.",
+        read=named_places,
+        metavar="NAME=REGION",
+        repeated=True,
+    )
+    ground: tuple[str, ...] = option(
+        (),
+        "Real units: a known length X1,Y1,X2,Y2=LENGTH, or four known points X,Y=U,V.",
+        read=region,
+        metavar="KNOWN",
+        repeated=True,
+    )
+    interval: float | None = option(None, "Give --counts for each span of this length.", read=time)
+    clock: str | None = option(
+        None,
+        "The date and time of the start, or a pattern such as %Y%m%d_%H%M%S for the files' names.",
+        read=clock,
+        metavar="TIME",
     )
 
     # Live sources
@@ -136,8 +175,23 @@ class Settings(JobOptions, ConfigOptions):
             raise UsageError(f"--reset-above must be between 0 and 1, got {self.reset_above}")
         if self.reset_above is not None and self.learning_rate == 0:
             raise UsageError("--reset-above relearns, and --learning-rate 0 freezes; give only one")
-        if self.classify and not (self.objects or (self.overlay and "boxes" in self.draw)):
-            raise UsageError("--classify labels objects; add --objects, or --overlay --draw boxes")
+        if (self.crossings or self.counts) and not self.line:
+            raise UsageError("--crossings and --counts need a line; add --line NAME=X1,Y1,X2,Y2")
+        if self.interval is not None and not (self.counts and self.interval >= 0.001):
+            raise UsageError("--interval is a length of time for --counts; give both")
+
+    @property
+    def shows_tracks(self) -> bool:
+        return bool(self.overlay and (self.line or {"boxes", "tracks"} & set(self.draw)))
+
+    @property
+    def needs_events(self) -> bool:
+        return bool(self.events or self.clips)
+
+    @property
+    def needs_tracks(self) -> bool:
+        records = self.objects, self.tracks, self.crossings, self.counts, self.mot
+        return any(records) or self.shows_tracks or self.needs_events
 
     @property
     def outputs(self) -> dict[str, str]:

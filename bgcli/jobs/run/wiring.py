@@ -1,37 +1,50 @@
 """Builds the writers that the settings ask for, and only the analysis that those need."""
 
+import logging
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-
-import numpy as np
 
 from bgcli.devices import get_device
 from bgcli.errors import UsageError
-from bgcli.image.blobs import BlobFinder
-from bgcli.jobs.run.roi import parse_region
-from bgcli.jobs.run.segmenter import Segmented, Segmenter
-from bgcli.jobs.run.settings import Settings
+from bgcli.image.blobs import FrameBlobs
+from bgcli.jobs.run.analysis import BlobDescriber, new_analyser
+from bgcli.jobs.run.places import check_places, places_for
+from bgcli.jobs.run.segmenter import Segmented
+from bgcli.jobs.run.settings import TABLES, Settings
 from bgcli.media import (
     Batch,
     Outputs,
     Video,
+    VideoInfo,
     check_format,
     check_records_name,
     is_image,
     is_pattern,
 )
-from bgcli.models.segmentation import Segmentation
+from bgcli.models import Subtractor
 from bgcli.options import flag
-from bgcli.tracking.events import EventFinder
-from bgcli.tracking.tracker import Tracker
-from bgcli.writers.base import Analysis, Objects, Writer
+from bgcli.tracking.analyser import Analyser, Report
+from bgcli.writers.base import Analysis, Writer
 from bgcli.writers.clips import Clips
+from bgcli.writers.counts import CountTable, CrossingTable
+from bgcli.writers.origins import Origins
 from bgcli.writers.overlay import Overlay
 from bgcli.writers.pictures import BackgroundImage, BackgroundVideo, Cutout, Masks, SavedModel
-from bgcli.writers.tables import ActivityTable, EventTable, ObjectTable
+from bgcli.writers.tables import (
+    ActivityTable,
+    EventTable,
+    MotTable,
+    ObjectTable,
+    TableContext,
+    TrackTable,
+)
 from bgcli.writers.timeline import Timeline
 
+log = logging.getLogger("bgcli")
 
-def check_names(settings: Settings) -> None:
+
+def check_names(settings: Settings, *, is_watched: bool = False) -> None:
     """Refuse what can be refused without opening the source."""
     for name, value in settings.outputs.items():
         if name == "out":
@@ -40,45 +53,54 @@ def check_names(settings: Settings) -> None:
             name == "activity" and is_image(value)
         ):
             check_format(value, "colour", flag(name))
-        elif name in ("objects", "events", "activity"):
+        elif name in TABLES:
             check_records_name(value, flag(name))
     piped = [flag(name) for name, value in settings.outputs.items() if value == "-"]
     if len(piped) > 1:
         raise UsageError(f"{' and '.join(piped)} both use standard output; send one to a file")
-    for name in ("roi", "ignore"):
-        for region in getattr(settings, name):
-            if not is_image(region):
-                parse_region(region, flag(name))
+    if settings.classify and not (settings.needs_tracks or is_watched):
+        raise UsageError("--classify labels objects; add --objects, or --overlay --draw boxes")
+    check_places(settings)
 
 
 class Wiring:
     def __init__(
-        self, settings: Settings, video: Video, outputs: Outputs, segmenter: Segmenter
+        self,
+        settings: Settings,
+        video: Video,
+        outputs: Outputs,
+        model: Subtractor,
+        watcher: Writer | None = None,
     ) -> None:
-        self._settings, self._segmenter = settings, segmenter
+        self._settings, self._model, info = settings, model, video.info
+        self._places = places_for(settings, info)
         self.frame_by_frame = False
         self._writers = self._picture_writers(video, outputs) + self._table_writers(video, outputs)
-        self.events: EventFinder | None = None
-        self.tracker: Tracker | None = None
-        self._regions = BlobFinder(segmenter.model.device)
-        self._classifier = None
-        if settings.events or settings.clips:
-            self.events = EventFinder(settings, video.info.interval)
-        if settings.objects or (settings.overlay and {"boxes", "tracks"} & set(settings.draw)):
-            self.tracker = Tracker(settings.track_gap, video.info.interval, video.info.frame_shape)
-        if settings.classify:
-            from bgcli.features import load_classifier
+        self._writers += filter(None, [watcher])
+        self.analyser: Analyser | None = None
+        self._describer: BlobDescriber | None = None
+        self._finds_events = settings.needs_events or watcher is not None
+        self.track_count = 0 if settings.needs_tracks or watcher else None
+        self.event_count = 0 if self._finds_events else None
 
-            self._classifier = load_classifier(settings.classify, device=segmenter.model.device)
+    def prepare(self, info: VideoInfo) -> None:
+        """The model now knows its size."""
+        if self.track_count is not None:
+            settings, factor = self._settings, self._model.cell_size()
+            self._describer = BlobDescriber(settings, self._model, info.name)
+            self.analyser = new_analyser(
+                settings, info, factor, self._places, events=self._finds_events
+            )
 
     def _picture_writers(self, video: Video, outputs: Outputs) -> list[Writer]:
-        settings, info, model = self._settings, video.info, self._segmenter.model
+        settings, info, model = self._settings, video.info, self._model
         writers: list[Writer] = []
         painter = get_device("cpu", settings.threads)  # the frames are bound for ffmpeg anyway
         if settings.out:
             writers.append(Masks(outputs, settings.out, info))
         if settings.overlay:
-            writers.append(Overlay(outputs, settings.overlay, info, painter, settings.draw))
+            drawn = settings.draw, self._places, settings.shows_tracks
+            writers.append(Overlay(outputs, settings.overlay, info, painter, *drawn))
         if settings.cutout:
             writers.append(Cutout(outputs, settings.cutout, info, painter))
         if name := settings.background:
@@ -91,48 +113,56 @@ class Wiring:
 
     def _table_writers(self, video: Video, outputs: Outputs) -> list[Writer]:
         settings, info = self._settings, video.info
-        writers: list[Writer] = []
-        if settings.objects:
-            writers.append(ObjectTable(outputs, settings.objects, info, bool(settings.classify)))
-        if settings.events:
-            writers.append(EventTable(outputs, settings.events, info))
+        origins = Origins(info, settings.clock)
+        context = TableContext(outputs, info, origins, self._places, bool(settings.classify))
+        tables: list[tuple[str | None, Callable[[TableContext, str], Writer]]] = [
+            (settings.objects, ObjectTable),
+            (settings.mot, MotTable),
+            (settings.tracks, TrackTable),
+            (settings.crossings, CrossingTable),
+            (settings.counts, partial(CountTable, interval=settings.interval)),
+            (settings.events, EventTable),
+        ]
+        writers = [table(context, name) for name, table in tables if name]
         if settings.activity and is_image(settings.activity):
-            writers.append(Timeline(outputs, settings.activity, info, settings.min_share))
+            writers.append(Timeline(outputs, settings.activity, info, settings.min_share or 0))
         elif settings.activity:
-            writers.append(ActivityTable(outputs, settings.activity, info))
+            writers.append(ActivityTable(context, settings.activity))
         if settings.clips:
             writers.append(Clips(outputs, Path(settings.clips), video, settings.clip_codec))
         return writers
 
-    def write(self, batch: Batch, segmented: Segmented) -> None:
+    def describe(self, batch: Batch, segmented: Segmented) -> list[FrameBlobs]:
+        """The last of the work on the model's device. `write` needs nothing more from there."""
+        return self._describer.describe(batch, segmented.cells) if self._describer else []
+
+    def write(self, batch: Batch, segmented: Segmented, blobs: list[FrameBlobs]) -> None:
         found = Analysis(batch, segmented.masks, segmented.shares)
-        if self.events:
-            found.events = self.events.add(batch.times, found.shares)
-            found.settled = self.events.settled
-        if self.tracker:
-            found.objects = self._find_objects(self.tracker, batch, segmented.cells)
         for writer in self._writers:
             writer.write(found)
+        if self.analyser:
+            stamps = batch.numbers.tolist(), batch.times.tolist(), found.shares.tolist()
+            self._record(self.analyser.add(zip(*stamps, blobs, strict=True)))
 
-    def _find_objects(self, tracker: Tracker, batch: Batch, cells: Segmentation) -> list[Objects]:
-        all_blobs = self._regions.describe(cells.labels, cells.colours, level=cells.level)
-        objects, smallest = [], self._segmenter.model.clean_up.min_area
-        for index, (time, frame) in enumerate(zip(batch.times, all_blobs, strict=True)):
-            boxes = [
-                (b.left, b.top, b.right - b.left, b.bottom - b.top, b.area * cells.factor, b.x, b.y)
-                for b in frame.blobs
-            ]
-            blobs = np.reshape(boxes, (-1, 7)) * float(cells.factor) - (0, 0, 0, 0, 0, 0.5, 0.5)
-            blobs = blobs[blobs[:, 4] >= smallest]  # a region's edge may have cut one down
-            labels: list[str] = []
-            if self._classifier and len(blobs):
-                labels = list(
-                    self._classifier.label(batch.frames[index], blobs[:, :4].astype(np.int64))
-                )
-            objects.append(Objects(blobs, tracker.update(float(time), blobs), labels))
-        return objects
+    def interrupt(self) -> None:
+        """The picture was lost: end every track and event at the last frame. More may follow."""
+        if self.analyser:
+            self._record(self.analyser.interrupt())
 
     def finish(self) -> None:
-        last_events = self.events.finish() if self.events else []
+        self.interrupt()
         for writer in self._writers:
-            writer.finish(last_events)
+            writer.finish()
+        if (self.track_count or 0) < (wanted := self._settings.subjects or 0) and self.analyser:
+            log.warning(
+                "only %d of the %d subjects were ever seen; check them with --overlay",
+                *(self.track_count, wanted),
+            )
+
+    def _record(self, report: Report) -> None:
+        if self.track_count is not None:
+            self.track_count += sum(len(frame.ended) for frame in report.frames)
+        if self.event_count is not None:
+            self.event_count += len(report.events)
+        for writer in self._writers:
+            writer.record(report)

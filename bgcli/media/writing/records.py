@@ -36,21 +36,22 @@ class RecordWriter:
     """Rows of numbers and text, as JSON Lines if the name ends in .jsonl and else as CSV.
 
     `-` is CSV on standard output. With `live`, the file appears at once and grows row by row.
-    Values are written as given, so round them first.
+    Values are written as given, so round them first. Without `columns` it is CSV with no header.
     """
 
     def __init__(
         self,
         outputs: Outputs,
         name: Name,
-        columns: Sequence[str],
+        columns: Sequence[str] | None,
         *,
         option: str = "--out",
         live: bool = False,
     ) -> None:
-        check_records_name(name, option)
-        self._outputs, self._name, self._columns = outputs, name, columns
-        self._json = Path(name).suffix.lower() in _JSON_SUFFIXES
+        if columns:
+            check_records_name(name, option)
+        self._outputs, self._name, self._columns = outputs, name, columns or ()
+        self._json = bool(columns) and Path(name).suffix.lower() in _JSON_SUFFIXES
         self._path: Path | None = None
         self._file: TextIO = sys.stdout
         self._live, self._begun = live, False
@@ -65,7 +66,7 @@ class RecordWriter:
 
     def write(self, rows: Iterable[Sequence[object]]) -> None:
         with writing(self._name):
-            if not self._begun and not self._json:
+            if not self._begun and self._columns and not self._json:
                 self._csv.writerow(map(spreadsheet_text, self._columns))
             if not self._begun and self._live and self._path:
                 self._outputs.publish(self._path)

@@ -1,0 +1,140 @@
+"""Tracking when it is known how many things there are, and that they stay in view."""
+
+import math
+from collections import deque
+
+from bgcli.tracking import hindsight
+from bgcli.tracking.objects import Object, TrackedFrame
+from bgcli.tracking.track import Body, Bounds, Moment, Track, View
+from bgcli.tracking.tracker import Decided, Found, Tracker
+
+_TRIAL = 0.2  # seconds for which a new track is watched before it may stand for a subject
+_SIZE_RANGE = 3.0  # by which the area of one subject varies
+_NEAR = 3.0  # a cost
+_LONGEST_WAIT = 200_000  # rows
+
+
+class SubjectTracker(Tracker):
+    """Keeps the best explanations of the foreground, and reports nothing else.
+
+    A subject's track never ends. When another track shows itself to be a thing, it takes over
+    from the subject that the foreground has least need of.
+    """
+
+    def __init__(self, bounds: Bounds, interval: float, delay: int, count: int) -> None:
+        super().__init__(bounds, interval, delay, None)
+        self._count = count
+        self._subjects: list[Track] = []
+        self._latest: dict[int, Found] = {}
+
+    def flush(self) -> list[Decided]:
+        decided = [self._decide() for _ in range(len(self._held))]
+        if decided:
+            decided[-1].ended.extend(self._latest)
+        self._live, self._subjects, self._latest = [], [], {}
+        return decided
+
+    def _stays(self, track: Track, moment: Moment) -> bool:
+        if not track.is_subject:
+            return super()._stays(track, moment)
+        if track.seen < moment.index - 1:
+            track.speed_x = track.speed_y = 0.0
+        return True
+
+    def _lose(self, track: Track) -> None:
+        self._end(track)
+
+    def _settle(self, track: Track) -> None:
+        if track.is_subject or track.looks < 3 or track.time - track.born < _TRIAL:
+            return
+        if track.view is View.SHARED:
+            return
+        costs = {subject: self._cost(subject, track) for subject in self._subjects}
+        best = min(costs, key=costs.__getitem__, default=None)
+        has_room = len(self._subjects) < self._count
+        if best and costs[best] < (_NEAR if has_room else math.inf):
+            self._subjects[self._subjects.index(best)] = track
+            hindsight.join(best, track, self._held)
+            best.is_subject, best.is_over = False, True
+            track.is_settled = True
+        elif has_room and track.has_travelled and not self._is_crumb(track):
+            self._elect(track)
+
+    def _cost(self, subject: Track, track: Track) -> float:
+        """Of taking a new track for the subject. It is infinite while the subject is needed."""
+        is_alike = 1 / _SIZE_RANGE < track.area / subject.area < _SIZE_RANGE
+        unlikeness = subject.unlikeness(track.area, track.colours)
+        if track.time - subject.supported >= _TRIAL / 2:
+            penalty = 0.0 if track.has_travelled or (is_alike and unlikeness < 1.5) else math.inf
+            if not is_alike and subject.view is View.SHARED:
+                penalty = math.inf
+        elif not track.has_travelled:
+            penalty = math.inf
+        elif not subject.has_travelled and subject.progress.stirred < _TRIAL:
+            penalty = _NEAR if track.area > subject.area / _SIZE_RANGE else math.inf
+        else:
+            penalty = _NEAR if is_alike and self._has_left_behind(subject, track) else math.inf
+        then = next((each for each in subject.sightings if each.moment.time >= track.born), None)
+        then = then or subject.last
+        apart = math.hypot(then.x - track.first.x, then.y - track.first.y)
+        return penalty + 2 * math.log1p(apart / subject.length) + 0.5 * unlikeness
+
+    def _has_left_behind(self, subject: Track, track: Track) -> bool:
+        """Whether the subject's track stayed on a ghost or a mark while the subject went on."""
+        is_inert = subject.view is not View.SHARED and not any(
+            each.changes for each in subject.sightings if track.time - each.moment.time < 1
+        )
+        was = Body(subject.travelling, track.time)
+        stayed = was.unlikeness(subject.specimen.area, subject.specimen.colours)
+        return is_inert and was.unlikeness(track.area, track.colours) + 0.3 < stayed
+
+    def _is_crumb(self, track: Track) -> bool:
+        return track.parent is not None and track.area < track.parent.area / _SIZE_RANGE
+
+    def _elect(self, track: Track) -> None:
+        track.is_subject = track.is_real = track.is_settled = True
+        self._subjects.append(track)
+        if track.parent and track.parent.is_subject:
+            hindsight.trace_back(track, track.parent)
+        track.parent = None
+
+    def _is_real(self, track: Track, moment: Moment) -> bool:
+        return False
+
+    def _decide(self) -> Decided:
+        if vacant := self._count - len(self._subjects):
+            # Nothing else has moved, so take the largest things that have been there all along.
+            oldest = self._held[0].time
+            lasting = [each for each in self._live if not each.is_subject and each.born <= oldest]
+            for track in sorted(lasting, key=lambda track: -track.area)[:vacant]:
+                self._elect(track)
+        decided = super()._decide()
+        seen = {found.track: found for found in decided.found}
+        for number in self._latest.keys() - seen.keys():
+            seen[number] = self._latest[number]._replace(active=False, in_full_view=False)
+        self._latest = seen
+        return Decided(decided.time, sorted(seen.values()), [])
+
+
+class Backfill:
+    """Holds frames until every subject has been seen. One that was not had been sitting still."""
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self._frames: deque[TrackedFrame] = deque()
+
+    def add(self, frame: TrackedFrame) -> list[TrackedFrame]:
+        self._frames.append(frame)
+        is_complete = len(frame.objects) == self._count or frame.ended
+        if not is_complete and len(self._frames) * self._count < _LONGEST_WAIT:
+            return []
+        return self.flush()
+
+    def flush(self) -> list[TrackedFrame]:
+        later: dict[int, Object] = {}
+        filled = []
+        while self._frames:
+            frame = self._frames.pop()
+            later |= {thing.track: thing for thing in frame.objects}
+            filled.append(frame._replace(objects=sorted(later.values())))
+        return filled[::-1]

@@ -1,0 +1,280 @@
+"""One thing that is being followed. Places and sizes are in cells, and times in seconds."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import NamedTuple
+
+from bgcli.image.blobs import Blob
+
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom."""
+
+_STEERING = 0.25  # seconds in which a velocity is mostly forgotten
+_RESIZING = 1.2  # the same, for a size that only a hidden part or a neighbour would explain
+_LIKENESS = 1.0  # the same, for colours
+_PARTIAL, _SWOLLEN = 0.7, 1.6  # of the usual area
+COLOUR_SPREAD = 60.0  # between two views of one thing, over all its bands
+
+
+class View(IntEnum):
+    WHOLE = 0
+    PARTIAL = 1  # a part is hidden, or something unknown touches it
+    SHARED = 2  # in one blob with other tracks
+    UNSEEN = 3
+
+
+@dataclass(slots=True, eq=False)
+class Moment:
+    """A frame that is held back, so that what happens next can still change its sightings."""
+
+    index: int
+    time: float
+    unrest: float
+    blob_area: float
+    sightings: list["Sighting"] = field(default_factory=list)
+
+
+@dataclass(slots=True, eq=False)
+class Sighting:
+    moment: Moment
+    track: "Track | None"  # None once it is withdrawn
+    view: View
+    box: Box
+    x: float
+    y: float
+    area: float
+    blobs: Sequence[Blob] = ()
+    active: bool = False  # it moves or stirs
+
+    @property
+    def changes(self) -> bool:
+        return any(blob.changed > 3 * self.moment.unrest * blob.area for blob in self.blobs)
+
+
+class Bounds(NamedTuple):
+    width: int
+    height: int
+
+    def cuts(self, box: Box) -> bool:
+        return box[0] < 1 or box[1] < 1 or box[2] > self.width - 1 or box[3] > self.height - 1
+
+
+def overhang(low: float, high: float) -> float:
+    """How far an interval has surely moved, given how far its two ends did."""
+    if low > 0 and high > 0:
+        return low if low < high else high
+    if low < 0 and high < 0:
+        return low if low > high else high
+    return 0.0
+
+
+def union(blobs: Sequence[Blob]) -> Blob:
+    """Pieces as one, with the colours and patches of the first."""
+    if len(blobs) == 1:
+        return blobs[0]
+    first, area = blobs[0], sum(blob.area for blob in blobs)
+    return Blob(
+        min(blob.left for blob in blobs),
+        min(blob.top for blob in blobs),
+        max(blob.right for blob in blobs),
+        max(blob.bottom for blob in blobs),
+        area,
+        sum(blob.x * blob.area for blob in blobs) / area,
+        sum(blob.y * blob.area for blob in blobs) / area,
+        sum(blob.changed for blob in blobs),
+        first.colours,
+        first.sums,
+        first.level,
+        first.label,
+    )
+
+
+class Body:
+    """Where a thing is, how it moves, and how it looks when all of it shows."""
+
+    def __init__(self, blob: Blob, time: float) -> None:
+        self.x, self.y = (blob.left + blob.right) / 2, (blob.top + blob.bottom) / 2  # of its box
+        self.width, self.height = blob.right - blob.left, blob.bottom - blob.top
+        self.area, self.colours = blob.area, blob.colours
+        self.speed_x = self.speed_y = 0.0
+        self.surprise = 0.0  # how far off its predictions usually are
+        self.time = time  # of `x` and `y`
+        self.seen_alone = time
+        self.looks = 1  # how often it has been measured
+        self.view = View.WHOLE
+        self.specimen = blob  # its last whole view
+        self.shape: tuple[float, ...] | None = None  # worked out from that when it shares a blob
+
+    @property
+    def box(self) -> Box:
+        half_width, half_height = self.width / 2, self.height / 2
+        return self.x - half_width, self.y - half_height, self.x + half_width, self.y + half_height
+
+    @property
+    def length(self) -> float:
+        return self.width if self.width > self.height else self.height
+
+    @property
+    def speed(self) -> float:
+        return math.hypot(self.speed_x, self.speed_y)
+
+    def expected(self, time: float) -> tuple[float, float]:
+        elapsed = time - self.time
+        return self.x + self.speed_x * elapsed, self.y + self.speed_y * elapsed
+
+    def move_to(self, x: float, y: float, time: float, trust: float = 1.0) -> None:
+        elapsed = time - self.time
+        off_x, off_y = x - self.x - self.speed_x * elapsed, y - self.y - self.speed_y * elapsed
+        gain = trust * max(1 / self.looks, abs(elapsed) / (abs(elapsed) + _STEERING))
+        self.speed_x += gain * off_x / elapsed
+        self.speed_y += gain * off_y / elapsed
+        self.surprise += 0.2 * (math.hypot(off_x, off_y) - self.surprise)
+        self.x, self.y, self.time = x, y, time
+
+    def measure(self, blob: Blob, time: float, bounds: Bounds, *, in_pieces: bool) -> None:
+        """Follow a blob that is its own."""
+        box = blob.left, blob.top, blob.right, blob.bottom
+        width, height = blob.right - blob.left, blob.bottom - blob.top
+        x, y = (blob.left + blob.right) / 2, (blob.top + blob.bottom) / 2
+        elapsed, ratio = abs(time - self.time), blob.area / self.area
+        slow = elapsed / (elapsed + _RESIZING)
+        is_new = self.looks < 3 or (ratio > 1 and bounds.cuts(box) and not in_pieces)  # coming in
+        if is_new or (_PARTIAL < ratio < _SWOLLEN and not in_pieces):
+            self.view, self.specimen, self.shape = View.WHOLE, blob, None
+            gain = 1.0 if is_new else 0.5
+            # What recedes shrinks both ways. What goes behind something loses only one side.
+            receding = min(1.0, max(width / self.width, height / self.height)) ** 2
+            self.area *= receding
+            self.area += (gain if ratio > 1 or is_new else slow) * (blob.area - self.area)
+            if ratio < 0.9 and not is_new:
+                x, y = self._nearest_fit(box, time)
+                gain = max(slow, 1 - receding)
+            else:
+                fading = max(1 / self.looks, elapsed / (elapsed + _LIKENESS))
+                self.colours = [
+                    old + fading * (new - old)
+                    for old, new in zip(self.colours, blob.colours, strict=True)
+                ]
+        else:
+            self.view, gain = View.PARTIAL, slow / 2 if in_pieces else slow
+            self.area += gain * (blob.area - self.area)
+            x, y = self._nearest_fit(box, time)
+        if in_pieces and not is_new:
+            width, height = min(width, self.width), min(height, self.height)
+        self.width += gain * (width - self.width)
+        self.height += gain * (height - self.height)
+        self.move_to(x, y, time)
+        self.looks += 1
+        self.seen_alone = time
+
+    def become(self, blob: Blob) -> None:
+        """What it was taken for was two things, and this blob is one of them."""
+        self.x, self.y = (blob.left + blob.right) / 2, (blob.top + blob.bottom) / 2
+        self.width, self.height = blob.right - blob.left, blob.bottom - blob.top
+        self.area, self.colours = blob.area, blob.colours
+        self.view, self.specimen, self.shape = View.WHOLE, blob, None
+
+    def _nearest_fit(self, box: Box, time: float) -> tuple[float, float]:
+        """Its place if one side of the box is its own, whichever is nearer to what was expected."""
+        x, y = self.expected(time)
+        left, right = box[0] - x + self.width / 2, box[2] - x - self.width / 2
+        top, bottom = box[1] - y + self.height / 2, box[3] - y - self.height / 2
+        return x + _own_side(left, right, self.width), y + _own_side(top, bottom, self.height)
+
+    def unlikeness(self, area: float, colours: Sequence[float]) -> float:
+        return abs(math.log(area / self.area)) + math.dist(colours, self.colours) / COLOUR_SPREAD
+
+
+def _own_side(low: float, high: float, size: float) -> float:
+    nearer = low if abs(low) < abs(high) else high
+    return nearer if abs(nearer) < 0.25 * size else overhang(low, high)
+
+
+class Track(Body):
+    def __init__(self, blob: Blob, moment: Moment) -> None:
+        super().__init__(blob, moment.time)
+        self.sightings: deque[Sighting] = deque()  # those that are still held
+        self.number = 0  # given with its first row
+        self.born, self.seen = moment.time, moment.index
+        self.first = blob
+        self.supported = moment.time  # when the foreground last had need of it
+        self.parent: Track | None = None  # the track from which it broke away
+        self.is_settled = False  # whether its past has been looked for
+        self.is_over = False
+        self.is_subject = False
+        self.progress = Progress(blob, moment.time)
+        self.labels: dict[str, int] = {}
+        self.has_travelled = False
+        self.travelling = blob  # how it looked when it last took a step
+        self.is_real = False
+        self.last = self.sighting(moment, self, [blob])
+
+    def inherit(self, old: "Track") -> None:
+        self.number, self.born, self.first = old.number, old.born, old.first
+        self.is_real, self.is_subject = old.is_real, old.is_subject
+        self.has_travelled |= old.has_travelled
+        self.parent, self.labels = None, old.labels
+
+    def sighting(self, moment: Moment, body: Body, blobs: Sequence[Blob]) -> Sighting:
+        """What `body` says of this track in a frame."""
+        blob = body.specimen
+        if body.view is View.WHOLE:
+            box = blob.left, blob.top, blob.right, blob.bottom
+            return Sighting(moment, self, View.WHOLE, box, blob.x, blob.y, blob.area, blobs)
+        return Sighting(moment, self, body.view, body.box, body.x, body.y, body.area, blobs)
+
+
+_STEP = 1.5  # cells; less is the mask's jitter
+_PATIENCE = 3.0  # seconds between the steps of one journey
+_STIR_MEMORY = 1.0  # seconds
+_STIR_LIMIT, _STIRRING = 0.04, 0.09  # one jolt, such as a key frame, is never enough
+
+
+class Progress:
+    """Whether a track is getting anywhere, and whether it stirs."""
+
+    def __init__(self, blob: Blob, time: float) -> None:
+        self.steps = 0  # each took it farther from where its journey began
+        self.distance = 0.0  # from there
+        self.path = 0.0
+        self.began = self.stepped = self._gained = self._time = time
+        self.stirred = 0.0  # seconds in all
+        self._stir = 0.0
+        self._origin = self._foothold = blob.left, blob.top, blob.right, blob.bottom
+
+    def step(self, box: Box, time: float, size: float) -> bool:
+        """Whether it has taken one."""
+        stride = _displacement(self._foothold, box)
+        if stride < _STEP + 0.02 * size:
+            return False
+        if time - self._gained > max(_PATIENCE, 2.5 * (time - self._time)):
+            self._origin, self.began, self._gained = self._foothold, self._time, time
+            self.steps, self.distance, self.path = 0, 0.0, 0.0
+        self._foothold, self.stepped = box, time
+        self.path += stride
+        if (distance := _displacement(self._origin, box)) > self.distance + stride / 3:
+            self.steps, self.distance, self._gained = self.steps + 1, distance, time
+        return True
+
+    def stir(self, blob: Blob, moment: Moment) -> bool:
+        """Whether its colours keep changing, by more than those of the scene do."""
+        elapsed, self._time = moment.time - self._time, moment.time
+        excess = (blob.changed - 1) / blob.area - 3 * moment.unrest
+        self._stir *= max(0.7, 1 - elapsed / _STIR_MEMORY)
+        if excess <= 0:
+            return False
+        self._stir += min(excess, _STIR_LIMIT)
+        if self._stir < _STIRRING:
+            return False
+        self.stirred += elapsed
+        return True
+
+
+def _displacement(old: Box, new: Box) -> float:
+    """A box that only grows or shrinks on one side has moved by a quarter of that."""
+    left, top, right, bottom = new[0] - old[0], new[1] - old[1], new[2] - old[2], new[3] - old[3]
+    across = overhang(left, right) / 2 + (left + right) / 4
+    return math.hypot(across, overhang(top, bottom) / 2 + (top + bottom) / 4)
