@@ -291,6 +291,7 @@ class Tracker:
                 continue
             track.is_real = track.is_real or self._is_real(track, moment)
             track.sightings.popleft()
+            sighting.track = None  # or the two would wait for the garbage collector
             if track.is_real:
                 found.append(self._report(track, sighting))
             if track.is_over and track.number and not track.sightings:
