@@ -27,12 +27,18 @@ class Odometer:
         self._distance = 0.0
         self._counted = place
         self._since, self._places = time, [place]
+        self._recent = place, place
+        self._shake = 0.0  # how far a place usually is from the middle of its two neighbours
 
     def add(self, time: float, place: Point, side: float) -> None:
+        (x, y), between = self._recent
+        shake = math.dist(between, ((x + place[0]) / 2, (y + place[1]) / 2))
+        self._shake += 0.05 * (min(shake, 0.3 * side) - self._shake)
+        self._recent = between, place
         if time - self._since >= _AVERAGED - 1e-6:
             xs, ys = zip(*self._places, strict=True)
             mean = sum(xs) / len(xs), sum(ys) / len(ys)
-            if math.dist(mean, self._counted) > self._least_move + _JITTER * side:
+            if math.dist(mean, self._counted) > self._least_move + _JITTER * side + self._shake:
                 self._distance += self._ground.distance(self._counted, mean)
                 self._counted = mean
             self._since, self._places = time, []

@@ -1,6 +1,6 @@
 """Floors under each method's accuracy on the public scenes."""
 
-import bgcli
+from bgcli.jobs.run import Settings
 from bgcli.jobs.scoring import find_scenes, mean_measures, score_scene
 
 # On the same scenes: OpenCV 5.1's mean F-measures, and SuBSENSE's for each scene in order.
@@ -19,7 +19,7 @@ SUBSENSE = 0.531, 0.797, 0.914, 0.780, 0.943, 0.545, 0.462, 0.957, 0.796
 def test_no_method_is_worse_than_its_peer(data):
     algos = [*OPENCV, "steady"]
     counts = {
-        scene.name: score_scene(scene, {algo: bgcli.create(algo, device="cpu") for algo in algos})
+        scene.name: {algo: score_scene(scene, Settings(algo=algo, device="cpu")) for algo in algos}
         for scene in find_scenes(data / "scenes")
     }
     floors = {algo: theirs - 0.005 for algo, theirs in OPENCV.items()} | {"steady": 0.89}

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import bgcli
+from bgcli.jobs.run import Settings
 from bgcli.jobs.scoring import Scene, score_scene
 from tests import scenes
 from tests.scenes import YELLOW
@@ -30,7 +31,7 @@ def overlap(mask, box):
 def test_the_sample_clip():
     samples = Path(__file__).parents[2] / "samples"
     scene = Scene("street", samples / "street.mp4", samples / "street-truth.mp4")
-    assert score_scene(scene, {"": bgcli.create()})[""].measures()["f_measure"] > 0.9
+    assert score_scene(scene, Settings()).measures()["f_measure"] > 0.9
 
 
 @pytest.mark.parametrize("gain", [0.6, 1.3, (0.85, 1, 1.2)])

@@ -16,8 +16,9 @@ from bgcli.jobs.batch.inputs import find_inputs
 from bgcli.jobs.batch.ledger import Entry
 from bgcli.jobs.batch.memory import plan_workers
 from bgcli.jobs.batch.owners import FOLDER
-from bgcli.jobs.batch.plan import Task, check_clashes, parse_shard, plan
+from bgcli.jobs.batch.plan import Task, check_clashes, joined_tables, parse_shard, plan
 from bgcli.jobs.batch.pool import run_locally
+from bgcli.jobs.batch.tables import JoinedTable
 from bgcli.jobs.batch.work import Outcome
 from bgcli.jobs.run import Settings
 from bgcli.jobs.run.job import files_read
@@ -76,7 +77,11 @@ def run_batch(
     inputs = find_inputs(names, out_dir)
     others = [item for item in inputs if item.passed_over][index::count]
     tasks = plan([item for item in inputs if not item.passed_over], settings, out_dir)
-    check_clashes(tasks, report_path)
+    joined = {option: out_dir / name for option, name in joined_tables(settings).items()}
+    if shard:
+        part = f"-{index + 1}-of-{count}"
+        joined = {option: path.with_stem(path.stem + part) for option, path in joined.items()}
+    check_clashes(tasks, report_path, joined.values())
     if not (settings.overwrite or _may_hold_report(report_path)):
         raise UsageError(
             f"{report_path} is not a batch's report; give --report another name, or add --overwrite"
@@ -88,6 +93,7 @@ def run_batch(
         (out_dir / FOLDER).mkdir(parents=True, exist_ok=True)
     with Outputs([name for name in names if name != "-"]) as outputs:
         table = RecordWriter(outputs, report_path, REPORT_COLUMNS, option="--report")
+        tables = [JoinedTable(outputs, *each, settings.overwrite) for each in joined.items()]
         outcomes = _earlier_outcomes(tasks)
         skipped = set(outcomes)
         left = [number for number in range(len(tasks)) if number not in skipped]
@@ -102,6 +108,8 @@ def run_batch(
         for number, task in enumerate(tasks):
             action = "skipped" if number in skipped else "processed"
             table.write([_row(task.name, outcomes[number], action)])
+        for each in tables:
+            each.write([task for n, task in enumerate(tasks) if outcomes[n].status != "failed"])
         for item in others:
             table.write([_row(str(item.path), Outcome("ignored", item.passed_over), "passed over")])
     statuses = Counter(outcome.status for outcome in outcomes.values())

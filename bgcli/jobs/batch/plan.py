@@ -2,15 +2,17 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from bgcli.errors import UsageError
 from bgcli.jobs.batch.inputs import Input
+from bgcli.jobs.batch.owners import note_path
 from bgcli.jobs.run import Settings
 from bgcli.jobs.run.places import split_name
+from bgcli.jobs.run.settings import TABLES
 from bgcli.media import is_image
 from bgcli.options import flag
 
@@ -42,15 +44,26 @@ def plan(inputs: Sequence[Input], settings: Settings, out_dir: Path) -> list[Tas
                 f"{flag(option)} {pattern} is not inside --out-dir; "
                 "give a name pattern such as '{stem}.csv'"
             )
-    tasks = []
+    tasks, joined = [], joined_tables(settings)
     for item in inputs:
         source = Path(os.path.abspath(item.path))  # noqa: PTH100  (a link keeps its own name)
         outputs = {
             option: f"{out_dir / item.folder}/{_fill(pattern, source)}"
             for option, pattern in patterns.items()
         }
+        for option, name in joined.items():
+            outputs[option] = str(note_path(out_dir, source, f"{option}{Path(name).suffix}"))
         tasks.append(Task(str(item.path), source, outputs, out_dir, settings))
     return tasks
+
+
+def joined_tables(settings: Settings) -> dict[str, str]:
+    """A table whose name has no field is one for the whole batch."""
+    return {
+        option: name
+        for option, name in settings.outputs.items()
+        if option in TABLES and not (_FIELD.search(name) or is_image(name))
+    }
 
 
 def _fill(pattern: str, source: Path) -> str:
@@ -80,10 +93,11 @@ def _with_absolute_paths(settings: Settings) -> Settings:
     return settings.changed(config=None, **changes)
 
 
-def check_clashes(tasks: Sequence[Task], report: Path) -> None:
+def check_clashes(tasks: Sequence[Task], report: Path, tables: Iterable[Path] = ()) -> None:
     """Refuse an output that is another file's output, the report, or any input."""
     owners = {os.path.realpath(task.source): f"the input {task.name}" for task in tasks}
     owners.setdefault(os.path.realpath(report), "the report")
+    owners |= {os.path.realpath(table): "a table of all the files" for table in tables}
     for task in tasks:
         for option, name in task.outputs.items():
             if owner := owners.get(target := os.path.realpath(name)):

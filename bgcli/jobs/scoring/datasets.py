@@ -5,13 +5,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from bgcli.errors import BgcliError
+from bgcli.jobs.run import Settings
 from bgcli.jobs.scoring.counts import MEASURES, Counts
 from bgcli.jobs.scoring.pairs import child, with_truth
-from bgcli.media import open_video
-from bgcli.models import Subtractor
+from bgcli.jobs.scoring.runs import masks_from
 
 DEEPEST = 3
 
@@ -50,18 +48,12 @@ def _scenes_in(folder: Path, dataset: Path, depth: int) -> Iterator[Scene]:
                 yield from _scenes_in(path, dataset, depth - 1)
 
 
-def score_scene(scene: Scene, models: Mapping[str, Subtractor]) -> dict[str, Counts]:
-    """Run fresh models over one decoding of a scene."""
-    counts = {name: Counts() for name in models}
-    with open_video(scene.source) as video:
-        results = (
-            masks
-            for batch in video.batches()
-            for masks in np.stack([model.apply_batch(batch.frames) for model in models.values()], 1)
-        )
-        for masks, truth in with_truth(video, results, scene.truth):
-            for count, mask in zip(counts.values(), masks, strict=True):
-                count.add(mask, truth)
+def score_scene(scene: Scene, settings: Settings) -> Counts:
+    """The masks that `bgcli run` makes with these settings."""
+    counts = Counts()
+    with masks_from(scene.source, settings) as (video, masks):
+        for mask, truth in with_truth(video, masks, scene.truth):
+            counts.add(mask, truth)
     return counts
 
 

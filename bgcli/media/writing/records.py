@@ -25,6 +25,10 @@ def check_records_name(name: Name, option: str) -> None:
         raise UsageError(f"{option} cannot be written as {name}; use .csv or .jsonl, or -")
 
 
+def holds_json(name: Name) -> bool:
+    return Path(name).suffix.lower() in _JSON_SUFFIXES
+
+
 def spreadsheet_text(value: object) -> object:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS):
@@ -51,7 +55,7 @@ class RecordWriter:
         if columns:
             check_records_name(name, option)
         self._outputs, self._name, self._columns = outputs, name, columns or ()
-        self._json = bool(columns) and Path(name).suffix.lower() in _JSON_SUFFIXES
+        self._json = bool(columns) and holds_json(name)
         self._path: Path | None = None
         self._file: TextIO = sys.stdout
         self._live, self._begun = live, False
