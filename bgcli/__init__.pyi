@@ -217,6 +217,7 @@ class _Settings(TypedDict, total=False):
     ground: str | os.PathLike[str] | collections.abc.Sequence[typing.Any] | None
     interval: float | str | None
     clock: str | datetime.datetime | None
+    decoder: Literal['software', 'cuda'] | None
     drop: bool | None
     retry: float | str | None
     scale: float | None

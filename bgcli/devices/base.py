@@ -86,8 +86,11 @@ class Device(ABC):
         """
         return [self.upload(array) for array in arrays]
 
-    def fetch(self, arrays: Sequence[DeviceArray]) -> list[NDArray[Any]]:
-        """`download` several arrays with one wait, into memory that is not to be kept for long."""
+    def fetch(self, arrays: Sequence[DeviceArray], *, wait: bool = True) -> list[NDArray[Any]]:
+        """`download` several arrays at once, into memory that is not to be kept for long.
+
+        Without `wait` they are filled only by the time that a later `fetch` has waited.
+        """
         return [self.download(array) for array in arrays]
 
     def borrow_rows(self, picture: Any) -> DeviceArray:

@@ -124,9 +124,9 @@ class CudaDevice(Device):
     def _upload_stream(self) -> Any:
         return self.xp.cuda.Stream(non_blocking=True)
 
-    def fetch(self, arrays: Sequence[DeviceArray]) -> list[NDArray[Any]]:
+    def fetch(self, arrays: Sequence[DeviceArray], *, wait: bool = True) -> list[NDArray[Any]]:
         with self.current():
-            return fetch(self.xp, arrays)
+            return fetch(self.xp, arrays, wait)
 
     def borrow_rows(self, picture: Any) -> DeviceArray:
         # Without a stream, since FFmpeg works on the default one, as the kernels of a run do.

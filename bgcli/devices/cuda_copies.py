@@ -38,11 +38,12 @@ def send(cupy: Any, stream: Any, arrays: Sequence[NDArray[Any]]) -> list[DeviceA
     return cut(on_card)
 
 
-def fetch(cupy: Any, arrays: Sequence[DeviceArray]) -> list[NDArray[Any]]:
+def fetch(cupy: Any, arrays: Sequence[DeviceArray], wait: bool) -> list[NDArray[Any]]:
     fetched = [
         array.get(out=_pinned(cupy, array.shape, array.dtype), blocking=False) for array in arrays
     ]
-    cupy.cuda.get_current_stream().synchronize()
+    if wait:
+        cupy.cuda.get_current_stream().synchronize()
     return fetched
 
 

@@ -251,7 +251,7 @@ class Subtractor(ABC):
 
     def _as_pixels(self, frames: Frames) -> DeviceArray:
         if not isinstance(frames, YuvFrames):
-            return frames.reshape(len(frames), *self.shape)
+            return frames
         shape = len(frames), *self.shape[:2], 3
         pixels = frames.to_bgr(self.device, self._scratch("pixels", shape, np.uint8))
         return self.device.upload(pixels[..., : self.shape.channels])

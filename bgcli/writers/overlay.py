@@ -1,14 +1,15 @@
 """The source with what was found drawn on it."""
 
 from collections import Counter, deque
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
 from bgcli.devices import Device
-from bgcli.image.drawing import draw_box, draw_caption, draw_path, draw_points, outline_of
+from bgcli.image.drawing import Canvas, draw_box, draw_caption, draw_path, draw_points, outline_of
+from bgcli.image.yuv import YuvPicture, matrix_for, yuv_of
 from bgcli.kernels.image import painting
-from bgcli.media import Outputs, Pixels, VideoInfo, VideoWriter, format_time
+from bgcli.media import Outputs, Pixels, Planes, Times, VideoInfo, VideoWriter, format_time
 from bgcli.tracking.analyser import Report
 from bgcli.tracking.objects import TrackedFrame
 from bgcli.tracking.places import Places
@@ -39,6 +40,7 @@ class Overlay(Writer):
     ) -> None:
         self._video = VideoWriter(outputs, name, info, "colour", option="--overlay")
         self._cpu, self._draw, self._shows_tracks = cpu, draw, shows_tracks
+        self._keeps_planes = self._video.takes_planes and not info.selection.grey
         self._annotator = Annotator(info, draw, places)
         self._waiting: deque[Analysis] = deque()
         self._frames: list[TrackedFrame] = []
@@ -58,10 +60,32 @@ class Overlay(Writer):
 
     def _paint(self, found: Analysis, frames: Sequence[TrackedFrame]) -> None:
         masks = found.masks if "mask" in self._draw else np.zeros_like(found.masks)
-        pictures = paint(self._cpu, painting.tint, found.batch.frames, masks, 3)
-        for index, (picture, time) in enumerate(zip(pictures, found.batch.times, strict=True)):
-            self._annotator.draw(picture, time, frames[index] if frames else None)
-        self._video.write(pictures, found.batch.times)
+        planes, times = found.batch.planes, found.batch.times
+        if planes and self._keeps_planes and all(each.is_on_host for each in planes):
+            colours = planes[0].matrix, planes[0].full_range
+            packed = np.empty((len(masks), masks.shape[1] * 3 // 2, masks.shape[2]), np.uint8)
+            canvases = [YuvPicture(each, matrix_for(*colours)) for each in packed]
+            for decoded, mask, canvas in zip(planes, masks, canvases, strict=True):
+                self._tint(decoded, mask, canvas)
+            self._annotate(canvases, times, frames)
+            self._video.write_planes(packed, times, *colours)
+        else:
+            pictures = paint(self._cpu, painting.tint, found.batch.frames, masks, 3)
+            self._annotate(pictures, times, frames)
+            self._video.write(pictures, times)
+
+    def _tint(self, planes: Planes, mask: Pixels, canvas: YuvPicture) -> None:
+        tints = (
+            yuv_of(each, canvas.matrix) for each in (painting.FOREGROUND_TINT, painting.SHADOW_TINT)
+        )
+        for plane, target, *rest in zip(planes[:3], canvas.planes, *tints, (1, 2, 2), strict=True):
+            self._cpu.launch(painting.tint_plane, target.shape, plane, mask, target, *rest)
+
+    def _annotate(
+        self, canvases: Iterable[Canvas], times: Times, frames: Sequence[TrackedFrame]
+    ) -> None:
+        for index, (canvas, time) in enumerate(zip(canvases, times, strict=True)):
+            self._annotator.draw(canvas, time, frames[index] if frames else None)
 
 
 class Annotator:
@@ -75,16 +99,16 @@ class Annotator:
         self._trails: dict[int, deque[tuple[float, float, float]]] = {}
         self._counts = Counter[tuple[str, str]]()
 
-    def draw(self, picture: Pixels, time: float, frame: TrackedFrame | None) -> None:
+    def draw(self, picture: Canvas, time: float, frame: TrackedFrame | None) -> None:
         if frame:
             self._counts.update((each.line, each.direction) for each in frame.crossings)
         self._draw_places(picture)
         if frame and {"boxes", "tracks"} & set(self._draw):
             self._draw_objects(picture, frame)
         if "time" in self._draw:
-            draw_caption(picture, 0, len(picture), format_time(time), _WHITE)
+            draw_caption(picture, 0, picture.shape[0], format_time(time), _WHITE)
 
-    def _draw_places(self, picture: Pixels) -> None:
+    def _draw_places(self, picture: Canvas) -> None:
         for outline in self._regions:
             draw_points(picture, outline, _REGION)
         for name, outline in self._zones.items():
@@ -97,7 +121,7 @@ class Annotator:
             counts = ", ".join(f"{way} {self._counts[line.name, way]}" for way in line.directions)
             draw_caption(picture, int(ends[0, 0]), int(ends[0, 1]), f"{line.name}: {counts}", _LINE)
 
-    def _draw_objects(self, picture: Pixels, frame: TrackedFrame) -> None:
+    def _draw_objects(self, picture: Canvas, frame: TrackedFrame) -> None:
         oldest, (across, down) = frame.time - _TRAIL, self._shrink.tolist()
         self._trails = {n: trail for n, trail in self._trails.items() if trail[-1][0] > oldest}
         for thing in sorted(frame.objects, key=lambda thing: thing.area)[-_MOST_DRAWN:]:

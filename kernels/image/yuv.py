@@ -24,8 +24,15 @@ class Matrix(NamedTuple):
     luma: int
     u_to_blue: int
     u_to_green: int
+    u_to_red: int
+    v_to_blue: int
     v_to_green: int
     v_to_red: int
+
+
+def chroma_weights(matrix: Matrix) -> Registers:
+    """Those of U and V, for each of blue, green and red."""
+    return tuple(zip(matrix[2:5], matrix[5:], strict=True))
 
 
 def chromas_at(planes: Planes, y: Number, x: Number) -> Registers:
@@ -36,8 +43,7 @@ def chromas_at(planes: Planes, y: Number, x: Number) -> Registers:
 def bgr_of(luma: Number, u: Number, v: Number, matrix: Matrix) -> Registers:
     """From floats to floats."""
     light, u, v = (luma - f32(matrix.black)) * f32(matrix.luma), u - 128.0, v - 128.0
-    green = u * f32(matrix.u_to_green) + v * f32(matrix.v_to_green)
-    tints = u * f32(matrix.u_to_blue), green, v * f32(matrix.v_to_red)
+    tints = (u * f32(of_u) + v * f32(of_v) for of_u, of_v in chroma_weights(matrix))
     return tuple(clamp((light + tint) * (1 / UNIT), 0.0, 255.0) for tint in tints)
 
 
@@ -52,8 +58,7 @@ def planes_to_bgr(y: int, x: int, planes: Planes, matrix: Matrix, pairs: Pixels)
     Two pixels side by side share their chromas, so `pairs` is (H, W/2, 6).
     """
     u, v = (i16(each) - 128 for each in chromas_at(planes, y >> 1, x))
-    green = weigh(u, matrix.u_to_green) + weigh(v, matrix.v_to_green)
-    tints = weigh(u, matrix.u_to_blue), green, weigh(v, matrix.v_to_red)
+    tints = tuple(weigh(u, of_u) + weigh(v, of_v) for of_u, of_v in chroma_weights(matrix))
     lumas = tuple(i16(planes.luma[y, 2 * x + side]) - i16(matrix.black) for side in range(2))
     for side, luma in enumerate(lumas):
         light = weigh(luma, matrix.luma)

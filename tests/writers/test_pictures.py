@@ -74,3 +74,14 @@ def test_objects_get_the_classifiers_labels(tmp_path, monkeypatch):
     bgcli.run(clip("short.mp4"), algo="mog2", learning_rate=0, classify="model.npz", **outputs)
     labels = [row["label"] for row in rows(tmp_path / "o.csv")]
     assert (labels[0], labels[-1]) == ("part", "'=whole")
+
+
+def test_an_overlay_from_planes_looks_like_one_from_frames(tmp_path):
+    options = {"working_size": 70, "draw": "mask,boxes,tracks,time", "start": 4.8, "end": 6.4}
+    for name in "o.mp4", "frames/":
+        bgcli.run(clip("box.mp4"), overlay=f"{tmp_path}/{name}", **options)
+    painted = decode(tmp_path / "o.mp4", "bgr24")[1][-1].astype(int)
+    expected = read_image(max(tmp_path.glob("frames/*.png"))).astype(int)
+    changed = np.abs(expected - decode(clip("box.mp4"), "bgr24")[1][159]).max(axis=2) > 40
+    assert changed.sum() > 400
+    assert np.median(np.abs(painted - expected)[changed]) < 15

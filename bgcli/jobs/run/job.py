@@ -1,16 +1,20 @@
 """One run, from its input to its finished outputs."""
 
+from collections import deque
 from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from bgcli.image.blobs import FrameBlobs
 from bgcli.jobs.run.places import split_name
 from bgcli.jobs.run.segmenter import Segmenter
 from bgcli.jobs.run.settings import Settings
 from bgcli.jobs.run.wiring import Wiring, check_names
-from bgcli.jobs.runner import Job, Progress
+from bgcli.jobs.runner import Job, Progress, log
 from bgcli.media import Batch, Source, is_image
-from bgcli.writers.base import Writer
+from bgcli.writers.base import Analysis, Writer
 
 
 @dataclass(frozen=True)
@@ -57,12 +61,16 @@ class RunJob(Job[Settings, None, Result]):
 
     def check(self) -> None:
         check_names(self.settings, is_watched=self.watcher is not None)
+        if self.settings.decoder == "cuda" and self.device.name == "cpu":
+            log.warning("--decoder cuda needs a card, so frames are decoded in software")
+            self.settings = self.settings.changed(decoder="software")
         self.segmenter = Segmenter(self.settings, self.device)
 
     def reading(self) -> dict[str, Any]:
         names = ("grey", "step", "fps", "max_size", "drop", "retry")
         own = {name: getattr(self.settings, name) for name in names}
-        return super().reading() | own | {"value_range": self.settings.range}
+        card = self.device if self.settings.decoder == "cuda" else None
+        return super().reading() | own | {"value_range": self.settings.range, "card": card}
 
     def start(self) -> None:
         outputs = self.open_outputs([*files_read(self.settings), self.settings.config_file])
@@ -70,15 +78,32 @@ class RunJob(Job[Settings, None, Result]):
         self.wiring = Wiring(self.settings, self.video, outputs, self.segmenter.model, self.watcher)
         self.segmenter.prepare(self.video.info)
         self.wiring.prepare(self.video.info)
+        self.device.synchronize()  # the model's thread may have another stream than the caller's
+        self._model_thread = self.resources.enter_context(ThreadPoolExecutor(1, "bgcli-model"))
+        self._coming: deque[Future[tuple[Analysis, list[FrameBlobs]]]] = deque()
 
     def batches(self) -> Iterable[Batch]:
-        return self.video.batches(1 if self.wiring.frame_by_frame else self.settings.batch)
+        size = 1 if self.wiring.frame_by_frame else self.settings.batch
+        return self.video.batches(size, planes=self.segmenter.wants_planes(self.video.info))
 
     def process(self, batch: Batch) -> None:
-        segmented = self.segmenter.apply(batch)
-        self.wiring.write(batch, segmented, self.wiring.describe(batch, segmented))
+        """The model works on this batch while the one before is tracked and written.
+
+        A live source's results should not wait for its next frames, and a video of the background
+        needs the model as each frame left it.
+        """
+        frames = self.segmenter.upload(batch)
+        work = partial(self.segmenter.apply, batch, frames, self.wiring.describe)
+        if self.video.info.live or self.wiring.frame_by_frame:
+            self.wiring.write(*work())
+            return
+        self._coming.append(self._model_thread.submit(work))
+        if len(self._coming) > 1:
+            self.wiring.write(*self._coming.popleft().result())
 
     def finish(self) -> None:
+        while self._coming:
+            self.wiring.write(*self._coming.popleft().result())
         self.wiring.finish()
 
     def result(self) -> Result:

@@ -1,35 +1,31 @@
 """From frames to masks: the model, with everything that the settings put around it."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from bgcli.devices import Device
+from bgcli.devices import Device, DeviceArray
 from bgcli.errors import UsageError
+from bgcli.image.blobs import FrameBlobs
 from bgcli.image.cleanup import CleanUp, MaskFilters
 from bgcli.image.yuv import YuvFrames, converts_as_ffmpeg, matrix_for
 from bgcli.jobs.run.roi import watched_pixels
 from bgcli.jobs.run.settings import Settings
 from bgcli.kernels.image.yuv import Planes
-from bgcli.media import Batch, Pixels, Times, VideoInfo, read_image, resize
+from bgcli.media import Batch, Pixels, VideoInfo, read_image, resize
 from bgcli.models import DEFAULT_METHOD, create, load
 from bgcli.models.segmentation import Frames, Segmentation
+from bgcli.writers.base import Analysis
+
+Describe = Callable[[Batch, Segmentation], list[FrameBlobs]]
 
 _WORTH_CONVERTING = 1280 * 720  # pixels; below this the launch costs what it saves
 _WRONG_PLATE = 0.5  # of the first frame
 
 log = logging.getLogger("bgcli")
-
-
-class Segmented(NamedTuple):
-    cells: Segmentation
-    """On the device, and only until the next batch."""
-    masks: Pixels | None
-    """At the frames' size, if an output shows them."""
-    shares: Times
-    """For each frame, the part of the watched region that is foreground."""
 
 
 class Segmenter:
@@ -83,35 +79,54 @@ class Segmenter:
             self._watched = self._device.upload(cells), self._device.upload(watched)
             self._area = int(np.count_nonzero(cells))
 
-    @property
-    def wants_planes(self) -> bool:
+    def wants_planes(self, info: VideoInfo) -> bool:
         """Planes are half the bytes, and a kernel converts them sooner than the reader does."""
-        _, width, channels = self.model.shape
-        is_large = self.model.shape.pixels >= _WORTH_CONVERTING
+        _, width, channels = shape = self.model.shape
+        as_stored = bool(info.header and info.header.pixel_format in ("yuv420p", "yuvj420p"))
+        as_stored &= channels == 3 and not info.selection.shrinks(info.width, info.height)
+        is_worth_it = self._device.name != "cpu" or shape.pixels >= _WORTH_CONVERTING
         return self.model.takes_planes() or (
-            is_large and channels == 3 and converts_as_ffmpeg(width)
+            as_stored and is_worth_it and converts_as_ffmpeg(width)
         )
 
-    def apply(self, batch: Batch) -> Segmented:
-        device = self._device
-        with device.current():
-            cells, shares = self._segment(self._upload(batch), batch)
-            if self._plate_unchecked:
-                self._check_plate(device.download(cells.labels[0]))
-            masks = device.download(cells.masks) if self.with_masks else None
-        return Segmented(cells, masks, shares)
-
-    def _upload(self, batch: Batch) -> Frames:
-        upload = self._device.upload
-        if not (decoded := getattr(batch, "planes", None)):
-            return upload(batch.frames)
+    def upload(self, batch: Batch) -> Frames:
+        """It may run beside `apply` of the batch before."""
+        decoded = batch.planes
+        if not decoded or (
+            any(each.interlaced for each in decoded) and not self.model.takes_planes()
+        ):
+            return self._device.send([batch.frames.reshape(-1, *self.model.shape)])[0]
+        on_host = [array for each in decoded if each.is_on_host for array in each[:3]]
+        sent = iter(self._device.send(on_host) if on_host else ())
+        planes = [
+            Planes(next(sent), next(sent), next(sent), 1)
+            if each.is_on_host
+            else Planes(*each[:3], 2)
+            for each in decoded
+        ]
         matrix = matrix_for(decoded[0].matrix, decoded[0].full_range, grey=self._settings.grey)
-        planes = [Planes(upload(each.luma), upload(each.u), upload(each.v), 1) for each in decoded]
         return YuvFrames(planes, matrix, *self.model.shape[:2])
 
-    def _segment(self, frames: Frames, batch: Batch) -> tuple[Segmentation, Times]:
-        cells, shares = self._segment_watched(frames)
-        limit = self._settings.reset_above or 1
+    def apply(
+        self, batch: Batch, frames: Frames, describe: Describe | None
+    ) -> tuple[Analysis, list[FrameBlobs]]:
+        """All the work on the device, usually with one wait. The results are on the host."""
+        device = self._device
+        with device.current():
+            cells, counts = self._segment(frames, batch)
+            if self._plate_unchecked:
+                self._check_plate(device.download(cells.labels[0]))
+            wanted = [counts, cells.masks] if self.with_masks else [counts]
+            counts, *masks = device.fetch(wanted, wait=describe is None)
+            blobs = describe(batch, cells) if describe else []
+        return Analysis(batch, masks[0] if masks else None, counts / self._area), blobs
+
+    def _segment(self, frames: Frames, batch: Batch) -> tuple[Segmentation, DeviceArray]:
+        """With each frame's count of foreground cells."""
+        cells, counts = self._segment_watched(frames)
+        if (limit := self._settings.reset_above) is None:
+            return cells, counts
+        shares = self._device.download(counts) / self._area
         for index in range(len(frames)):
             if shares[index] > limit:
                 # A reset forgets the later frames too, so the batch size cannot show.
@@ -119,19 +134,19 @@ class Segmenter:
                 cells, later = cells.copy(), slice(index + 1, None)
                 self.model.start_from(batch.frames[index])
                 if index + 1 < len(frames):
-                    again, shares[later] = self._segment_watched(frames[later])
+                    again, counts[later] = self._segment_watched(frames[later])
                     cells.fill(later, again)
-        return cells, shares
+                    shares = self._device.download(counts) / self._area
+        return cells, counts
 
-    def _segment_watched(self, frames: Frames) -> tuple[Segmentation, Times]:
+    def _segment_watched(self, frames: Frames) -> tuple[Segmentation, DeviceArray]:
         rate = self._settings.learning_rate
         cells = self.model.segment(frames, rate, with_masks=self.with_masks)
         if self._watched is not None:
             self._filters.restrict(cells.labels, self._watched[0])
             if cells.factor > 1 and self.with_masks:
                 self._filters.restrict(cells.masks, self._watched[1])
-        counts = self._filters.count_foreground(cells.labels)
-        return cells, self._device.download(counts) / self._area
+        return cells, self._filters.count_foreground(cells.labels)
 
     def _check_plate(self, mask: Pixels) -> None:
         self._plate_unchecked = False

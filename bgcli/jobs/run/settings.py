@@ -149,6 +149,11 @@ class Settings(JobOptions, ConfigOptions):
         read=clock,
         metavar="TIME",
     )
+    decoder: str = option(
+        "software",
+        "cuda decodes files on the card. It spares the CPU, but may pass over damage.",
+        choices=("software", "cuda"),
+    )
 
     # Live sources
     drop: bool = option(True, "Skip frames of a live source to keep up with it.")

@@ -10,10 +10,9 @@ from bgcli.errors import UsageError
 from bgcli.image.blobs import FrameBlobs
 from bgcli.jobs.run.analysis import BlobDescriber, new_analyser
 from bgcli.jobs.run.places import check_places, places_for
-from bgcli.jobs.run.segmenter import Segmented
+from bgcli.jobs.run.segmenter import Describe
 from bgcli.jobs.run.settings import TABLES, Settings
 from bgcli.media import (
-    Batch,
     Outputs,
     Video,
     VideoInfo,
@@ -78,7 +77,7 @@ class Wiring:
         self._writers = self._picture_writers(video, outputs) + self._table_writers(video, outputs)
         self._writers += filter(None, [watcher])
         self.analyser: Analyser | None = None
-        self._describer: BlobDescriber | None = None
+        self.describe: Describe | None = None
         self._finds_events = settings.needs_events or watcher is not None
         self.track_count = 0 if settings.needs_tracks or watcher else None
         self.event_count = 0 if self._finds_events else None
@@ -87,7 +86,7 @@ class Wiring:
         """The model now knows its size."""
         if self.track_count is not None:
             settings, factor = self._settings, self._model.cell_size()
-            self._describer = BlobDescriber(settings, self._model, info.name)
+            self.describe = BlobDescriber(settings, self._model, info.name).describe
             self.analyser = new_analyser(
                 settings, info, factor, self._places, events=self._finds_events
             )
@@ -132,16 +131,11 @@ class Wiring:
             writers.append(Clips(outputs, Path(settings.clips), video, settings.clip_codec))
         return writers
 
-    def describe(self, batch: Batch, segmented: Segmented) -> list[FrameBlobs]:
-        """The last of the work on the model's device. `write` needs nothing more from there."""
-        return self._describer.describe(batch, segmented.cells) if self._describer else []
-
-    def write(self, batch: Batch, segmented: Segmented, blobs: list[FrameBlobs]) -> None:
-        found = Analysis(batch, segmented.masks, segmented.shares)
+    def write(self, found: Analysis, blobs: list[FrameBlobs]) -> None:
         for writer in self._writers:
             writer.write(found)
         if self.analyser:
-            stamps = batch.numbers.tolist(), batch.times.tolist(), found.shares.tolist()
+            stamps = found.batch.numbers.tolist(), found.batch.times.tolist(), found.shares.tolist()
             self._record(self.analyser.add(zip(*stamps, blobs, strict=True)))
 
     def interrupt(self) -> None:

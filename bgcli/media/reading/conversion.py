@@ -169,7 +169,8 @@ class Converter:
             v = u
         else:
             luma, u, v = (rows_of(p) for p in frame.planes)
-        return Planes(luma, u, v, self._colours[0] or "bt601", self._colours[1])
+        matrix, full_range = self._colours
+        return Planes(luma, u, v, matrix or "bt601", full_range, frame.interlaced_frame)
 
     def fill(self, pixels: Pixels, frame: VideoFrame) -> None:
         """Convert a prepared frame. At its own size, bicubic chroma is what OpenCV makes."""

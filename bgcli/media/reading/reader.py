@@ -39,6 +39,11 @@ class Planes(NamedTuple):
     v: Pixels
     matrix: Matrix
     full_range: bool
+    interlaced: bool = False
+
+    @property
+    def is_on_host(self) -> bool:
+        return isinstance(self.luma, np.ndarray)
 
 
 class Batch:

@@ -19,4 +19,8 @@ def paint(device):
         pictures = device.empty((*masks.shape, made), np.uint8)
         device.launch(kernel, masks.shape, frames, masks, pictures)
         results.append(device.download(pictures))
+    for step, grid in (1, (5, 71)), (2, (2, 35)):
+        plane, target = frames[0, ..., 0], device.empty(grid, np.uint8)
+        device.launch(painting.tint_plane, grid, plane, masks[0], target, 200, 30, step)
+        results.append(device.download(target))
     return results
