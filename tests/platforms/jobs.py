@@ -56,8 +56,9 @@ def command(*arguments, status=0, **options):
 
 def every_output():
     flags = [f"--{option}={name}" for option, name in EVERY_OUTPUT.items()]
+    flags += "--draw=mask,boxes,time", "--json", "--overwrite"
     for _ in range(2):  # the second replaces what the first wrote
-        result = json.loads(command("run", CLIP, *flags, "--draw=mask,boxes,time", "--json"))
+        result = json.loads(command("run", CLIP, *flags))
         assert result["frames"] == 75 and result["events"] and result["tracks"], result
     for name in ("overlay.mp4", "cutout.mkv", "background.png", "clips/event-0001.mp4"):
         assert len(pictures(name)), name
