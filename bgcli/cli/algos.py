@@ -1,9 +1,7 @@
 from typing import Annotated
 
-import typer
-
 from bgcli.cli.console import print_json, print_table
-from bgcli.cli.options import JsonOption, command, new_app
+from bgcli.cli.options import Argument, JsonOption, command, new_app
 from bgcli.models import DEFAULT_METHOD, METHODS, method_named
 from bgcli.models.reference import (
     PARAMETER_COLUMNS,
@@ -24,7 +22,7 @@ class AlgosOptions(JsonOption):
 
 @command(app)
 def algos(
-    name: Annotated[str | None, typer.Argument(metavar="NAME", help="A method.")] = None,
+    name: Annotated[str | None, Argument("NAME", "A method.")] = None,
     *,
     options: AlgosOptions,
 ) -> None:

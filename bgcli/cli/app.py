@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-import typer
+import click
 
 from bgcli import __version__
 from bgcli.cli.console import complain, show_messages
@@ -19,7 +19,7 @@ from bgcli.options import suggest
 
 BROKEN_PIPE = 141  # as a shell reports SIGPIPE
 
-# Each is a module of bgcli.cli with a Typer called `app`, imported only when it is used.
+# Each is a module of bgcli.cli with a Click group called `app`, imported only when it is used.
 COMMANDS = {
     "run": "Find what moves in a video: masks, objects, events and clips.",
     "batch": "Do the same for many files, each by itself.",
@@ -38,6 +38,9 @@ def main() -> NoReturn:
     # Nothing here uses much linear algebra, and OpenBLAS's idle threads spin for a while.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # there is nothing to clean up yet
+    if os.name == "nt":  # its pipes and files would get a code page that lacks most letters
+        for stream in (sys.stdout, sys.stderr):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     gc.disable()  # importing makes many objects and little garbage
     for name in COMMANDS.keys() & sys.argv[1:2]:
         import_module(f"bgcli.cli.{name}")
@@ -82,15 +85,16 @@ def _dispatch(arguments: list[str]) -> int:
         return 0
     if name not in COMMANDS:
         raise UsageError(f"{name!r} is not a command; {suggest(name, COMMANDS)}")
-    command = typer.main.get_command(import_module(f"bgcli.cli.{name}").app)
+    app = import_module(f"bgcli.cli.{name}").app
+    command = app.commands.get(name, app)
     try:
         with command.make_context(
             f"bgcli {name}", arguments[1:], help_option_names=["--help", "-h"]
         ) as context:
             command.invoke(context)
-    except typer.Exit as end:
+    except click.exceptions.Exit as end:
         return end.exit_code
-    except typer.TyperException as error:
+    except click.ClickException as error:
         path = getattr(getattr(error, "ctx", None), "command_path", f"bgcli {name}")
         raise UsageError(f"{error.format_message().rstrip('.')}; see `{path} --help`") from None
     return 0

@@ -1,10 +1,8 @@
 from dataclasses import asdict
 from typing import Annotated
 
-import typer
-
 from bgcli.cli.console import exit_if_damaged, log, print_json
-from bgcli.cli.options import Console, command, new_app
+from bgcli.cli.options import Argument, Console, command, new_app
 from bgcli.jobs.batch import BatchOptions, run_batch
 from bgcli.jobs.run import Settings
 
@@ -15,7 +13,7 @@ _NAMED = 5  # files in the last line; the report has them all
 
 @command(app)
 def batch(
-    inputs: Annotated[list[str], typer.Argument(metavar="INPUT", hidden=True)],
+    inputs: Annotated[list[str], Argument("INPUT")],
     options: BatchOptions,
     settings: Settings,
     console: Console,

@@ -1,9 +1,7 @@
 from typing import Annotated
 
-import typer
-
 from bgcli.cli.console import exit_if_damaged, print_json
-from bgcli.cli.options import Console, command, new_app
+from bgcli.cli.options import Argument, Console, command, new_app
 from bgcli.jobs.compare import CompareJob, CompareSettings
 
 app = new_app()
@@ -11,7 +9,7 @@ app = new_app()
 
 @command(app)
 def compare(
-    source: Annotated[str, typer.Argument(metavar="INPUT", help="A video, or a folder of images.")],
+    source: Annotated[str, Argument("INPUT", "A video, or a folder of images.")],
     settings: CompareSettings,
     console: Console,
 ) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import typer
+import click
 
 DAMAGED = 3
 
@@ -62,7 +62,7 @@ def print_table(columns: Sequence[str], rows: Sequence[Sequence[object]], title:
 
 def exit_if_damaged(damaged: object) -> None:
     if damaged:
-        raise typer.Exit(DAMAGED)
+        raise click.exceptions.Exit(DAMAGED)
 
 
 @contextmanager

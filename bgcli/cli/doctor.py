@@ -1,4 +1,4 @@
-import typer
+import click
 
 from bgcli.cli.console import print_json, print_table
 from bgcli.cli.options import JsonOption, command, new_app
@@ -25,4 +25,4 @@ def doctor(console: JsonOption) -> None:
         print_table(["part", "state", "detail", "remedy"], rows)
         print(f"--device auto uses {device.name}: {device.reason}")
     if any(finding.part == "ffmpeg" and finding.remedy for finding in findings):
-        raise typer.Exit(1)
+        raise click.exceptions.Exit(1)

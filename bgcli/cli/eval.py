@@ -3,10 +3,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 from bgcli.cli.console import print_json, print_table
-from bgcli.cli.options import Console, command, new_app
+from bgcli.cli.options import Argument, Console, command, new_app
 from bgcli.errors import UsageError
 from bgcli.jobs.run import Settings
 from bgcli.jobs.scoring import Counts, find_scenes, mean_measures, score_masks, score_scene
@@ -61,8 +59,8 @@ class EvalOptions(ParameterOptions, DeviceOptions):
 
 @command(app, "eval")
 def evaluate(
-    first: Annotated[str, typer.Argument(metavar="FOUND|DATASET", hidden=True)],
-    truth: Annotated[str | None, typer.Argument(metavar="TRUTH", hidden=True)] = None,
+    first: Annotated[str, Argument("FOUND|DATASET")],
+    truth: Annotated[str | None, Argument("TRUTH")] = None,
     *,
     options: EvalOptions,
     console: Console,

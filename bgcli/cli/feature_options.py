@@ -4,10 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from bgcli.cli.console import exit_if_damaged, log, print_json, print_table
-from bgcli.cli.options import Console
+from bgcli.cli.options import Argument, Console
 from bgcli.jobs.settings import ConfigOptions, DeviceOptions, FrameOptions, OutputOptions
 from bgcli.options import REQUIRED, option
 
@@ -18,13 +16,9 @@ if TYPE_CHECKING:
 
 WORST_CONFUSIONS = 10
 
-Source = Annotated[
-    str, typer.Argument(metavar="INPUT", help="An image, a folder of images or a video.")
-]
-ClassFolder = Annotated[
-    str, typer.Argument(metavar="DIR", help="A folder with a subfolder of images for each class.")
-]
-Model = Annotated[str, typer.Argument(metavar="MODEL", help="What `train` saved.")]
+Source = Annotated[str, Argument("INPUT", "An image, a folder of images or a video.")]
+ClassFolder = Annotated[str, Argument("DIR", "A folder with a subfolder of images for each class.")]
+Model = Annotated[str, Argument("MODEL", "What `train` saved.")]
 
 
 class TrainOptions(ConfigOptions, DeviceOptions, OutputOptions):

@@ -1,9 +1,7 @@
 from typing import Annotated
 
-import typer
-
 from bgcli.cli.console import exit_if_damaged, log, print_json
-from bgcli.cli.options import Console, command, new_app
+from bgcli.cli.options import Argument, Console, command, new_app
 from bgcli.errors import UsageError
 from bgcli.jobs.matte.settings import MatteSettings
 
@@ -14,9 +12,7 @@ REPORTED = "frames device width height seconds guessed foreground warnings damag
 
 @command(app)
 def matte(
-    source: Annotated[
-        str, typer.Argument(metavar="INPUT", help="A video, an image or a folder of images.")
-    ],
+    source: Annotated[str, Argument("INPUT", "A video, an image or a folder of images.")],
     settings: MatteSettings,
     console: Console,
 ) -> None:

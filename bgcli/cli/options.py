@@ -1,15 +1,17 @@
 """Turns a function into a command, with a flag for each option that it takes."""
 
+import glob
 import inspect
+import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
-import typer
+import click
 
 from bgcli.cli.console import progress, show_messages
 from bgcli.jobs.settings import CommandOptions
-from bgcli.options import REQUIRED, Option, Options, flag, option
+from bgcli.options import REQUIRED, Option, flag, option
 
 if TYPE_CHECKING:
     from bgcli.media import Outputs
@@ -36,59 +38,80 @@ class Console(JsonOption):
         return Outputs(inputs, json=self.json, **options)
 
 
-def new_app(help: str | None = None) -> typer.Typer:
-    """A command module's `app`. With one command it is that command, and with more a group."""
-    return typer.Typer(help=help, add_completion=False, rich_markup_mode=None)
+class Argument(NamedTuple):
+    """Annotates a command's positional parameter, which is a `str` or a `list[str]`."""
+
+    metavar: str
+    help: str | None = None
 
 
-def command(app: typer.Typer, name: str | None = None) -> Callable[[Command], None]:
-    """The function's parameters are Typer's arguments, and then `Options` classes."""
+def new_app(help: str | None = None) -> click.Group:
+    """A command module's `app`. With one command it stands for that command."""
+    return click.Group(help=help, no_args_is_help=False)
+
+
+def command(app: click.Group, name: str | None = None) -> Callable[[Command], None]:
+    """The function's parameters are arguments, and then `Options` classes."""
 
     def register(function: Command) -> None:
         parameters = inspect.signature(function).parameters.values()
+        arguments = [_argument(each) for each in parameters if get_args(each.annotation)]
         groups = {
-            each.name: each.annotation
-            for each in parameters
-            if inspect.isclass(each.annotation) and issubclass(each.annotation, Options)
+            each.name: each.annotation for each in parameters if not get_args(each.annotation)
         }
-        arguments = [each for each in parameters if each.name not in groups]
         flags = [_flag(each) for group in groups.values() for each in group.declared.values()]
 
-        def call(**given: Any) -> None:
-            show_messages(quiet=bool(given.get("quiet")))
+        def call(**parsed: Any) -> None:
+            show_messages(quiet=bool(parsed.get("quiet")))
+            given = {
+                key: list(x) or None if isinstance(x, tuple) else x for key, x in parsed.items()
+            }
             resolved = {
                 key: group.resolve({each: given.pop(each) for each in group.declared})
                 for key, group in groups.items()
             }
             function(**given, **resolved)
 
-        call.__signature__ = inspect.Signature([*arguments, *flags])  # type: ignore[attr-defined]
-        call.__annotations__ = {each.name: each.annotation for each in (*arguments, *flags)}
-        app.command(name or function.__name__, help=inspect.getdoc(function))(call)
+        title, help = name or function.__name__, inspect.getdoc(function)
+        app.add_command(click.Command(title, callback=call, params=[*arguments, *flags], help=help))
 
     return register
 
 
-def _flag(declared: Option) -> inspect.Parameter:
-    """Typer hands over text, or None where nothing is given; the option checks it."""
-    default, help = declared.default, declared.help
-    spellings, metavar = declared.flags or (flag(declared.name),), None
-    kind: Any = list[str] | None if declared.repeated else str | None
-    if declared.kind is not bool:
-        metavar = declared.metavar or _usual_metavar(declared)
-        if default and default is not REQUIRED and "Default:" not in help:
-            help += f" Default: {','.join(default) if isinstance(default, tuple) else default}."
-    else:
-        kind = bool | None
-        if not declared.flags:
-            spellings = (f"{flag(declared.name)}/{flag(f'no_{declared.name}')}",)
-            help += "" if default is None else f" Default: {'on' if default else 'off'}."
-    details = typer.Option(*spellings, metavar=metavar, help=help, show_default=False)
-    return inspect.Parameter(
-        declared.name,
-        inspect.Parameter.KEYWORD_ONLY,
-        default=inspect.Parameter.empty if default is REQUIRED else None,
-        annotation=Annotated[kind, details],
+def _argument(parameter: inspect.Parameter) -> click.Parameter:
+    kind, (metavar, help) = get_args(parameter.annotation)
+    count, required = -1 if kind == list[str] else 1, parameter.default is parameter.empty
+    shown = (metavar if required else f"[{metavar}]") + "..." * (count < 0)
+    callback = _expand_wildcards if count < 0 and os.name == "nt" else None
+    return click.Argument(
+        [parameter.name], required, help, nargs=count, metavar=shown, callback=callback
+    )
+
+
+def _expand_wildcards(_: object, __: object, names: tuple[str, ...]) -> tuple[str, ...]:
+    """Windows' shells leave * and ? to the program. Square brackets are only letters there."""
+    from bgcli.media.images import natural_order
+
+    matches = (glob.glob(name.replace("[", "[[]")) or [name] for name in names)  # noqa: PTH207
+    return tuple(name for found in matches for name in sorted(found, key=natural_order))
+
+
+def _flag(declared: Option) -> click.Parameter:
+    """Click hands over text, or None where nothing is given; the option checks it."""
+    name, default, help = declared.name, declared.default, declared.help
+    if declared.kind is bool:
+        if not declared.flags and default is not None:
+            help += f" Default: {'on' if default else 'off'}."
+        spellings = declared.flags or (f"{flag(name)}/{flag(f'no_{name}')}",)
+        return click.Option([name, *spellings], is_flag=True, default=None, help=help)
+    if default and default is not REQUIRED and "Default:" not in help:
+        help += f" Default: {','.join(default) if isinstance(default, tuple) else default}."
+    return click.Option(
+        [name, *(declared.flags or [flag(name)])],
+        multiple=declared.repeated,
+        required=default is REQUIRED,
+        metavar=declared.metavar or _usual_metavar(declared),
+        help=help,
     )
 
 

@@ -1,10 +1,8 @@
 from dataclasses import asdict
 from typing import Annotated
 
-import typer
-
 from bgcli.cli.console import exit_if_damaged, log, print_json
-from bgcli.cli.options import Console, command, new_app
+from bgcli.cli.options import Argument, Console, command, new_app
 from bgcli.errors import UsageError
 from bgcli.jobs.run import Result, RunJob, Settings
 
@@ -13,7 +11,7 @@ app = new_app()
 
 @command(app)
 def run(
-    inputs: Annotated[list[str], typer.Argument(metavar="INPUT", hidden=True)],
+    inputs: Annotated[list[str], Argument("INPUT")],
     settings: Settings,
     console: Console,
 ) -> None:

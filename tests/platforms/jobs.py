@@ -16,11 +16,12 @@ import numpy as np
 from imageio_ffmpeg import get_ffmpeg_exe
 
 import bgcli
+from bgcli.compiler.llvm.cache import cache_folder
 from bgcli.models import METHODS
 
 ROOT = Path(__file__).resolve().parents[2]
 BGCLI = [sys.executable, "-m", "bgcli"]
-CLIP = "footage/é 1.mp4"
+CLIP = "footage/é猫 1.mp4"
 EVERY_OUTPUT = {
     "out": "mask.mp4",
     "overlay": "overlay.mp4",
@@ -77,10 +78,13 @@ def every_method():
         masks[name] = bgcli.create(name, device="cpu", **quick).apply_batch(frames)
         assert masks[name].any(), name
     np.savez("methods.npz", **masks)
+    if os.name == "nt":  # a large stack frame calls this, so it has been found
+        assert any(b"__chkstk" in code.read_bytes() for code in cache_folder().iterdir())
 
 
 def batch():
-    line = "batch", "footage", "--out-dir=batch", "--out={stem}.mkv", "--events={stem}.csv"
+    inputs = ["footage/*.m*"] if os.name == "nt" else ["footage"]  # bgcli expands it there
+    line = "batch", *inputs, "--out-dir=batch", "--out={stem}.mkv", "--events={stem}.csv"
     for skipped in (0, 2):
         summary = json.loads(command(*line, "--jobs=2", "--json"))
         assert (summary["ok"], summary["skipped"]) == (2, skipped), summary
