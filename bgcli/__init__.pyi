@@ -220,6 +220,7 @@ class _Settings(TypedDict, total=False):
     decoder: Literal['software', 'cuda'] | None
     drop: bool | None
     retry: float | str | None
+    look_ahead: bool | None
     scale: float | None
     start: float | str | None
     end: float | str | None

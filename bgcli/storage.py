@@ -17,7 +17,7 @@ from numpy.typing import DTypeLike, NDArray
 from bgcli.errors import BgcliError
 from bgcli.files import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LONGEST_HEADER = 2**20
 _UNFIT = (LookupError, TypeError, ValueError, OverflowError, RuntimeError, SyntaxError, TokenError)
 Target: TypeAlias = str | os.PathLike[str] | BinaryIO

@@ -12,7 +12,7 @@ from bgcli.jobs.scoring.records import boxes_in, is_table, read_rows, spans_in
 from bgcli.jobs.scoring.runs import rows_from
 from bgcli.jobs.scoring.spans import Span, labelled_spans
 from bgcli.jobs.scoring.tracks import score_tracks
-from bgcli.jobs.settings import DeviceOptions, ParameterOptions
+from bgcli.jobs.settings import DeviceOptions, LookAheadOptions, ParameterOptions
 from bgcli.jobs.values import words
 from bgcli.models import DEFAULT_METHOD
 from bgcli.models.groups import choose_methods
@@ -21,7 +21,7 @@ from bgcli.options import option
 app = new_app()
 
 
-class EvalOptions(ParameterOptions, DeviceOptions):
+class EvalOptions(LookAheadOptions, ParameterOptions, DeviceOptions):
     algo: tuple[str, ...] = option(
         (),
         f"May be repeated for a data set of masks. Default: {DEFAULT_METHOD}.",
@@ -38,6 +38,7 @@ class EvalOptions(ParameterOptions, DeviceOptions):
     def each_method(self) -> dict[str, Settings]:
         names = ("config", "subjects", "seed", "device", "threads")
         given = {name: getattr(self, name) for name in names}
+        given["look_ahead"] = None if self.look_ahead else False  # else a config decides
         algos = self.algo or [Settings.resolve(given).algo or DEFAULT_METHOD]
         return {
             algo: Settings.resolve(given | {"algo": algo, "set": own})

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from bgcli.image.drawing import draw_caption
+from bgcli.jobs.look_ahead import introduce
 from bgcli.jobs.runner import Job
-from bgcli.jobs.settings import JobOptions, ParameterOptions
+from bgcli.jobs.settings import JobOptions, LookAheadOptions, ParameterOptions
 from bgcli.jobs.values import words
 from bgcli.media import (
     Batch,
@@ -28,7 +29,7 @@ GAP = 2
 GAP_GREY, CAPTION_COLOUR = 70, (120, 220, 255)
 
 
-class CompareSettings(JobOptions, ParameterOptions):
+class CompareSettings(LookAheadOptions, JobOptions, ParameterOptions):
     out: str = option(REQUIRED, "A video, or a picture such as grid.png.", metavar="GRID")
     algo: tuple[str, ...] = option(
         (), "May be repeated. Default: every method.", read=words(), metavar="NAME", repeated=True
@@ -54,6 +55,9 @@ class CompareJob(Job[CompareSettings, None, dict[str, Any]]):
             self._most_motion = -1.0
         else:
             self._writer = VideoWriter(outputs, out, self.video.info, "colour", option="--out")
+        for model in self._models.values():
+            ahead, threads = self.settings.look_ahead, self.settings.threads
+            introduce(model, self.video.info, look_ahead=ahead, threads=threads)
 
     def process(self, batch: Batch) -> None:
         masks = [model.apply_batch(batch.frames) for model in self._models.values()]

@@ -64,6 +64,10 @@ class FrameOptions(DeviceOptions, OutputOptions):
     batch: int | None = option(None, "Frames at a time. It never changes results.", 1)
 
 
+class LookAheadOptions(CommandOptions):
+    look_ahead: bool = option(True, "Let steady learn a file's opening before its first mask.")
+
+
 class TimeOptions(CommandOptions):
     start: float | None = option(None, "Seconds, or a clock time such as 1:30.", read=time)
     end: float | None = option(None, "Stop before this time.", read=time)

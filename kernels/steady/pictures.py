@@ -1,20 +1,34 @@
 """A frame's way into the model's planes, its labels' way out, and the background as a picture."""
 
+from typing import NamedTuple
+
 from ..image.colour import difference, load_colour
 from ..image.labels import BACKGROUND, FOREGROUND
 from ..image.sampling import value_at
-from ..language import Array, Number, Pixels, Registers, clamp, f32, i32, kernel, rint, u8, u16
-from .evidence import SHADED
-from .model import FRAMES_LEARNT, SHIFT_X, SHIFT_Y, USUAL_RATE
-from .scaling import load_cell
+from ..language import Array, Number, Pixels, Registers, clamp, f32, i32, i64, kernel, rint, u8, u16
+from .model import FRAMES_LEARNT, MATCHES, MOVED_AGO, SHADED, SHIFT_X, SHIFT_Y, colour_at
+from .scaling import blue_green_red, load_cell
 
 PICTURE_RATE, PICTURE_JUMP, PICTURE_JUMP_RATE = 0.1, 20.0, 0.4
+MOVES_KEPT = 16
+
+
+class Clock(NamedTuple):
+    """In the order of the scene's fields."""
+
+    rate: float
+    """0 freezes the model."""
+    frame_ticks: float
+    absorb_after: float
+    prior_frames: float = 0.0
+    """What the model's first estimate is worth."""
 
 
 @kernel(axes=1, lanes=1)
-def set_clock(_: int, scene: Array, learnt: float, rate: float) -> None:
+def set_clock(_: int, scene: Array, learnt: float, clock: Clock) -> None:
     """A plan's arguments are fixed, so what changes from batch to batch is posted here."""
-    scene[FRAMES_LEARNT], scene[USUAL_RATE] = learnt, rate
+    for field, value in enumerate((learnt, *clock), FRAMES_LEARNT):
+        scene[field] = value
 
 
 @kernel(axes=2, lanes=16)
@@ -24,12 +38,14 @@ def load_frame(y: int, x: int, cells: Pixels, planes: Array) -> None:
 
 
 @kernel(axes=2, lanes=64)
-def to_labels(y: int, x: int, mask: Array, looks: Array, labels: Array, shadow_value: int) -> None:
+def to_labels(
+    y: int, x: int, mask: Array, classes: Array, labels: Array, shadow_value: int
+) -> None:
     """Smoothing fattens shapes, so their rim keeps only the pixels that differ by themselves."""
     sides = (y - 1, x), (y + 1, x), (y, x - 1), (y, x + 1)
     is_inside = all(value_at(mask, *side) != BACKGROUND for side in sides)
-    is_object = (mask[y, x] != BACKGROUND) & (is_inside | (looks[y, x] != 0))
-    shaded = sum(u8(value_at(looks, *place) == SHADED) for place in ((y, x), *sides))
+    is_object = (mask[y, x] != BACKGROUND) & (is_inside | (classes[y, x] != MATCHES))
+    shaded = sum(u8(value_at(classes, *place) == SHADED) for place in ((y, x), *sides))
     labels[y, x] = FOREGROUND if is_object else u8(shadow_value) if shaded > 2 else BACKGROUND
 
 
@@ -44,10 +60,16 @@ def shift_back(y: int, x: int, labels: Array, scene: Array, result: Array) -> No
 
 
 @kernel(axes=1, lanes=1)
-def end_frame(field: int, scene: Array, kept: Array, learnt: float) -> None:
+def end_frame(field: int, scene: Array, kept: Array, moves: Array, learnt: float) -> None:
+    """`moves` counts frames and the camera's moves, and then has a ring of their frames."""
     kept[field] = scene[field]
     if field == FRAMES_LEARNT:
         scene[field] += learnt
+    if field == MOVED_AGO:
+        if scene[field] > 0:
+            moves[2 + i32(moves[1] % MOVES_KEPT)] = moves[0] + 1 - i64(rint(scene[field]))
+            moves[1] += 1
+        moves[0] += 1
 
 
 @kernel(axes=2, lanes=16)
@@ -57,6 +79,7 @@ def learn_picture(
     frame: Pixels,
     mask: Array,
     scene: Array,
+    model: Array,
     picture: Array,
     factor: int,
     first: bool,
@@ -65,7 +88,12 @@ def learn_picture(
     down, across = whole_shift(scene, factor)
     place = clamp(y + down, 0, frame.shape[0] - 1), clamp(x + across, 0, frame.shape[1] - 1)
     known = tuple(f32(picture[y, channel, x]) for channel in range(frame.shape[2]))
-    offset = difference((256.0 * value for value in load_colour(frame, place, f32)), known)
+    seen = list(load_colour(frame, place, f32))
+    if first & (mask[*place] != BACKGROUND):
+        behind = colour_at(model, y // factor, x // factor)
+        for channel, value in enumerate(blue_green_red(behind) if len(seen) == 3 else behind[:1]):
+            seen[channel] = clamp(value, 0.0, 255.0)
+    offset = difference((256.0 * value for value in seen), known)
     is_far = max(abs(step) for step in offset) > 256 * PICTURE_JUMP
     rate = PICTURE_JUMP_RATE if is_far else PICTURE_RATE
     rate = 1.0 if first else rate if mask[*place] == BACKGROUND else 0.0

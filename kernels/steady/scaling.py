@@ -38,6 +38,11 @@ def luma_and_chromas(colour: Registers) -> Registers:
     return light, 0.564 * (colour[0] - light), 0.713 * (colour[2] - light)
 
 
+def blue_green_red(colour: Registers) -> Registers:
+    light, blue, red = colour[0], colour[0] + colour[1] / 0.564, colour[0] + colour[2] / 0.713
+    return blue, (light - 0.114 * blue - 0.299 * red) / 0.587, red
+
+
 def store_cell(cells: Pixels, place: Registers, colour: Registers) -> None:
     for channel, value in enumerate(luma_and_chromas(colour)):
         cells[*place, channel] = i16(rint(value * LEVEL))

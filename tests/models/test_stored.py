@@ -71,8 +71,8 @@ def test_other_files_are_not_models(tmp_path):
 
 
 def test_a_newer_format_asks_for_an_upgrade(path):
-    rewrite(path, format=2)
-    refused(path, "format 2.*upgrade")
+    rewrite(path, format=3)
+    refused(path, "format 3.*upgrade")
 
 
 def test_another_method_or_parameter_or_size_is_refused(path):
@@ -116,7 +116,11 @@ def test_a_model_of_format_one_opens_whole(algo):
     path = Path(__file__).with_name("format-1") / f"{algo}.npz"
     model = bgcli.load(path, device="cpu")
     assert (model.name, model.seed, model.frames_learnt) == (algo, 1, 20)
-    assert model.state_arrays().keys() == set(np.load(path)) - {"bgcli"}
+    renamed = {"shades": "shadows"}
+    for name, old in np.load(path).items():
+        if name != "bgcli":
+            new = model.state_arrays()[renamed.get(name, name)]
+            np.testing.assert_array_equal(new[tuple(map(slice, old.shape))], old)
     picture = scenes.backdrop(12, 12)
     assert not model.apply(picture).any()
     picture[:, :5] = scenes.YELLOW

@@ -13,6 +13,7 @@ from bgcli.jobs.run.segmenter import Segmenter
 from bgcli.jobs.run.settings import Settings
 from bgcli.jobs.run.wiring import Wiring, check_names
 from bgcli.jobs.runner import Job, Progress, log
+from bgcli.jobs.uploads import upload_for
 from bgcli.media import Batch, Source, is_image
 from bgcli.writers.base import Analysis, Writer
 
@@ -29,6 +30,7 @@ class Result:
     damage: list[str]  # empty after a clean run
     dropped: int  # frames of a live source
     resets: int
+    camera_moves: list[float]  # their times
     events: int | None  # None if no output needed them
     tracks: int | None
     outputs: dict[str, str]
@@ -92,7 +94,7 @@ class RunJob(Job[Settings, None, Result]):
         A live source's results should not wait for its next frames, and a video of the background
         needs the model as each frame left it.
         """
-        frames = self.segmenter.upload(batch)
+        frames = upload_for(self.segmenter.model, batch)
         work = partial(self.segmenter.apply, batch, frames, self.wiring.describe)
         if self.video.info.live or self.wiring.frame_by_frame:
             self.wiring.write(*work())
@@ -119,6 +121,7 @@ class RunJob(Job[Settings, None, Result]):
             damage=video.damage,
             dropped=video.dropped,
             resets=self.segmenter.resets,
+            camera_moves=self.segmenter.camera_moves,
             events=wiring.event_count,
             tracks=wiring.track_count,
             outputs=self.settings.outputs,

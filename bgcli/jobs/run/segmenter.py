@@ -11,19 +11,21 @@ from bgcli.devices import Device, DeviceArray
 from bgcli.errors import UsageError
 from bgcli.image.blobs import FrameBlobs
 from bgcli.image.cleanup import CleanUp, MaskFilters
-from bgcli.image.yuv import YuvFrames, converts_as_ffmpeg, matrix_for
+from bgcli.image.yuv import converts_as_ffmpeg
+from bgcli.jobs.look_ahead import introduce
 from bgcli.jobs.run.roi import watched_pixels
 from bgcli.jobs.run.settings import Settings
-from bgcli.kernels.image.yuv import Planes
-from bgcli.media import Batch, Pixels, VideoInfo, read_image, resize
+from bgcli.media import Batch, Pixels, VideoInfo, format_time, read_image, resize
 from bgcli.models import DEFAULT_METHOD, create, load
 from bgcli.models.segmentation import Frames, Segmentation
+from bgcli.models.steady.method import Steady
 from bgcli.writers.base import Analysis
 
 Describe = Callable[[Batch, Segmentation], list[FrameBlobs]]
 
 _WORTH_CONVERTING = 1280 * 720  # pixels; below this the launch costs what it saves
 _WRONG_PLATE = 0.5  # of the first frame
+_MOVES_ANNOUNCED = 5
 
 log = logging.getLogger("bgcli")
 
@@ -46,6 +48,7 @@ class Segmenter:
         self.with_masks = bool(settings.out or settings.overlay or settings.cutout)
         self._device, self._filters = device, MaskFilters(device)
         self.resets = 0
+        self.camera_moves: list[float] = []
         self._plate_unchecked = bool(settings.plate)
 
     def prepare(self, info: VideoInfo) -> None:
@@ -56,7 +59,11 @@ class Segmenter:
         min_area = round(self._settings.min_area * height * width / (info.height * info.width))
         self.model.clean_up = replace(self.model.clean_up, min_area=min_area)
         self.model.prepare(info.frame_shape)
-        self._watch(watched_pixels(self._settings.roi, self._settings.ignore, info))
+        settings = self._settings
+        self._watch(watched_pixels(settings.roi, settings.ignore, info))
+        is_given = settings.plate or settings.load_model or settings.learning_rate == 0
+        ahead, lasting = settings.look_ahead and not is_given, bool(settings.subjects)
+        introduce(self.model, info, look_ahead=ahead, lasting=lasting, threads=settings.threads)
         if name := self._settings.plate:
             scaled = info.ranges[0] if info.ranges else None
             plate = read_image(name, "grey" if self._settings.grey else "bgr", value_range=scaled)
@@ -89,24 +96,6 @@ class Segmenter:
             as_stored and is_worth_it and converts_as_ffmpeg(width)
         )
 
-    def upload(self, batch: Batch) -> Frames:
-        """It may run beside `apply` of the batch before."""
-        decoded = batch.planes
-        if not decoded or (
-            any(each.interlaced for each in decoded) and not self.model.takes_planes()
-        ):
-            return self._device.send([batch.frames.reshape(-1, *self.model.shape)])[0]
-        on_host = [array for each in decoded if each.is_on_host for array in each[:3]]
-        sent = iter(self._device.send(on_host) if on_host else ())
-        planes = [
-            Planes(next(sent), next(sent), next(sent), 1)
-            if each.is_on_host
-            else Planes(*each[:3], 2)
-            for each in decoded
-        ]
-        matrix = matrix_for(decoded[0].matrix, decoded[0].full_range, grey=self._settings.grey)
-        return YuvFrames(planes, matrix, *self.model.shape[:2])
-
     def apply(
         self, batch: Batch, frames: Frames, describe: Describe | None
     ) -> tuple[Analysis, list[FrameBlobs]]:
@@ -119,6 +108,8 @@ class Segmenter:
             wanted = [counts, cells.masks] if self.with_masks else [counts]
             counts, *masks = device.fetch(wanted, wait=describe is None)
             blobs = describe(batch, cells) if describe else []
+            if isinstance(self.model, Steady):
+                self._report_moves(self.model, batch)
         return Analysis(batch, masks[0] if masks else None, counts / self._area), blobs
 
     def _segment(self, frames: Frames, batch: Batch) -> tuple[Segmentation, DeviceArray]:
@@ -147,6 +138,17 @@ class Segmenter:
             if cells.factor > 1 and self.with_masks:
                 self._filters.restrict(cells.masks, self._watched[1])
         return cells, self._filters.count_foreground(cells.labels)
+
+    def _report_moves(self, model: Steady, batch: Batch) -> None:
+        for ago in model.camera_moves():
+            before_batch = max(ago + 1 - len(batch), 0) * model.interval
+            time = float(batch.times[max(len(batch) - 1 - ago, 0)]) - before_batch
+            self.camera_moves.append(round(time, 3))
+            if len(self.camera_moves) <= _MOVES_ANNOUNCED:
+                log.warning(
+                    "the camera of %s moved at %s; regions and lines may no longer fit",
+                    *(self._name, format_time(time)),
+                )
 
     def _check_plate(self, mask: Pixels) -> None:
         self._plate_unchecked = False

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bgcli.errors import UsageError
-from bgcli.jobs.settings import ConfigOptions, JobOptions
+from bgcli.jobs.settings import ConfigOptions, JobOptions, LookAheadOptions
 from bgcli.jobs.values import clock, named_places, region, share, time, value_range, word, words
 from bgcli.models import DEFAULT_METHOD, METHODS, method_named
 from bgcli.options import option
@@ -13,7 +13,7 @@ TABLES = ("objects", "events", "activity", "tracks", "crossings", "counts")
 OUTPUTS = ("out", "overlay", "cutout", "background", *TABLES, "mot", "clips", "save_model")
 
 
-class Settings(JobOptions, ConfigOptions):
+class Settings(LookAheadOptions, JobOptions, ConfigOptions):
     owner = "run"
     parameter_names = frozenset().union(
         *(each.parameter_class.declared for each in METHODS.values())

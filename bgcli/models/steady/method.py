@@ -1,26 +1,35 @@
 """Steady, bgcli's own method. docs/steady.md explains it."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from bgcli.devices import DeviceArray
 from bgcli.image.cleanup import WIDEST_BOX
-from bgcli.kernels.steady import pictures
-from bgcli.kernels.steady.evidence import BINS, COLOURFUL_CLARITY
-from bgcli.kernels.steady.learning import TRUSTED_AFTER
-from bgcli.kernels.steady.model import FIELDS
+from bgcli.image.yuv import YuvFrames
+from bgcli.kernels.steady import pictures, shadows
+from bgcli.kernels.steady.ghosts import TRUSTED_AFTER
+from bgcli.kernels.steady.model import FIELDS, TICKS_A_SECOND
 from bgcli.kernels.steady.scaling import LEVEL
+from bgcli.kernels.steady.view import VIEW_FIELDS
 from bgcli.models.base import Subtractor
-from bgcli.models.declarations import LONGEST_HISTORY, ShadowParameters, remembering
+from bgcli.models.declarations import LONGEST_HISTORY, ShadowParameters
 from bgcli.models.frame_checks import FrameShape
 from bgcli.models.segmentation import Frames, Segmentation
 from bgcli.models.state import Field, Layout
 from bgcli.models.steady.chain import CYCLE, Chain
+from bgcli.models.steady.format1 import Format1
+from bgcli.models.steady.opening import learn_opening
 from bgcli.models.steady.scaling import Scaler
 from bgcli.options import option
+from bgcli.storage import StoredModel
 
 LARGEST_FACTOR = 32
+HISTORY = 2.0
+"""In seconds."""
+SHORTEST_HISTORY = 5
+"""In frames, however far apart they are."""
 
 
 class SteadyParameters(ShadowParameters):
@@ -29,9 +38,14 @@ class SteadyParameters(ShadowParameters):
     threshold: float = option(
         3.4, "deviations at which a colour differs; lower finds more", 0.5, 100
     )
-    history: int = remembering(50)
+    history: int = option(
+        0, "frames that the automatic rate remembers; 0 is those of 2 seconds", 0, LONGEST_HISTORY
+    )
     absorb_after: int = option(
-        3000, "frames after which a still object becomes background", 1, LONGEST_HISTORY
+        0,
+        "frames after which a still object becomes background; 0 is those of 2 minutes",
+        0,
+        LONGEST_HISTORY,
     )
     working_size: int = option(
         360,
@@ -57,6 +71,10 @@ class Steady(Subtractor):
     name = "steady"
     summary = "The most accurate. Follows light and shake, learns shadows, and keeps what stops."
     parameters: SteadyParameters
+    interval = 1 / TICKS_A_SECOND
+    """Seconds from one frame to the next. A job sets it from its source."""
+    patience = 120.0
+    """Seconds after which a still object is absorbed, unless `absorb_after` is set."""
 
     def _factor(self, shape: FrameShape) -> int:
         """How many pixels along each side make one working pixel."""
@@ -67,14 +85,45 @@ class Steady(Subtractor):
         height, width = (-(-side // self._factor(shape)) for side in shape[:2])
         return {
             "model": Field(np.float32, (height, FIELDS, width), tiled=False),
-            "shades": Field(np.float32, (COLOURFUL_CLARITY + 1, BINS), tiled=False),
+            "shadows": Field(np.float32, (shadows.ROWS, shadows.BINS), tiled=False),
+            "view": Field(np.float32, (VIEW_FIELDS,), tiled=False),
             "picture": Field(np.uint16, (shape.height, shape.channels, shape.width), tiled=False),
         }
 
     def _allocate(self) -> None:
         super()._allocate()
-        self._chain = Chain(self.device, self.parameters, self._state.model, self._state.shades)
+        self._chain = Chain(self.device, self.parameters, self._state)
         self._scaler = Scaler(self.device, self._factor(self.shape))
+        self._picture_begins = 0
+
+    def restore(self, stored: StoredModel) -> None:
+        super().restore(Format1(stored) if stored.details["format"] == 1 else stored)
+
+    @property
+    def absorb_frames(self) -> float:
+        return self.parameters.absorb_after or self.patience / self.interval
+
+    @property
+    def cells_shape(self) -> tuple[int, int, int]:
+        return *self._chain.grid, 3
+
+    def shrink(self, frames: Frames) -> DeviceArray:
+        """Frames at the working size, for `learn_opening`."""
+        cells = self.device.empty((len(frames), *self.cells_shape), np.int16)
+        self._scaler.shrink(
+            frames if isinstance(frames, YuvFrames) else self._as_pixels(frames), cells
+        )
+        return cells
+
+    def learn_opening(self, near: Sequence[DeviceArray], far: Sequence[DeviceArray]) -> None:
+        """Start from what is to come: the first seconds in order, and some later pictures."""
+        worth = learn_opening(self.device, self._chain, self._clock(None), near, far)
+        self.frames_learnt = self._picture_begins = worth
+        self.camera_moves()  # they are still to come
+
+    def camera_moves(self) -> list[int]:
+        """How many frames ago the camera moved, for each move found since the last call."""
+        return self._chain.take_moves()
 
     def takes_planes(self) -> bool:
         return self.cell_size() > 1
@@ -107,23 +156,31 @@ class Steady(Subtractor):
         self._scaler.shrink(frames, cells)
         if not self.frames_learnt:
             chain.start(confirmed=0)
-        chain.run(count, self.frames_learnt, 1 / self.parameters.history if rate is None else rate)
+        chain.run(count, self.frames_learnt, self._clock(rate))
         if masks is not None:
             self._scaler.enlarge(chain.labels[:count], cells, frames, masks)
             if rate != 0 and self.keeps_background:
                 self._learn_picture(frames, masks)
         return chain.labels[:count]
 
+    def _history(self) -> float:
+        return self.parameters.history or max(HISTORY / self.interval, SHORTEST_HISTORY)
+
+    def _clock(self, rate: float | None) -> pictures.Clock:
+        rate = 1 / self._history() if rate is None else rate
+        return pictures.Clock(rate, self.interval * TICKS_A_SECOND, self.absorb_frames)
+
     def _learn_picture(self, frames: Frames, masks: DeviceArray) -> None:
         for t in range(-self.frames_learnt % CYCLE, len(frames), CYCLE):
             sources = self._as_pixels(frames[t : t + 1])[0], masks[t], self._chain.scenes[t]
-            picture = self._state.picture, self._scaler.factor, self.frames_learnt + t == 0
+            is_first = self.frames_learnt + t == self._picture_begins
+            picture = self._state.model, self._state.picture, self._scaler.factor, is_first
             self.device.launch(pictures.learn_picture, masks.shape[1:], *sources, *picture)
 
     def _learn_plate(self, plate: Frames) -> None:
         self._label(plate, self.device.empty((1, *self.shape[:2]), np.uint8), None)
         self._chain.start(confirmed=TRUSTED_AFTER)
-        self.frames_learnt = self.parameters.history
+        self.frames_learnt = math.ceil(self._history())
 
     def _draw_background(self, image: DeviceArray) -> None:
         picture = self._state.picture, image.reshape(self.shape)

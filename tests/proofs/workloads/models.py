@@ -3,10 +3,6 @@ import numpy as np
 import bgcli
 from bgcli.image.cleanup import MaskFilters
 from bgcli.kernels.image import colour, components, morphology, motion
-from bgcli.kernels.steady import camera as steady_camera
-from bgcli.kernels.steady import evidence as steady_evidence
-from bgcli.kernels.steady import learning as steady_learning
-from bgcli.kernels.steady import pictures as steady_pictures
 from bgcli.kernels.subtractors import (
     cnt,
     gaussian,
@@ -107,13 +103,3 @@ def clean_up(device):
     regions.remove_outvoted(masks, device.upload(votes), 3)
     regions.restrict(masks, device.upload(np.tri(70, 150, dtype="u1") * 255))
     yield from map(device.download, (masks, regions.count_foreground(masks)))
-
-
-@proves(steady_camera, steady_evidence, steady_learning, steady_pictures)
-def steady_model(device):
-    yield from exercise(device, "steady")
-    shaking = scenes.shake(scenes.busy(14, 150, 201), 9)[0]
-    for working_size in 360, 80:
-        model = bgcli.create("steady", device=device, working_size=working_size)
-        yield model.apply_batch(shaking)
-        yield from model.state_arrays().values()

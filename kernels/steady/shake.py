@@ -1,34 +1,9 @@
-"""What the camera did to a frame: a shift when it shakes, and a change of exposure or light."""
+"""Finds the shift of a shaking camera, and undoes it."""
 
-from ..image.colour import difference, load_colour, squared_length
-from ..language import (
-    Array,
-    Number,
-    Pixels,
-    atomic_add,
-    clamp,
-    f32,
-    floor,
-    i16,
-    i32,
-    i64,
-    kernel,
-    loop,
-)
-from .model import (
-    BLACK,
-    BUSY_SHARE,
-    GAIN,
-    OFFSET,
-    SCORE,
-    SETTLED,
-    SHIFT_X,
-    SHIFT_Y,
-    TINT_U,
-    TINT_V,
-    at,
-    gradient,
-)
+from ..image.colour import difference, squared_length
+from ..image.sampling import bilinear
+from ..language import Array, Number, atomic_add, clamp, f32, floor, i16, i32, i64, kernel
+from .model import SCORE, SETTLED, SHIFT_X, SHIFT_Y, field_at, gradient
 
 CELL = 4
 REACH = 4
@@ -36,11 +11,9 @@ REACH = 4
 CANDIDATES = (2 * REACH + 1) ** 2
 SEARCH_ROW_STEP, FIT_ROW_STEP = 3, 8
 SLOPE_SUMS = 6
+SHIFT_MARGIN = 0.1
 LEAST_SHIFT = 0.25
 """Smaller ones are noise, and would only blur the frame."""
-
-PATCH_ROWS, PATCH_COLUMNS = 15, 20
-LIGHT_ROUNDS = 6
 
 
 @kernel(axes=2, lanes=16)
@@ -70,12 +43,13 @@ def rate_shifts(
 
 @kernel(axes=1, lanes=1)
 def choose_shift(_: int, costs: Array, scene: Array) -> None:
-    """A shift must beat standing still by a twentieth."""
+    """A shift must clearly beat standing still, or it would follow waves."""
     best = CANDIDATES // 2
-    least = costs[best] - costs[best] // 20
-    for candidate in loop(CANDIDATES):
-        if costs[candidate] < least:
-            best, least = candidate, costs[candidate]
+    least = costs[best] - i32(f32(costs[best]) * SHIFT_MARGIN)
+    for candidate in range(CANDIDATES):
+        cost = costs[candidate]
+        best, least = candidate if cost < least else best, min(cost, least)
+    for candidate in range(CANDIDATES):
         costs[candidate] = 0
     scene[SHIFT_X] = f32((best % (2 * REACH + 1) - REACH) * CELL)
     scene[SHIFT_Y] = f32((best // (2 * REACH + 1) - REACH) * CELL)
@@ -85,13 +59,8 @@ def choose_shift(_: int, costs: Array, scene: Array) -> None:
 def shifted(planes: Array, y: Number, field: Number, x: Number, scene: Array) -> Number:
     dx, dy = scene[SHIFT_X], scene[SHIFT_Y]
     top, left = y + i32(floor(dy)), x + i32(floor(dx))
-    down, across = dy - floor(dy), dx - floor(dx)
-    upper, lower = (
-        at(planes, top + n, field, left) * (1.0 - across)
-        + at(planes, top + n, field, left + 1) * across
-        for n in range(2)
-    )
-    return upper + (lower - upper) * down
+    corners = tuple(field_at(planes, top + a, field, left + b) for a in range(2) for b in range(2))
+    return bilinear(corners, dy - floor(dy), dx - floor(dx))
 
 
 @kernel(axes=2, lanes=16)
@@ -103,7 +72,8 @@ def sum_slopes(row: int, x: int, frame: Array, model: Array, scene: Array, sums:
         here, there = (
             (
                 *gradient(model, *place),
-                at(model, place[0], 0, place[1]) - shifted(frame, place[0], 0, place[1], scene),
+                field_at(model, place[0], 0, place[1])
+                - shifted(frame, place[0], 0, place[1], scene),
             )
             for place in ((y, x), (y + 2, x + 3))
         )
@@ -155,49 +125,3 @@ def undo_shift(y: int, x: int, frame: Array, model: Array, scene: Array, steadie
         for channel in range(3):
             known = model[y, channel, x]
             steadied[y, channel, x] = shifted(frame, y, channel, x, scene) if is_seen else known
-
-
-@kernel(axes=1, lanes=1)
-def sample_patches(patch: int, frame: Array, model: Array, patches: Array) -> None:
-    """Small patches on a grid: the frame's colour, the model's, and the share of foreground."""
-    top = (2 * (patch // PATCH_COLUMNS) + 1) * frame.shape[0] // (2 * PATCH_ROWS)
-    left = (2 * (patch % PATCH_COLUMNS) + 1) * frame.shape[2] // (2 * PATCH_COLUMNS)
-    totals = [0.0 for _ in range(7)]
-    for dy in -1, 1:
-        for dx in -1, 0, 1:
-            y, x = clamp(top + dy, 0, frame.shape[0] - 1), clamp(left + dx, 0, frame.shape[2] - 1)
-            for channel in range(3):
-                totals[channel] += frame[y, channel, x]
-                totals[3 + channel] += model[y, channel, x]
-            totals[6] += f32(model[y, SCORE, x] > 0)
-    for field, total in enumerate(totals):
-        patches[patch, field] = total * (1 / 6)
-
-
-@kernel(axes=1, lanes=1)
-def fit_light(_: int, patches: Pixels, scene: Array, follow: bool) -> None:
-    """Fit luma = gain * model + offset, and a tint, by reweighted least squares."""
-    gain, offset, tint_u, tint_v, spread, busy = 1.0, 0.0, 0.0, 0.0, 1000.0, 0.0
-    for patch in range(patches.shape[0]):
-        busy += patches[patch, 6]
-    for _round in loop(LIGHT_ROUNDS if follow else 0):
-        sums = [0.0 for _ in range(8)]
-        for patch in range(patches.shape[0]):
-            seen, seen_u, seen_v, known, known_u, known_v, moving = load_colour(
-                patches, (patch,), f32
-            )
-            miss = abs(seen - min(gain * known + offset, 255.0))
-            trust = (1.0 if moving == 0 else 0.05) * (1.0 if max(seen, known) < 245 else 0.05)
-            weight = trust * (spread**2 / (spread**2 + miss**2)) ** 2
-            tints = seen_u - gain * known_u, seen_v - gain * known_v
-            for n, term in enumerate((1.0, known, seen, known**2, known * seen, miss, *tints)):
-                sums[n] += weight * term
-        known, seen, square, product, miss, extra_u, extra_v = (each / sums[0] for each in sums[1:])
-        # A flat scene cannot tell gain from offset, and then it is all gain.
-        ratio = (seen + BLACK) / (known + BLACK)
-        slope = (product - known * seen + 50.0 * ratio) / (max(square - known**2, 0.0) + 50.0)
-        gain = clamp(slope, 0.4, 2.5)
-        offset, spread = seen - gain * known, 2.0 * miss + 1.0
-        tint_u, tint_v = extra_u / (known + BLACK), extra_v / (known + BLACK)
-    scene[GAIN], scene[OFFSET], scene[TINT_U], scene[TINT_V] = gain, offset, tint_u, tint_v
-    scene[BUSY_SHARE] = busy / f32(patches.shape[0])

@@ -1,0 +1,131 @@
+"""A first background, from pictures that lie ahead in a file."""
+
+from ..image.colour import squared_distance, squared_length
+from ..image.labels import BACKGROUND
+from ..language import Array, Number, Pixels, Registers, clamp, f32, i16, kernel, loop, sqrt
+from .ghosts import TRUSTED_AFTER, cast, outline_vote
+from .learning import FIRST_DEVIATION, set_background
+from .model import BLACK, COVARIANCE, PAIRS, TEXTURE_VARIANCE, UPSET, field_at, light_of
+from .scaling import LEVEL, load_cell
+
+LUMA_BITS = 14
+LIKENESS = 6.0
+CORE_SHARE, CORES = 0.2, 10.0
+"""The background is what lies within so many times the spread of this share of the pictures."""
+POOL_ROWS, POOL_COLUMNS, POOL_STEP = (-2, 0, 2), 13, 12
+
+
+def commonest_luma(pictures: Pixels, y: Number, x: Number) -> Number:
+    """That of the picture which most others are close to."""
+    most, luma = -1.0, i16(0)
+    for n in range(0, pictures.shape[0], 3):
+        here, support = load_cell(pictures, (n, y, x)), 0.0
+        for other in range(0, pictures.shape[0], 2):
+            distance = squared_distance(here, load_cell(pictures, (other, y, x)))
+            support += 1.0 / (distance + LIKENESS**2) if other != n else 0.0
+        if support > most:
+            most, luma = support, pictures[n, y, x, 0]
+    return luma
+
+
+def distance_holding(pictures: Pixels, y: Number, x: Number, luma: Number, count: Number) -> Number:
+    """How far from `luma` the nearest `count` pictures lie, found bit by bit."""
+    found, bit = i16(0), i16(1 << LUMA_BITS - 1)
+    for _ in loop(LUMA_BITS):
+        nearer = 0.0
+        for n in range(pictures.shape[0]):
+            nearer += f32(abs(pictures[n, y, x, 0] - luma) < found + bit)
+        found += bit if nearer <= count else 0
+        bit >>= 1
+    return found
+
+
+def slope_in(pictures: Pixels, n: Number, y: Number, x: Number) -> Registers:
+    last_y, last_x = pictures.shape[1] - 1, pictures.shape[2] - 1
+    across = pictures[n, y, min(x + 1, last_x), 0] - pictures[n, y, max(x - 1, 0), 0]
+    down = pictures[n, min(y + 1, last_y), x, 0] - pictures[n, max(y - 1, 0), x, 0]
+    return f32(across) * (1 / LEVEL), f32(down) * (1 / LEVEL)
+
+
+@kernel(axes=2, lanes=16)
+def start_from_mode(y: int, x: int, pictures: Pixels, model: Array, deviations: Array) -> None:
+    """The mean and spread of the pictures whose luma lies near the commonest.
+
+    `deviations` gets planes of those of luma and of its slope.
+    """
+    mode = commonest_luma(pictures, y, x)
+    core = distance_holding(pictures, y, x, mode, CORE_SHARE * f32(pictures.shape[0]))
+    centre, reach = f32(mode) * (1 / LEVEL), f32(core) * (CORES / LEVEL) + 2.0
+    count, sums, products, slopes = 0.0, [0.0 for _ in range(5)], [0.0 for _ in PAIRS], 0.0
+    for n in range(pictures.shape[0]):
+        luma, u, v = load_cell(pictures, (n, y, x))
+        if abs(luma - centre) <= reach:
+            values = luma - centre, u, v, *slope_in(pictures, n, y, x)
+            count, slopes = count + 1.0, slopes + squared_length(values[3:])
+            for place, value in enumerate(values):
+                sums[place] += value
+            for entry, (one, other) in enumerate(PAIRS):
+                products[entry] += values[one] * values[other]
+    mean = [total / count for total in sums]
+    for entry, (one, other) in enumerate(PAIRS):
+        model[y, COVARIANCE + entry, x] = products[entry] / count - mean[one] * mean[other]
+    deviations[y, 0, x] = sqrt(max(model[y, COVARIANCE, x], 0.0))
+    deviations[y, 1, x] = sqrt(max(slopes / count - squared_length(mean[3:]), 0.0))
+    set_background(model, y, x, (centre + mean[0], mean[1], mean[2]), 0.0)
+
+
+def pooled_variance(deviations: Array, y: Number, field: Number, x: Number) -> Number:
+    """From a harmonic mean, which heeds the quiet places."""
+    inverses = 0.0
+    for column in loop(POOL_COLUMNS):
+        for dy in POOL_ROWS:
+            dx = (column - POOL_COLUMNS // 2) * POOL_STEP
+            inverses += 1.0 / (field_at(deviations, y + dy, field, x + dx) + 1.0)
+    return (len(POOL_ROWS) * POOL_COLUMNS / inverses - 1.0) ** 2
+
+
+@kernel(axes=2, lanes=16)
+def pool_spreads(y: int, x: int, deviations: Array, model: Array) -> None:
+    """Waves vary alike all along a row. Where one spot varies more, a slow thing has passed."""
+    pooled = pooled_variance(deviations, y, 0, x)
+    share = min(pooled / (deviations[y, 0, x] ** 2 + 0.01), 1.0)
+    for entry in range(1, len(PAIRS)):
+        model[y, COVARIANCE + entry, x] = model[y, COVARIANCE + entry, x] * share
+    model[y, COVARIANCE, x] = pooled
+    model[y, TEXTURE_VARIANCE, x] = pooled_variance(deviations, y, 1, x)
+
+
+@kernel(axes=2, lanes=16)
+def vote_on_outlines(
+    y: int,
+    x: int,
+    frame: Array,
+    model: Array,
+    mask: Array,
+    objects: Array,
+    votes: Array,
+    share: float,
+) -> None:
+    """A ghost's outline has less than this share of the strength that it has in the model."""
+    vote = 0.0
+    if mask[0, y, x] != BACKGROUND:
+        vote = outline_vote(frame, model, mask, y, x, share)
+    objects[0, y, x] = mask[0, y, x]
+    votes[0, y, x] = cast(vote)
+
+
+@kernel(axes=2, lanes=16)
+def uncover(
+    y: int, x: int, frame: Array, model: Array, scene: Array, mask: Array, objects: Array
+) -> None:
+    """Where a later picture shows a ghost, it shows the ground that a thing hides at first."""
+    if (mask[0, y, x] != BACKGROUND) & (objects[0, y, x] == BACKGROUND) & (scene[UPSET] == 0):
+        gain, offset, tint_u, tint_v = light_of(scene)
+        luma = clamp((frame[y, 0, x] - offset) / gain, 0.0, 255.0)
+        chromas = (
+            (frame[y, n, x] - tint * (luma + BLACK)) / gain
+            for n, tint in ((1, tint_u), (2, tint_v))
+        )
+        set_background(model, y, x, (luma, *chromas), TRUSTED_AFTER)
+        for entry in range(COVARIANCE, TEXTURE_VARIANCE + 1):
+            model[y, entry, x] = FIRST_DEVIATION**2 if entry == COVARIANCE else 0.0

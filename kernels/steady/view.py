@@ -1,0 +1,177 @@
+"""Judges the view as a whole: its contrast and noise, and whether all of it has just changed.
+
+New light changes colours and keeps edges where they are. A moved camera keeps many colours and
+moves the edges. An object changes both, and leaves the rest of the view alone.
+"""
+
+from ..image.colour import squared_distance
+from ..language import Array, Number, Registers, atomic_add, clamp, f32, i32, kernel, sqrt
+from . import light
+from .model import (
+    CONTRAST,
+    FOREGROUND_SHARE,
+    FRAME_TICKS,
+    FRAMES_LEARNT,
+    GAIN,
+    MOVED,
+    MOVED_AGO,
+    PRIOR_FRAMES,
+    RELIT,
+    SHAKEN,
+    SHIFT_X,
+    SHIFT_Y,
+    TICKS_A_SECOND,
+    UNIT,
+    UPSET,
+    lit,
+)
+
+# What is remembered of the view from frame to frame.
+UPSET_CREDIT, SHAKEN_FOR, MOVE_LASTS = range(3)
+"""In ticks."""
+USUAL_LOSS, SPECKS = range(3, 5)
+"""The usual share of edges that are lost, and the usual number of new specks."""
+ANCHOR_X, ANCHOR_Y, HELD_X, HELD_Y, HELD_FOR = range(5, 10)
+"""The shift at which the camera belongs, and the one that it has held for so many frames."""
+VIEW_FIELDS = 10
+
+# Tallies over the patches.
+COVERED, SQUARED_CONTRAST, MODEL_QUIET, FRAME_QUIET = range(4)
+CHANGED, KEPT_EDGES, KEPT_EDGES_LOST, CHANGED_EDGES, CHANGED_EDGES_LOST = range(4, 9)
+"""Patches whose colour changed; then edges, and lost ones, where it did not and where it did."""
+TALLIES = 9
+TALLY_ONE = 64.0
+
+USUAL_CONTRAST, USUAL_MODEL_NOISE, USUAL_FRAME_NOISE = 25.0, 4.0, 3.0
+"""Fixed thresholds shrink when the footage is below all three, in grey levels."""
+LEAST_UNIT = 0.22
+
+CHANGE, CHANGE_DEVIATIONS, CHANGE_SHARE = 8.0, 3.0, 0.08
+"""A patch has changed when it is off by more than levels, own deviations and a share of luma."""
+EDGE, EDGE_CORRELATION = 8.0, 0.5
+LEAST_EDGES = 12.0
+RELIT_SHARE, RELIT_LOSS, WHOLE_SHARE = 0.2, 0.35, 0.85
+MOVED_LOSS, SHAKEN_LOSS, STEADY_LOSS = 0.5, 0.1, 0.02
+LOSS_RATE = 0.01
+FIRST_FRAMES = 8.0
+"""Until the model has these, it cannot tell an upset from waves."""
+SWING = 0.6 * TICKS_A_SECOND
+"""A shaken camera gets this long to swing back."""
+LONGEST_UPSET = 1.5 * TICKS_A_SECOND
+"""What goes on changing the view for longer is something in front of the camera."""
+LEAST_MOVE, HELD_WITHIN = 3.0, 1.5
+"""In working pixels."""
+SAME_MOVE = 3 * TICKS_A_SECOND
+
+
+@kernel(axes=1, lanes=16)
+def survey(patch: int, patches: Array, sums: Array, tallies: Array, rounds: int) -> None:
+    fit, _ = light.fitted_light(sums, rounds)
+    expected = lit(light.patch_colour(patches, light.KNOWN, patch), fit)
+    variance = max(patches[light.LUMA_VARIANCE, patch], 0.0)
+    allowed = CHANGE**2 + CHANGE_DEVIATIONS**2 * variance + (CHANGE_SHARE * expected[0]) ** 2
+    is_open = patches[light.COVERED, patch] == 0
+    has_changed = is_open & (
+        squared_distance(light.patch_colour(patches, light.SEEN, patch), expected) > allowed
+    )
+    seen, known, shared, wavering = (
+        patches[field, patch]
+        for field in (light.SEEN_SLOPE, light.KNOWN_SLOPE, light.SHARED_SLOPE, light.SLOPE_VARIANCE)
+    )
+    is_clipped = patches[light.SEEN, patch] > 245
+    has_edge = is_open & (known > EDGE**2 + 2.0 * wavering) & (not is_clipped)
+    is_lost = has_edge & (shared <= EDGE_CORRELATION * sqrt(seen * known))
+    frame_noise = 0.5 * sqrt(max(seen + known - 2.0 * shared, 0.0))
+    terms = (
+        patches[light.COVERED, patch],
+        patches[light.SQUARED_CONTRAST, patch],
+        *(1.0 / (noise + 1.0) for noise in (sqrt(variance), frame_noise)),
+        f32(has_changed),
+        *(f32(each & (not has_changed)) for each in (has_edge, is_lost)),
+        *(f32(each & has_changed) for each in (has_edge, is_lost)),
+    )
+    for tally, term in enumerate(terms):
+        atomic_add(tallies, tally, i32(term * TALLY_ONE))
+
+
+def unit_of(contrast: Number, totals: Registers) -> Number:
+    """The noises are harmonic means, which heed the quiet places and not the objects."""
+    of_model, of_frame = (
+        light.PATCHES / max(totals[quiet], 1.0) - 1.0 for quiet in (MODEL_QUIET, FRAME_QUIET)
+    )
+    shares = contrast / USUAL_CONTRAST, of_model / USUAL_MODEL_NOISE, of_frame / USUAL_FRAME_NOISE
+    return clamp(max(shares), LEAST_UNIT, 1.0)
+
+
+def find_upset(totals: Registers, scene: Array, view: Array) -> Number:
+    changed, edges = totals[CHANGED] * (1 / light.PATCHES), totals[CHANGED_EDGES]
+    keeps_edges = (edges >= LEAST_EDGES) & (totals[CHANGED_EDGES_LOST] < RELIT_LOSS * edges)
+    is_relit = (changed > WHOLE_SHARE) | ((changed > RELIT_SHARE) & keeps_edges)
+
+    lost, usual = totals[KEPT_EDGES_LOST], view[USUAL_LOSS]
+    loss = lost / (totals[KEPT_EDGES] + 1.0)
+    is_lost = (lost >= LEAST_EDGES) & (loss > MOVED_LOSS)
+    is_jolted = (lost >= 8.0) & (loss > min(SHAKEN_LOSS + 4.0 * usual, 0.4))
+    is_shaken = is_lost | (is_jolted & (not is_relit))
+    rate = max(LOSS_RATE, 1.0 / (scene[FRAMES_LEARNT] + FIRST_FRAMES))
+    view[USUAL_LOSS] = max(usual + rate * (min(loss, 0.3) - usual), 0.001)
+
+    shaken_for = view[SHAKEN_FOR] = view[SHAKEN_FOR] + scene[FRAME_TICKS] if is_shaken else 0.0
+    is_still_moving = view[MOVE_LASTS] > SAME_MOVE - SWING
+    has_moved = (shaken_for > SWING) | is_still_moving | (is_lost & (usual < STEADY_LOSS))
+    return (MOVED if has_moved else SHAKEN) if is_shaken else RELIT if is_relit else 0.0
+
+
+def afford(upset: Number, scene: Array, view: Array) -> Number:
+    """Upsets spend a credit that calm frames earn, so that nothing hides behind them for long."""
+    credit, ticks = view[UPSET_CREDIT], scene[FRAME_TICKS]
+    view[UPSET_CREDIT] = clamp(credit + (-ticks if upset > 0 else 0.25 * ticks), 0.0, LONGEST_UPSET)
+    is_ready = scene[FRAMES_LEARNT] + scene[PRIOR_FRAMES] > FIRST_FRAMES
+    return upset if is_ready & (credit > 0) else 0.0
+
+
+def follow_shift(scene: Array, view: Array) -> Number:
+    """The frames for which the shift has been held away from its anchor, once that is a second."""
+    shift = scene[SHIFT_X], scene[SHIFT_Y]
+    if squared_distance(shift, (view[HELD_X], view[HELD_Y])) > HELD_WITHIN**2:
+        view[HELD_X], view[HELD_Y], view[HELD_FOR] = *shift, 0.0
+    is_away = squared_distance(shift, (view[ANCHOR_X], view[ANCHOR_Y])) > LEAST_MOVE**2
+    frames = view[HELD_FOR] = view[HELD_FOR] + 1.0 if is_away else 0.0
+    has_settled = (frames - 1.0) * scene[FRAME_TICKS] >= TICKS_A_SECOND
+    if has_settled:
+        view[ANCHOR_X], view[ANCHOR_Y] = shift
+    return frames if has_settled else 0.0
+
+
+@kernel(axes=1, lanes=1)
+def judge_view(
+    _: int, sums: Array, tallies: Array, scene: Array, view: Array, rounds: int, learning: bool
+) -> None:
+    """Fills the scene from the sums and tallies, and clears those for the next frame."""
+    for field, value in enumerate(light.fitted_light(sums, rounds)[0], GAIN):
+        scene[field] = value
+    totals = tuple(f32(tallies[tally]) * (1 / TALLY_ONE) for tally in range(TALLIES))
+    for tally in range(TALLIES):
+        tallies[tally] = 0
+    for row in range(light.ROUNDS):
+        for n in range(light.FIT_SUMS):
+            sums[row, n] = 0
+
+    scene[FOREGROUND_SHARE] = totals[COVERED] * (1 / light.PATCHES)
+    contrast = scene[CONTRAST] = sqrt(totals[SQUARED_CONTRAST] * (1 / light.PATCHES))
+    scene[UNIT] = unit_of(contrast, totals)
+    upset = find_upset(totals, scene, view)
+    upset = scene[UPSET] = afford(upset, scene, view) if learning else upset
+
+    ago, ticks = follow_shift(scene, view), scene[FRAME_TICKS]
+    if upset == MOVED:
+        ago, view[ANCHOR_X], view[ANCHOR_Y] = view[SHAKEN_FOR] / ticks, 0.0, 0.0
+    scene[MOVED_AGO] = ago if view[MOVE_LASTS] == 0 else 0.0
+    view[MOVE_LASTS] = SAME_MOVE if ago > 0 else max(view[MOVE_LASTS] - ticks, 0.0)
+
+
+@kernel(axes=1, lanes=1)
+def settle_view(_: int, scene: Array, view: Array) -> None:
+    """Take the camera to be calm, and where it belongs."""
+    view[UPSET_CREDIT], view[MOVE_LASTS], view[SHAKEN_FOR] = LONGEST_UPSET, 0.0, 0.0
+    view[ANCHOR_X], view[ANCHOR_Y] = scene[SHIFT_X], scene[SHIFT_Y]

@@ -1,0 +1,49 @@
+import numpy as np
+
+import bgcli
+from bgcli.kernels.steady import (
+    evidence,
+    ghosts,
+    learning,
+    light,
+    opening,
+    pictures,
+    regions,
+    shadows,
+    shake,
+    view,
+)
+from tests import scenes
+from tests.proofs.workloads import proves
+from tests.proofs.workloads.models import exercise
+
+
+@proves(evidence, ghosts, learning, light, pictures, regions, shadows, shake)
+def steady_model(device):
+    yield from exercise(device, "steady")
+    shaking = scenes.shake(scenes.busy(14, 150, 201), 9)[0]
+    for working_size in 360, 80:
+        model = bgcli.create("steady", device=device, working_size=working_size)
+        yield model.apply_batch(shaking)
+        yield from model.state_arrays().values()
+
+
+@proves(opening, view)
+def steady_looking_ahead(device):
+    """A thing that leaves, a speck, waves, and then new light and a new view."""
+    frames = scenes.with_noise(scenes.still(30, scenes.backdrop(70, 90)))
+    frames[:12, 10:30, 20:45] = scenes.YELLOW
+    frames[:, 58:] = np.random.default_rng(0).integers(60, 200, (30, 12, 90, 1))
+    frames[14:18, 5:7, 70:72] = 255
+    frames[20:] = frames[20:] * np.linspace(0.3, 1, 90)[:, None]
+    frames[26:] = frames[26:, :, ::-1]
+    model = bgcli.create("steady", device=device)
+    model.prepare(frames.shape[1:])
+    with device.current():
+        cells = list(model.shrink(device.upload(frames)))
+        model.learn_opening(cells[:14], cells[18:])
+    yield from model.state_arrays().values()
+    yield model.apply_batch(frames)
+    yield model.background()
+    yield np.array(model.camera_moves())
+    yield from model.state_arrays().values()
