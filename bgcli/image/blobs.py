@@ -18,6 +18,7 @@ from bgcli.kernels.image.blobs import (
     CELLS,
     CHANGED,
     COLOUR,
+    COLUMNS,
     FAR,
     FIRST_PATCH,
     FRAME,
@@ -53,6 +54,7 @@ class Blob:
     changed: float  # cells whose colour has just changed
     colours: list[float]  # three channels for each band, in grey levels
     sums: Integers  # a row for each patch
+    columns: int  # of patches
     level: int  # one grey level in `sums`
     label: str = ""
 
@@ -62,6 +64,14 @@ class Blob:
         areas = sums[:, AREA].astype(np.float64)
         means = sums / areas[:, None]
         return areas, means[:, SUM_X : SUM_Y + 1] + 0.5, means[:, COLOUR:] / self.level
+
+    def skyline(self) -> tuple[list[float], list[float]]:
+        """The middle of each column of patches, and about where it first has cells."""
+        grid = self.sums.reshape(-1, self.columns, PATCH_FIELDS)
+        first = grid[(grid[..., AREA] > 0).argmax(axis=0), np.arange(self.columns)]
+        areas, side = first[:, AREA], (self.right - self.left) / self.columns
+        xs = self.left + side * (np.arange(self.columns) + 0.5)
+        return xs.tolist(), (first[:, SUM_Y] / areas + 0.5 - areas / side / 2).tolist()
 
 
 class FrameBlobs(NamedTuple):
@@ -167,10 +177,10 @@ def _by_frame(
     colours = (bands[..., COLOUR:] / (level * bands[..., :1])).reshape(len(rows), -1)
     centres = totals[:, SUM_X : SUM_Y + 1] / totals[:, :1] + 0.5
     figures = np.column_stack([*_edges(rows), totals[:, AREA], centres, totals[:, CHANGED]])
-    spans = rows[:, [FIRST_PATCH, PATCH_COUNT]].tolist()
+    spans = rows[:, [FIRST_PATCH, PATCH_COUNT, COLUMNS]].tolist()
     described = [
-        Blob(*own, colour, patches[first + BANDS : first + length], level)  # type: ignore[call-arg]
-        for own, colour, (first, length) in zip(
+        Blob(*own, colour, patches[first + BANDS : first + length], columns, level)  # type: ignore[call-arg]
+        for own, colour, (first, length, columns) in zip(
             figures.tolist(), colours.tolist(), spans, strict=True
         )
     ]

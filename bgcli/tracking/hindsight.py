@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 
 from bgcli.tracking.sharing import divide
+from bgcli.tracking.sizes import Sizes
 from bgcli.tracking.track import Body, Moment, Sighting, Track, View, union
 
 _WORST_LINK = 3.0
@@ -101,7 +102,7 @@ def were_apart(one: Track, other: Track) -> bool:
     return any(max(a[0] - b[2], b[0] - a[2], a[1] - b[3], b[1] - a[3]) > reach for a, b in pairs)
 
 
-def trace_back(child: Track, parent: Track) -> None:
+def trace_back(child: Track, parent: Track, sizes: Sizes) -> None:
     """A thing that broke away was in its parent's blob before. Divide that, backward in time."""
     if not child.sightings:
         return
@@ -124,7 +125,7 @@ def trace_back(child: Track, parent: Track) -> None:
         ]
         if others:
             break
-        divide(bodies, sighting.blobs, moment.time)
+        divide(bodies, sighting.blobs, moment.time, sizes)
         shares = [
             track.sighting(moment, body, sighting.blobs)
             for track, body in zip((child, parent), bodies, strict=True)

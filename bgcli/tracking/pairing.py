@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 
 from bgcli.image.blobs import Blob
+from bgcli.tracking.sizes import Sizes
 from bgcli.tracking.track import COLOUR_SPREAD, Box, Track, View, overhang, union
 
 _GOOD, _WORST = 1.6, 4.5  # costs
@@ -58,7 +59,9 @@ def _squares(box: Box) -> list[tuple[int, int]]:
     return [(x, y) for x in range(left, right + 1) for y in range(top, bottom + 1)]
 
 
-def pair(tracks: Sequence[Track], blobs: Sequence[Blob], time: float, slack: float) -> Pairing:
+def pair(
+    tracks: Sequence[Track], blobs: Sequence[Blob], time: float, slack: float, sizes: Sizes
+) -> Pairing:
     """Good fits are paired first. Other tracks take what is left, or join a neighbour's blob.
 
     `slack` is how far the smallest thing may move in a frame.
@@ -75,7 +78,7 @@ def pair(tracks: Sequence[Track], blobs: Sequence[Blob], time: float, slack: flo
     if len(placed) < len(tracks):
         _place_the_rest([option for option in options if option[1] not in placed], meetings)
     if len(meetings) < len(blobs):
-        _gather_pieces(blobs, nearby, time, pairing)
+        _gather_pieces(blobs, nearby, time, sizes, pairing)
     return pairing
 
 
@@ -105,6 +108,8 @@ def _options(track: Track, nearby: Neighbourhood, time: float, slack: float) -> 
         )
         apart = math.hypot((to_left + to_right) / spread_x, (to_top + to_bottom) / spread_y) / 2
         growth = abs(math.log(blob.area / track.area))
+        if blob.area < 0.1 * track.shown:
+            continue
         tint = math.dist(blob.colours, track.colours) / COLOUR_SPREAD
         cost = 0.6 * outside + 0.4 * min(apart, 3.0) + 0.8 * growth + 0.5 * min(tint, 3.0) + youth
         options.append((cost, track, blob, outside))
@@ -135,7 +140,7 @@ def _place_the_rest(options: list[Option], meetings: dict[Blob, Meeting]) -> Non
 
 
 def _gather_pieces(
-    blobs: Sequence[Blob], nearby: Neighbourhood, time: float, pairing: Pairing
+    blobs: Sequence[Blob], nearby: Neighbourhood, time: float, sizes: Sizes, pairing: Pairing
 ) -> None:
     """A spare blob is a piece of a track if the two still fit in the track's size."""
     pieces: set[Blob] = set()
@@ -149,7 +154,8 @@ def _gather_pieces(
             for blob in nearby.touching(x - across, y - down, x + across, y + down):
                 if blob in pairing.meetings or blob in pieces:
                     continue
-                if _is_piece(blob, track, meeting, (x - across, y - down, x + across, y + down)):
+                is_within = abs(blob.x - x) < across and abs(blob.y - y) < down
+                if is_within and _is_piece(blob, track, meeting, sizes):
                     pieces.add(blob)
                     meeting.blobs.append(blob)
                 elif blob not in parents or track.area > parents[blob].area:
@@ -161,11 +167,10 @@ def _gather_pieces(
     ]
 
 
-def _is_piece(blob: Blob, track: Track, meeting: Meeting, near: Box) -> bool:
-    if not (near[0] < blob.x < near[2] and near[1] < blob.y < near[3]):
-        return False
+def _is_piece(blob: Blob, track: Track, meeting: Meeting, sizes: Sizes) -> bool:
+    could_be_whole = sizes.could_be_whole(blob.area, blob.bottom)
     if len(meeting.tracks) > 1:
-        return blob.area < 0.6 * track.area
+        return blob.area < 0.6 * track.area and not could_be_whole
     own = union(meeting.blobs)
     width = max(own.right, blob.right) - min(own.left, blob.left)
     height = max(own.bottom, blob.bottom) - min(own.top, blob.top)
@@ -176,4 +181,6 @@ def _is_piece(blob: Blob, track: Track, meeting: Meeting, near: Box) -> bool:
     across = (width - (own.right - own.left) - (blob.right - blob.left)) / width
     down = (height - (own.bottom - own.top) - (blob.bottom - blob.top)) / height
     gap = max(across, down)
-    return gap < 0.1 or 1 - (own.area + blob.area) / track.area > 0.6 * gap
+    if gap > 0 and 1 - (own.area + blob.area) / track.area > 0.6 * gap:
+        return True
+    return gap < 0.1 and not (could_be_whole and sizes.could_be_whole(own.area, own.bottom))

@@ -95,7 +95,7 @@ class SubjectTracker(Tracker):
         track.is_subject = track.is_real = track.is_settled = True
         self._subjects.append(track)
         if track.parent and track.parent.is_subject:
-            hindsight.trace_back(track, track.parent)
+            hindsight.trace_back(track, track.parent, self._sizes)
         track.parent = None
 
     def _is_real(self, track: Track, moment: Moment) -> bool:

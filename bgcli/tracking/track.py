@@ -8,12 +8,15 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from bgcli.image.blobs import Blob
+from bgcli.tracking.sizes import Sizes
 
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom."""
 
+_NOWHERE = 0.0, 0.0, 0.0, 0.0
 _STEERING = 0.25  # seconds in which a velocity is mostly forgotten
-_RESIZING = 1.2  # the same, for a size that only a hidden part or a neighbour would explain
+_RESIZING = 6.0  # the same, for a size that only a hidden part or a neighbour would explain
+_SWELLING = 0.7
 _LIKENESS = 1.0  # the same, for colours
 _PARTIAL, _SWOLLEN = 0.7, 1.6  # of the usual area
 COLOUR_SPREAD = 60.0  # between two views of one thing, over all its bands
@@ -48,6 +51,15 @@ class Sighting:
     area: float
     blobs: Sequence[Blob] = ()
     active: bool = False  # it moves or stirs
+
+    def show(self, body: "Body") -> None:
+        if body.view is View.WHOLE:
+            blob = body.specimen
+            self.box = blob.left, blob.top, blob.right, blob.bottom
+            self.x, self.y, self.area = blob.x, blob.y, blob.area
+        else:
+            self.box, self.x, self.y, self.area = body.box, body.x, body.y, body.area
+        self.view = body.view
 
     @property
     def changes(self) -> bool:
@@ -87,6 +99,7 @@ def union(blobs: Sequence[Blob]) -> Blob:
         sum(blob.changed for blob in blobs),
         first.colours,
         first.sums,
+        first.columns,
         first.level,
         first.label,
     )
@@ -99,6 +112,7 @@ class Body:
         self.x, self.y = (blob.left + blob.right) / 2, (blob.top + blob.bottom) / 2  # of its box
         self.width, self.height = blob.right - blob.left, blob.bottom - blob.top
         self.area, self.colours = blob.area, blob.colours
+        self.shown = blob.area  # when it was last alone
         self.speed_x = self.speed_y = 0.0
         self.surprise = 0.0  # how far off its predictions usually are
         self.time = time  # of `x` and `y`
@@ -106,6 +120,7 @@ class Body:
         self.looks = 1  # how often it has been measured
         self.view = View.WHOLE
         self.specimen = blob  # its last whole view
+        self.zoom = 1.0  # since then
         self.shape: tuple[float, ...] | None = None  # worked out from that when it shares a blob
 
     @property
@@ -134,16 +149,20 @@ class Body:
         self.surprise += 0.2 * (math.hypot(off_x, off_y) - self.surprise)
         self.x, self.y, self.time = x, y, time
 
-    def measure(self, blob: Blob, time: float, bounds: Bounds, *, in_pieces: bool) -> None:
-        """Follow a blob that is its own."""
+    def measure(
+        self, blob: Blob, time: float, bounds: Bounds, *, in_pieces: bool, is_usual: bool
+    ) -> None:
+        """Follow a blob that is its own. It `is_usual` if it looks like one whole thing."""
         box = blob.left, blob.top, blob.right, blob.bottom
         width, height = blob.right - blob.left, blob.bottom - blob.top
         x, y = (blob.left + blob.right) / 2, (blob.top + blob.bottom) / 2
         elapsed, ratio = abs(time - self.time), blob.area / self.area
-        slow = elapsed / (elapsed + _RESIZING)
-        is_new = self.looks < 3 or (ratio > 1 and bounds.cuts(box) and not in_pieces)  # coming in
+        # What hides a part of it goes on doing so until it has moved past.
+        slow = min(0.5, elapsed * (1 / _RESIZING + self.speed / self.length / 2))
+        is_new = self.looks < 3 or (bounds.cuts(box) and not in_pieces)  # coming or going
+        is_new = is_new or (is_usual and not _PARTIAL < ratio < _SWOLLEN)
         if is_new or (_PARTIAL < ratio < _SWOLLEN and not in_pieces):
-            self.view, self.specimen, self.shape = View.WHOLE, blob, None
+            self.view, self.specimen, self.zoom, self.shape = View.WHOLE, blob, 1.0, None
             gain = 1.0 if is_new else 0.5
             # What recedes shrinks both ways. What goes behind something loses only one side.
             receding = min(1.0, max(width / self.width, height / self.height)) ** 2
@@ -160,6 +179,8 @@ class Body:
                 ]
         else:
             self.view, gain = View.PARTIAL, slow / 2 if in_pieces else slow
+            if ratio > 1 and not in_pieces:
+                gain = max(gain, elapsed / (elapsed + _SWELLING))
             self.area += gain * (blob.area - self.area)
             x, y = self._nearest_fit(box, time)
         if in_pieces and not is_new:
@@ -168,14 +189,25 @@ class Body:
         self.height += gain * (height - self.height)
         self.move_to(x, y, time)
         self.looks += 1
+        self.shown = blob.area
         self.seen_alone = time
+
+    def scale(self, factor: float) -> None:
+        self.width, self.height = self.width * factor, self.height * factor
+        self.area *= factor * factor
+        self.shown *= factor * factor
+        self.zoom *= factor
+
+    def follow_perspective(self, time: float, sizes: Sizes) -> None:
+        foot = self.y + self.height / 2
+        self.scale(sizes.nearing(foot, foot + self.speed_y * (time - self.time)))
 
     def become(self, blob: Blob) -> None:
         """What it was taken for was two things, and this blob is one of them."""
         self.x, self.y = (blob.left + blob.right) / 2, (blob.top + blob.bottom) / 2
         self.width, self.height = blob.right - blob.left, blob.bottom - blob.top
-        self.area, self.colours = blob.area, blob.colours
-        self.view, self.specimen, self.shape = View.WHOLE, blob, None
+        self.area, self.shown, self.colours = blob.area, blob.area, blob.colours
+        self.view, self.specimen, self.zoom, self.shape = View.WHOLE, blob, 1.0, None
 
     def _nearest_fit(self, box: Box, time: float) -> tuple[float, float]:
         """Its place if one side of the box is its own, whichever is nearer to what was expected."""
@@ -209,6 +241,8 @@ class Track(Body):
         self.labels: dict[str, int] = {}
         self.has_travelled = False
         self.travelling = blob  # how it looked when it last took a step
+        self.crowding = 0.0  # how sure it is that its blob holds one more person
+        self.sampled = blob.x, blob.y  # where it last showed the scene its size
         self.is_real = False
         self.last = self.sighting(moment, self, [blob])
 
@@ -220,11 +254,9 @@ class Track(Body):
 
     def sighting(self, moment: Moment, body: Body, blobs: Sequence[Blob]) -> Sighting:
         """What `body` says of this track in a frame."""
-        blob = body.specimen
-        if body.view is View.WHOLE:
-            box = blob.left, blob.top, blob.right, blob.bottom
-            return Sighting(moment, self, View.WHOLE, box, blob.x, blob.y, blob.area, blobs)
-        return Sighting(moment, self, body.view, body.box, body.x, body.y, body.area, blobs)
+        sighting = Sighting(moment, self, View.UNSEEN, _NOWHERE, 0.0, 0.0, 0.0, blobs)
+        sighting.show(body)
+        return sighting
 
 
 _STEP = 1.5  # cells; less is the mask's jitter
@@ -244,6 +276,9 @@ class Progress:
         self.stirred = 0.0  # seconds in all
         self._stir = 0.0
         self._origin = self._foothold = blob.left, blob.top, blob.right, blob.bottom
+
+    def is_under_way(self, time: float) -> bool:
+        return self.steps > 0 and time - self._gained < 0.5
 
     def step(self, box: Box, time: float, size: float) -> bool:
         """Whether it has taken one."""

@@ -3,13 +3,16 @@
 import math
 from collections import deque
 from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
 from typing import NamedTuple
 
 from bgcli.image.blobs import Blob, FrameBlobs
 from bgcli.tracking import hindsight
 from bgcli.tracking.clutter import Clutter
 from bgcli.tracking.pairing import Meeting, pair
-from bgcli.tracking.sharing import divide
+from bgcli.tracking.sharing import complete, divide, stand_in
+from bgcli.tracking.sizes import Sizes
 from bgcli.tracking.track import Bounds, Box, Moment, Sighting, Track, View, union
 
 _GAP = 3.0  # seconds for which a hidden thing keeps its track
@@ -49,6 +52,7 @@ class Tracker:
         self._rest = _REST if gap is None else gap
         self._slack = 0.03 * max(bounds)
         self._clutter = Clutter(bounds)
+        self._sizes = Sizes()
         self._held: deque[Moment] = deque()
         self._live: list[Track] = []
         self._missing: list[Track] = []
@@ -78,7 +82,7 @@ class Tracker:
         return [self._decide() for _ in range(len(self._held))]
 
     def _follow(self, moment: Moment, blobs: Sequence[Blob]) -> None:
-        pairing = pair(self._live, blobs, moment.time, self._slack)
+        pairing = pair(self._live, blobs, moment.time, self._slack, self._sizes)
         for meeting in pairing.meetings.values():
             if len(meeting.tracks) > 1:
                 self._thin_out(meeting, moment)
@@ -103,8 +107,7 @@ class Tracker:
                 rest = union(parent.last.blobs)
                 if rest.area + blob.area < 1.5 * parent.area:
                     parent.become(rest)
-                    parent.last.box, parent.last.area = parent.box, rest.area
-                    parent.last.x, parent.last.y = rest.x, rest.y
+                    parent.last.show(parent)
 
     def _thin_out(self, meeting: Meeting, moment: Moment) -> None:
         """Of tracks that come into one blob, keep those that are things of their own."""
@@ -123,6 +126,16 @@ class Tracker:
         meeting.tracks = kept
 
     def _is_piece(self, track: Track, of: Track) -> bool:
+        if self._sizes.is_known:
+            usual = self._sizes.area(min(track.box[3], of.box[3]))
+            least = 0.15 if self._bounds.cuts(track.last.box) else 0.4
+            is_brief = track.parent is of and track.time - track.born < 0.2
+            if (
+                min(track.area, of.area) > least * usual
+                and not is_brief
+                and not self._sizes.is_upright
+            ):
+                return False
         is_young = not track.is_settled or track.area < 0.3 * of.area
         return is_young and not hindsight.were_apart(of, track)
 
@@ -131,13 +144,18 @@ class Tracker:
         whole = union(blobs)
         if len(tracks) == 1:
             in_pieces = blobs[0].area < 0.85 * whole.area
-            tracks[0].measure(whole, time, self._bounds, in_pieces=in_pieces)
+            tracks[0].follow_perspective(time, self._sizes)
+            is_usual = self._sizes.is_one_person(whole)
+            tracks[0].measure(whole, time, self._bounds, in_pieces=in_pieces, is_usual=is_usual)
             tracks[0].supported = time
         else:
-            divide(tracks, blobs, time)
+            for track in tracks:
+                if track.view is View.WHOLE and self._sizes.is_known and self._is_entering(track):
+                    complete(track, self._bounds, self._sizes)
+            divide(tracks, blobs, time, self._sizes)
             room = whole.area
             for track in sorted(tracks, key=lambda track: (-track.seen_alone, -track.area)):
-                if room > 0.3 * track.area and whole.area < 8 * track.area:
+                if room > 0.3 * track.area and whole.area < 8 * track.area and track.zoom > 0.5:
                     track.supported = time
                 room -= 0.85 * track.area
         for track in tracks:
@@ -146,6 +164,36 @@ class Tracker:
                 hindsight.fill_gap(track, track.last, sighting, self._held)
             self._record(track, sighting)
             self._note_progress(track, sighting, whole)
+        if self._sizes.is_upright:
+            self._look_for_company(meeting, moment)
+
+    def _look_for_company(self, meeting: Meeting, moment: Moment) -> None:
+        """People who walk together may never part, but their heads give them away."""
+        blob, tracks, sizes = meeting.blobs[0], meeting.tracks, self._sizes
+        first, usual = tracks[0], sizes.area(blob.bottom)
+        heads = sizes.heads(blob) if blob.area > (0.85 * len(tracks) + 0.6) * usual else []
+        is_crowded = len(heads) > len(tracks) and blob.area < 1.6 * len(heads) * usual
+        first.crowding = 0.7 * first.crowding + is_crowded
+        if first.crowding < 2 or not first.has_travelled or self._bounds.cuts(first.last.box):
+            return
+        first.crowding = 0.0
+        for track in tracks:
+            head = min(heads, key=lambda head: abs(head[0] - track.x))
+            heads.remove(head)
+            if track.area > 1.3 * usual:
+                stand_in(track, *head, sizes)
+                track.last.show(track)
+        other = Track(blob, moment)
+        other.speed_x, other.speed_y, other.looks = first.speed_x, first.speed_y, first.looks
+        other.has_travelled, other.parent = True, min(tracks, key=lambda t: abs(t.x - heads[0][0]))
+        stand_in(other, *heads[0], sizes)
+        other.last.blobs = meeting.blobs
+        other.last.show(other)
+        other.first = replace(blob, x=other.x, y=other.y)
+        other.progress = copy(first.progress)
+        self._live.append(other)
+        self._record(other, other.last)
+        self._find_past(other)
 
     def _record(self, track: Track, sighting: Sighting) -> None:
         track.seen, track.last = sighting.moment.index, sighting
@@ -157,7 +205,11 @@ class Tracker:
     def _note_progress(self, track: Track, sighting: Sighting, blob: Blob) -> None:
         progress, moment = track.progress, sighting.moment
         since = progress.stepped
-        if track.view is not View.SHARED or track.has_travelled:
+        if (
+            track.view is not View.SHARED
+            or progress.is_under_way(moment.time)
+            or track.has_travelled
+        ):
             box = sighting.box
             if track.view is View.PARTIAL and not track.has_travelled:
                 box = blob.left, blob.top, blob.right, blob.bottom
@@ -168,7 +220,11 @@ class Tracker:
                     earlier.active = True
                 track.has_travelled = track.has_travelled or self._has_travelled(track, 0)
                 if track.view is View.WHOLE and track.has_travelled:
-                    track.travelling = track.specimen
+                    track.travelling = blob
+                    far = math.dist(track.sampled, (blob.x, blob.y)) > 0.2 * track.length
+                    if far and not self._bounds.cuts(box):
+                        track.sampled = blob.x, blob.y
+                        self._sizes.add(blob)
         sighting.active |= progress.stir(blob, moment)
 
     def _has_travelled(self, track: Track, clutter: float) -> bool:
@@ -206,6 +262,9 @@ class Tracker:
     def _lose(self, track: Track) -> None:
         self._missing.append(track)
 
+    def _is_entering(self, track: Track) -> bool:
+        return self._bounds.cuts(track.last.box) and not self._leaves(track)
+
     def _leaves(self, track: Track) -> bool:
         left, top, right, bottom = track.last.box
         slow = 0.2 * track.length
@@ -222,6 +281,9 @@ class Tracker:
         stirs = track.parent is not None and track.progress.stirred > max(0.7, 0.5 * age)
         if not ((track.has_travelled and track.looks >= 4 and age >= 0.3) or stirs):
             return
+        self._find_past(track)
+
+    def _find_past(self, track: Track) -> None:
         track.is_settled = True
         if track.number:
             return
@@ -230,7 +292,7 @@ class Tracker:
             hindsight.join(old, track, self._held)
         elif track.parent and track.parent.has_travelled:
             track.has_travelled = True
-            hindsight.trace_back(track, track.parent)
+            hindsight.trace_back(track, track.parent, self._sizes)
         track.parent = None
 
     def _forget(self, time: float) -> None:

@@ -22,8 +22,8 @@ from ..language import (
 from .components import Runs, extent, number_of, root_of
 
 # The columns of a blob. Left and top are negated, so that all four edges are maxima.
-LEFT, TOP, RIGHT, BOTTOM, FRAME, CELLS, FIRST_PATCH, PATCH_COUNT = range(8)
-BLOB_FIELDS = 8
+LEFT, TOP, RIGHT, BOTTOM, FRAME, CELLS, FIRST_PATCH, PATCH_COUNT, COLUMNS = range(9)
+BLOB_FIELDS = 9
 FAR = 2**16
 # The columns of a patch. Three channels start at COLOUR.
 AREA, SUM_X, SUM_Y, CHANGED, COLOUR = range(5)
@@ -104,6 +104,7 @@ def allot_patches(blob: int, tables: Tables) -> None:
         count = i64(BANDS + columns * rows)
         tables.blobs[blob, FIRST_PATCH] = atomic_add(tables.used, 1, count)
         tables.blobs[blob, PATCH_COUNT] = count
+        tables.blobs[blob, COLUMNS] = i64(columns)
 
 
 @kernel(axes=2, lanes=1, local_atomics=True)
