@@ -29,3 +29,9 @@ class Writer:
 
     def finish(self) -> None:
         """There is no more of either."""
+
+
+class Watcher(Writer):
+    """A writer that no option names. It is given masks, whatever the outputs are."""
+
+    needs_tracks = True  # and events

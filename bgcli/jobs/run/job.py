@@ -15,7 +15,7 @@ from bgcli.jobs.run.wiring import Wiring, check_names
 from bgcli.jobs.runner import Job, Progress, log
 from bgcli.jobs.uploads import upload_for
 from bgcli.media import Batch, Source, is_image
-from bgcli.writers.base import Analysis, Writer
+from bgcli.writers.base import Analysis, Watcher
 
 
 @dataclass(frozen=True)
@@ -58,8 +58,7 @@ def files_read(settings: Settings) -> list[str]:
 
 
 class RunJob(Job[Settings, None, Result]):
-    watcher: Writer | None = None
-    """A further writer, which is given masks, tracks and events whatever the outputs are."""
+    watcher: Watcher | None = None
 
     def check(self) -> None:
         check_names(self.settings, is_watched=self.watcher is not None)

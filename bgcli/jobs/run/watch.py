@@ -13,7 +13,7 @@ from bgcli.media import Pixels, Source
 from bgcli.tracking.analyser import Report
 from bgcli.tracking.events import Event
 from bgcli.tracking.objects import Object, TrackedFrame
-from bgcli.writers.base import Analysis, Writer
+from bgcli.writers.base import Analysis, Watcher
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ def watch(
     return job.watcher.of(job)
 
 
-class _Steps(Writer):
+class _Steps(Watcher):
     def __init__(self) -> None:
         self._pictures: deque[tuple[Analysis, int]] = deque()
         self._frames: deque[TrackedFrame] = deque()

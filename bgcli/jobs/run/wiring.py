@@ -24,7 +24,7 @@ from bgcli.media import (
 from bgcli.models import Subtractor
 from bgcli.options import flag
 from bgcli.tracking.analyser import Analyser, Report
-from bgcli.writers.base import Analysis, Writer
+from bgcli.writers.base import Analysis, Watcher, Writer
 from bgcli.writers.clips import Clips
 from bgcli.writers.counts import CountTable, CrossingTable
 from bgcli.writers.origins import Origins
@@ -69,7 +69,7 @@ class Wiring:
         video: Video,
         outputs: Outputs,
         model: Subtractor,
-        watcher: Writer | None = None,
+        watcher: Watcher | None = None,
     ) -> None:
         self._settings, self._model, info = settings, model, video.info
         self._places = places_for(settings, info)
@@ -78,8 +78,8 @@ class Wiring:
         self._writers += filter(None, [watcher])
         self.analyser: Analyser | None = None
         self.describe: Describe | None = None
-        self._finds_events = settings.needs_events or watcher is not None
-        self.track_count = 0 if settings.needs_tracks or watcher else None
+        self._finds_events = settings.needs_events or bool(watcher and watcher.needs_tracks)
+        self.track_count = 0 if settings.needs_tracks or self._finds_events else None
         self.event_count = 0 if self._finds_events else None
 
     def prepare(self, info: VideoInfo) -> None:

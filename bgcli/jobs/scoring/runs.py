@@ -1,5 +1,6 @@
 """What a run with given settings finds in a video, without writing it anywhere."""
 
+from collections import deque
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from itertools import chain
@@ -11,7 +12,7 @@ from bgcli.jobs.run import RunJob, Settings
 from bgcli.jobs.run.settings import OUTPUTS
 from bgcli.jobs.scoring.records import Row, read_rows
 from bgcli.media import Pixels, Video
-from bgcli.writers.base import Analysis, Writer
+from bgcli.writers.base import Analysis, Watcher
 
 
 def _without_outputs(settings: Settings) -> Settings:
@@ -28,9 +29,19 @@ def rows_from(source: Path, settings: Settings, table: str) -> list[Row]:
         return read_rows(path)
 
 
-class _Masks(Writer):
+class _Masks(Watcher):
+    needs_tracks = False
+
+    def __init__(self) -> None:
+        self._waiting: deque[Pixels] = deque()
+
     def write(self, found: Analysis) -> None:
-        self.latest = found.masks
+        self._waiting.extend(found.masks)
+
+    def during(self, steps: Iterator[None]) -> Iterator[Pixels]:
+        for _ in chain(steps, [None]):  # the last come as the job finishes
+            while self._waiting:
+                yield self._waiting.popleft()
 
 
 @contextmanager
@@ -38,6 +49,5 @@ def masks_from(source: Path, settings: Settings) -> Iterator[tuple[Video, Iterat
     job, masks = RunJob(source, _without_outputs(settings)), _Masks()
     job.watcher = masks
     with closing(job.steps()) as steps:
-        batches = (masks.latest for _ in steps)
-        first = next(batches)  # which opens the video
-        yield job.video, chain(first, chain.from_iterable(batches))
+        next(steps, None)  # which opens the video
+        yield job.video, masks.during(steps)
