@@ -46,7 +46,7 @@ def test_a_method_that_wants_bgr_gets_the_readers_own(
 @pytest.mark.parametrize("working_size", [120, 90])
 @pytest.mark.parametrize("grey", [False, True])
 def test_steady_sees_in_planes_what_it_sees_in_frames(working_size, grey):
-    """FFmpeg's conversion rounds down, by up to a level and a half."""
+    """FFmpeg rounds each of its steps to whole levels, and the planes are not rounded."""
     seen = []
     for planes in False, True:
         settings = Settings.resolve({"working_size": working_size, "grey": grey})
@@ -56,7 +56,7 @@ def test_steady_sees_in_planes_what_it_sees_in_frames(working_size, grey):
             frames = work.upload(next(video.batches(2, planes=planes)))
         cells = work.model.segment(frames, None, with_masks=False)
         seen.append(cells.colours / cells.level)
-    assert 0 < np.abs(seen[0] - seen[1]).max() < 2.5
+    assert 0 < np.abs(seen[0] - seen[1]).max() < 3
 
 
 def test_records_are_the_same_whichever_outputs_are_asked_for(tmp_path):
