@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from imageio_ffmpeg import get_ffmpeg_exe
+import pytest
 
 from bgcli.cli.app import execute
 
@@ -48,6 +48,10 @@ _RECIPES |= {
     "beep.ts": f"-i <box.ts> {_BEEP} -c:v copy -c:a mp2",
     "beep.avi": f"-i <box.mp4> {_BEEP} -c:v mpeg4 -q:v 2 -c:a pcm_s16le",
 }
+
+
+def get_ffmpeg_exe():
+    return pytest.importorskip("imageio_ffmpeg").get_ffmpeg_exe()
 
 
 def ffmpeg(*arguments, stdin=None):

@@ -1,6 +1,7 @@
 """The CUDA device on simulated cards: the order of streams, and which card is used."""
 
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -120,3 +121,18 @@ def test_cupy_loads_for_a_user_who_cannot_write_at_home(tmp_path, cache):
     environment |= {"HOME": str(tmp_path / "file"), "BGCLI_CACHE_DIR": str(tmp_path / cache)}
     answer = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True)
     assert answer.stdout.split()[1:] == [b"True"], answer.stderr
+
+
+def test_the_report_finds_every_card_test_without_opencv_or_ffmpeg():
+    root = Path(__file__).parents[2]
+    places = re.search(r"tests=\((.*)\)", (root / "benchmarks/gpu_report.sh").read_text())[1]
+
+    def collected(paths, missing):
+        program = (
+            f"import sys, pytest; sys.modules.update(dict.fromkeys({missing}));"
+            f"sys.exit(pytest.main(['-q', '-m', 'gpu', '--collect-only', *{paths}]))"
+        )
+        lines = subprocess.check_output([sys.executable, "-c", program], cwd=root, text=True)
+        return {line for line in lines.splitlines() if "::" in line}
+
+    assert collected(places.split(), ["cv2", "imageio_ffmpeg"]) == collected([], []) != set()
