@@ -203,6 +203,7 @@ class _Settings(TypedDict, total=False):
     max_size: int | None
     grey: bool | None
     step: int | None
+    skim: float | None
     fps: float | None
     range: str | collections.abc.Sequence[float] | None
     subjects: int | None

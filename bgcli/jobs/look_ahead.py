@@ -78,9 +78,11 @@ class _Preview:
         end = min(end, info.selection.end or end)
         count = min((end - start) / info.interval, info.frames or math.inf)
         step = info.selection.step * math.ceil(round(count) / most)
+        skim = info.selection.skim and info.selection.skim / max(step, 1)
+        thinning = {"skim": skim} if skim else {"step": step}
 
         def batches() -> Iterator[Batch]:
-            with reopen(info, threads=self._threads, start=start, end=end, step=step) as video:
+            with reopen(info, threads=self._threads, start=start, end=end, **thinning) as video:
                 yield from video.batches(planes=self._model.takes_planes())
 
         return self._keep(batches(), most) if step > 0 else []

@@ -68,7 +68,7 @@ class RunJob(Job[Settings, None, Result]):
         self.segmenter = Segmenter(self.settings, self.device)
 
     def reading(self) -> dict[str, Any]:
-        names = ("grey", "step", "fps", "max_size", "drop", "retry")
+        names = ("grey", "step", "skim", "fps", "max_size", "drop", "retry")
         own = {name: getattr(self.settings, name) for name in names}
         card = self.device if self.settings.decoder == "cuda" else None
         return super().reading() | own | {"value_range": self.settings.range, "card": card}

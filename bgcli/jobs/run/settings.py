@@ -93,6 +93,9 @@ class Settings(LookAheadOptions, JobOptions, ConfigOptions):
     max_size: int | None = option(None, "Shrink frames whose longer side is over N pixels.", 16)
     grey: bool = option(False, "Work on brightness alone, which is faster.")
     step: int = option(1, "Use every Nth frame.", 1, 10**9)
+    skim: float | None = option(
+        None, "Use about this many frames a second, and decode fewer.", 0.001, 1000, metavar="RATE"
+    )
     fps: float | None = option(None, "For images. Default: 25.", 0.001, 100_000, metavar="RATE")
     range: tuple[float, float] | None = option(
         None,

@@ -14,6 +14,7 @@ from bgcli.media.reading.decoder import Decoder
 from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, from_key_frame, shown_at
 from bgcli.media.reading.info import Piece, Selection, VideoInfo
 from bgcli.media.reading.layout import open_piece
+from bgcli.media.reading.skimming import Skimmer
 from bgcli.media.times import format_time
 
 _MISSING_TAIL = 0.5  # seconds
@@ -82,7 +83,9 @@ class Files(Decoded):
                 yield packet
 
         packets = from_key_frame(counted(packets), self._start) if skips else counted(packets)
-        decoder = Decoder.of(demuxer, self._threads)
+        decoder, skim = Decoder.of(demuxer, self._threads), self.info.selection.skim
+        if skimmer := Skimmer(skim, demuxer, piece.header) if skim else None:
+            packets = skimmer.noting(packets, self._start)
         frames = decoder.frames(packets)
         if self._on_card:
             frames = self._on_card.frames(demuxer, piece.header, packets, decoder)
@@ -96,9 +99,11 @@ class Files(Decoded):
                 if skips:
                     demuxer.faults.first = ""  # pictures before a key frame may lack their past
                 continue
+            number += skimmer.skipped_before(time) if skimmer else 0
             if self._first_number is None:
                 self._first_number = number
-            if (number - self._first_number) % self.info.selection.step == 0:
+            is_due = (number - self._first_number) % self.info.selection.step == 0
+            if is_due and (skimmer is None or skimmer.takes(time)):
                 turn = turn or turn_of(frame)
                 yield Picture(number, time, frame, turn)
                 taken += 1

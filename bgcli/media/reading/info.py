@@ -28,6 +28,7 @@ class Selection:
     end: float | None = None  # not included
     step: int = 1
     max_size: int | None = None  # of the longer side
+    skim: float | None = None  # about the most frames a second to take from a video file
 
     def __post_init__(self) -> None:
         if not 0 < self.scale <= 1:
@@ -57,7 +58,8 @@ class Selection:
     def count(self, first: float, last: float, rate: float) -> int:
         """About how many frames it takes from a source that runs between two times."""
         length = min(last, self.end or math.inf) - max(first, self.start or -math.inf)
-        return max(1, math.ceil(round(length * rate) / self.step))
+        count = round(length * rate) / self.step
+        return max(1, math.ceil(min(count, length * self.skim) if self.skim else count))
 
     def nothing_in(self, name: str, first: float, last: float | None) -> UsageError:
         asked = f"from {format_time(self.start or 0)}"
@@ -129,7 +131,7 @@ class VideoInfo:
     @property
     def interval(self) -> float:
         """The usual time from one delivered frame to the next."""
-        return self.selection.step / self.rate
+        return max(self.selection.step / self.rate, 1 / (self.selection.skim or math.inf))
 
     @property
     def files(self) -> list[Path]:

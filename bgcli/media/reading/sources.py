@@ -52,6 +52,7 @@ def open_video(
     drop: bool = False,
     retry: float = 30.0,
     card: Device | None = None,
+    skim: float | None = None,
 ) -> Video:
     """Open a video, an image, a folder of images, a pattern such as in%06d.jpg, or a stream.
 
@@ -63,6 +64,7 @@ def open_video(
 
     A live source may `drop` frames when the reader falls behind, and tries for `retry` seconds
     to restore a lost connection. Video files are decoded on `card`, if one is given.
+    With `skim`, about that many frames a second are taken from a file of ordinary video.
     """
     names = ["-" if name == "/dev/stdin" else name for name in source_names(source)]
     selection = Selection(
@@ -95,8 +97,13 @@ def open_video(
     if not any(map(is_stream, names)):
         from bgcli.media.reading.files import Files
         from bgcli.media.reading.layout import lay_out
+        from bgcli.media.reading.skimming import is_worth_skimming
 
-        return Files(*lay_out([Path(name) for name in names], choice), selection, threads, card)
+        pieces, ranges = lay_out([Path(name) for name in names], choice)
+        if skim and is_worth_skimming(pieces[0].header, skim * step):
+            # Which frames a decoder can leave out must not depend on the device.
+            selection, card = replace(selection, skim=skim, step=1), None
+        return Files(pieces, ranges, selection, threads, card)
     if len(names) > 1:
         raise UsageError("a stream cannot be one of several inputs; give it by itself")
     from bgcli.media.reading.live import Live

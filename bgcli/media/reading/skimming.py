@@ -1,0 +1,44 @@
+"""Takes a few frames a second from a video, and spares the decoder those that no other needs."""
+
+import heapq
+import math
+from collections.abc import Iterator
+
+from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, shown_at
+from bgcli.media.reading.info import Header
+
+_ROUNDING = 1e-4  # seconds
+_PREDICTED = ("h264", "hevc", "av1", "vp8", "vp9", "mpeg4", "mpeg2video")
+
+
+def is_worth_skimming(header: Header, rate: float) -> bool:
+    """Cameras that take a picture now and then write other codecs, and each of those may count."""
+    return header.codec in _PREDICTED and header.rate > 1.4 * rate
+
+
+class Skimmer:
+    def __init__(self, rate: float, demuxer: Demuxer, header: Header) -> None:
+        self._rate, self._slot = rate, -math.inf
+        self._coming: list[int] = []  # when each packet that has not yet come out is to be shown
+        # Only where packets tell how many frames were passed over, so that numbers stay true.
+        self._skips = demuxer.indexed and not header.order_unknown and not header.untimed
+        if self._skips:
+            demuxer.video.codec_context.skip_frame = "NONREF"
+
+    def noting(self, packets: Iterator[Packet], start: float) -> Iterator[Packet]:
+        for packet in packets:
+            if self._skips and not packet.is_discard and shown_at(packet) >= start * SECOND:
+                heapq.heappush(self._coming, shown_at(packet))
+            yield packet
+
+    def skipped_before(self, time: float) -> int:
+        """How many frames the decoder left out since the last one that it gave."""
+        count = 0
+        while self._coming and self._coming[0] < (time + _ROUNDING) * SECOND:
+            heapq.heappop(self._coming)
+            count += 1
+        return max(0, count - 1)
+
+    def takes(self, time: float) -> bool:
+        previous, self._slot = self._slot, math.floor((time + _ROUNDING) * self._rate)
+        return self._slot != previous
