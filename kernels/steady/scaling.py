@@ -19,6 +19,7 @@ from ..language import (
     i32,
     kernel,
     loop,
+    prefetch,
     rint,
     u8,
     u16,
@@ -68,31 +69,30 @@ def add_columns(t: int, y: int, x: int, rows: Pixels, cells: Pixels, factor: Con
     store_cell(cells, (t, y, x), tuple(f32(sum(values)) * (1 / factor**2) for values in channels))
 
 
-@kernel(axes=2, lanes=64)
+@kernel(axes=2, lanes=32)
 def add_plane_rows(y: int, x: int, planes: Planes, rows: Array, height: int, factor: int) -> None:
-    """`rows` is (h, 3, line): the sums of luma, and of the chromas that the same pixels have."""
-    totals = [u16(0), u16(0), u16(0)]
+    """`rows` is (h, 4, W / 2): sums down a cell of the left and the right luma, of U and of V."""
+    totals = [u16(0) for _ in range(4)]
     for row in loop(y * factor, (y + 1) * factor):
-        totals[0] += u16(planes.luma[min(row, height - 1), x])
-    rows[y, 0, x] = totals[0]
-    if 2 * x < rows.shape[2]:
-        for row in loop(y * factor, (y + 1) * factor):
-            for channel, value in enumerate(chromas_at(planes, min(row, height - 1) >> 1, x), 1):
-                totals[channel] += u16(value)
-        rows[y, 1, x], rows[y, 2, x] = totals[1:]
+        inside, ahead = min(row, height - 1), row + factor
+        prefetch(planes.luma, (ahead, 2 * x))
+        for chroma in planes.u, planes.v:
+            prefetch(chroma, (ahead >> 1, planes.chroma_step * x))
+        lumas = (planes.luma[inside, 2 * x + side] for side in range(2))
+        for plane, value in enumerate((*lumas, *chromas_at(planes, inside >> 1, x))):
+            totals[plane] += u16(value)
+    for plane, total in enumerate(totals):
+        rows[y, plane, x] = total
 
 
-def halves(columns: range) -> tuple[int, ...]:
-    return tuple(column // 2 for column in columns)
-
-
-def mean_of(rows: Array, line: Registers, first: Number, last: Number, offsets: Any) -> Number:
-    """Over a square cell. An offset that stands twice is read once."""
+def mean_of(rows: Array, y: Number, first: Number, columns: range, planes: Registers) -> Number:
+    """Over a square cell. `planes` hold the even columns and the odd ones."""
+    samples = tuple((planes[column % 2], column // 2) for column in columns)
     total = sum(
-        i32(rows[*line, min(first + offset, last)]) * offsets.count(offset)
-        for offset in sorted(set(offsets))
+        i32(rows[y, plane, min(first + offset, rows.shape[2] - 1)]) * samples.count((plane, offset))
+        for plane, offset in sorted(set(samples))
     )
-    return f32(total) * (1 / len(offsets) ** 2)
+    return f32(total) * (1 / len(columns) ** 2)
 
 
 @kernel(axes=2, lanes=16)
@@ -100,17 +100,12 @@ def add_plane_columns(
     y: int, group: int, rows: Array, matrix: Matrix, cells: Pixels, factor: Constant
 ) -> None:
     """With an odd factor cells go in twos, so that each group begins on a chroma sample."""
-    count, last = 1 + factor % 2, rows.shape[2] - 1
+    count = 1 + factor % 2
     for side in range(count):
-        x = count * group + side
-        if x < cells.shape[1]:
-            columns = range(side * factor, (side + 1) * factor)
-            light = mean_of(rows, (y, 0), count * factor * group, last, columns)
-            u, v = (
-                mean_of(rows, (y, plane), count * factor // 2 * group, last >> 1, halves(columns))
-                for plane in (1, 2)
-            )
-            store_cell(cells, (y, x), bgr_of(light, u, v, matrix))
+        place = y, count * factor // 2 * group, range(side * factor, (side + 1) * factor)
+        light, u, v = (mean_of(rows, *place, planes) for planes in ((0, 1), (2, 2), (3, 3)))
+        if count * group + side < cells.shape[1]:
+            store_cell(cells, (y, count * group + side), bgr_of(light, u, v, matrix))
 
 
 @kernel(axes=3, lanes=32)

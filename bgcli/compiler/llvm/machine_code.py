@@ -19,6 +19,11 @@ logger = logging.getLogger("bgcli")
 
 # Eight bytes for each kind of argument.
 _WORDS = {"bool": "q", "int32": "i4x", "uint32": "I4x", "float32": "f4x", "float64": "d"}
+_TRIPLE = llvm.get_process_triple()
+# A constant near the code costs no instruction for its address. llvmlite's own memory manager keeps
+# an object's parts together. Other systems keep the default, which reaches any address.
+_IS_X86_LINUX = _TRIPLE.startswith("x86_64") and "linux" in _TRIPLE
+_ADDRESSING = {"reloc": "pic", "codemodel": "small"} if _IS_X86_LINUX else {"reloc": "static"}
 _compiling = threading.Lock()
 
 
@@ -82,7 +87,7 @@ def compile_scheduler() -> int:
 
 
 def _key(name: str, *parts: object) -> str:
-    identity = repr((parts, _processor(), llvm.get_process_triple(), llvmlite.__version__))
+    identity = repr((parts, _processor(), _TRIPLE, _ADDRESSING, llvmlite.__version__))
     return f"{name}_{hashlib.sha256(identity.encode()).hexdigest()[:32]}"
 
 
@@ -104,14 +109,16 @@ def _address_of(symbol: str, text: str = "") -> int:
 def _target_machine() -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    target = llvm.Target.from_triple(llvm.get_process_triple())
-    return target.create_target_machine(*_processor(), opt=3, reloc="static", jit=True)
+    target = llvm.Target.from_triple(_TRIPLE)
+    return target.create_target_machine(*_processor(), opt=3, jit=True, **_ADDRESSING)
 
 
 @functools.cache
 def _linker() -> Any:
     """Owns all loaded machine code, for as long as the process lives."""
-    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
+    return llvm.create_mcjit_compiler(
+        llvm.parse_assembly(""), _target_machine(), use_lmm=_IS_X86_LINUX or None
+    )
 
 
 @functools.cache

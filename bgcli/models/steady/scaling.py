@@ -17,7 +17,7 @@ class Scaler:
     def shrink(self, frames: Frames, cells: DeviceArray) -> None:
         launch, factor, grid = self.device.launch, self.factor, cells.shape[:3]
         if isinstance(frames, YuvFrames):
-            rows = self._scratch("rows", (grid[1], 3, frames.width), np.uint16)
+            rows = self._scratch("rows", (grid[1], 4, frames.width // 2), np.uint16)
             groups = grid[1], -(-grid[2] // (1 + factor % 2))
             for planes, own in zip(frames.planes, cells, strict=True):
                 launch(scaling.add_plane_rows, rows.shape[::2], planes, rows, frames.height, factor)
