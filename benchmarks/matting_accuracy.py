@@ -1,4 +1,4 @@
-"""The matte's alpha error on composited clips, beside difference keys and PyMatting.
+"""The alpha error of the plate alone, on composited clips, beside difference keys and PyMatting.
 
     python -m benchmarks.matting_accuracy FOLDER
 
@@ -29,6 +29,7 @@ from benchmarks.matting_scenes import (
 )
 from bgcli.devices import get_device
 from bgcli.matting.pipeline import MattePipeline
+from bgcli.matting.plate import Plate
 from bgcli.matting.settings import MatteParameters
 
 WIDTH, HEIGHT = 960, 540
@@ -54,7 +55,8 @@ def errors(found: Picture, truth: Picture) -> Picture:
 
 def ours(clip: Clip, **settings: object) -> Picture:
     return errors(
-        bgcli.matte(clip.frames, plate=clip.plate, set=settings).alphas / np.float32(255),
+        bgcli.matte(clip.frames, plate=clip.plate, model="none", set=settings).alphas
+        / np.float32(255),
         clip.alphas,
     )
 
@@ -76,7 +78,7 @@ def keys(clip: Clip) -> Iterator[tuple[str, Picture]]:
 
 def trimap_of(frame: Picture, plate: Picture) -> Picture:
     """Our own: the cells that seed the subject's colour, and those that seed the shade."""
-    pipeline = MattePipeline(get_device("cpu"), plate, MatteParameters())
+    pipeline = MattePipeline(get_device("cpu"), Plate(plate), MatteParameters())
     pipeline.apply(frame[None], np.zeros(1))
     solid, clear = (
         fill.planes[3] == 1 for fill in (pipeline.method.subject, pipeline.method.shade)
@@ -95,7 +97,7 @@ def closed_form(clip: Clip) -> Picture:
 
 def flicker(clip: Clip, **settings: object) -> Picture:
     """On the outline of a still subject: the mean and the 99.9th percentile step, in levels."""
-    alphas = bgcli.matte(clip.frames, plate=clip.plate, set=settings).alphas[8:]
+    alphas = bgcli.matte(clip.frames, plate=clip.plate, model="none", set=settings).alphas[8:]
     outline = (alphas.max(axis=0) > 0) & (alphas.min(axis=0) < 255)
     steps = np.abs(np.diff(alphas[:, outline].astype(int), axis=0))
     return np.array([steps.mean(), np.percentile(steps, 99.9)])
@@ -114,7 +116,7 @@ def score(subject: Picture, room: Picture) -> Iterator[tuple[str, Picture]]:
         yield name, ours(film(subject, room, WALK, **condition))
     bright = film(subject, room, WALK, gain=1.4)
     is_white = (bright.frames.min(axis=-1) > 245) & (room.min(axis=-1) * 1.4 > 245)
-    found = bgcli.matte(bright.frames, plate=bright.plate).alphas / np.float32(255)
+    found = bgcli.matte(bright.frames, plate=bright.plate, model="none").alphas / np.float32(255)
     yield (
         "gain 1.4, not white on white",
         errors(np.where(is_white, bright.alphas, found), bright.alphas),
@@ -144,7 +146,7 @@ def main() -> None:
             results[row]["all"].append(found)
             results[row][name].append(found)
     columns = ["all", *subjects]
-    print(f"SAD / MSE; {HELD_OUT} was not used to tune the matte")
+    print(f"SAD / MSE; {HELD_OUT} was not used to tune the plate's evidence")
     print(f"{'':29}", *(f"{column:>14}" for column in columns))
     for title, rows in itertools.groupby(results, lambda row: row.partition("/")[0]):
         means = np.array(

@@ -1,6 +1,6 @@
 """The matte's speed on a drawn clip: frames in memory, the whole command, and PyMatting.
 
-    python -m benchmarks.matting_speed [--width 1920] [--frames 120] [--threads N]
+    python -m benchmarks.matting_speed [--width 1920] [--frames 120] [--threads N] [--model FILE]
 
 The PyMatting row needs `pip install pymatting`. Each figure is the best of three rounds.
 """
@@ -52,7 +52,7 @@ def pymatting(clip: Clip, trimap: np.ndarray) -> None:
     estimate_foreground_ml(frame, estimate_alpha_cf(frame, trimap))
 
 
-def time_commands(clip: Clip, threads: int | None) -> None:
+def time_commands(clip: Clip, threads: int | None, model: Path | None) -> None:
     count, height, width, _ = clip.frames.shape
     with tempfile.TemporaryDirectory() as folder:
         with Outputs() as outputs:
@@ -64,6 +64,7 @@ def time_commands(clip: Clip, threads: int | None) -> None:
         write_image(Path(folder, "behind.png"), draw_room(1280, 720, seed=1))
         start = [sys.executable, "-m", "bgcli", "matte", "in.mp4", "--quiet"]
         start += ["--threads", str(threads)] if threads else []
+        start += ["--model", str(model.resolve())] if model else []
         for line in COMMANDS:
             report(
                 line, count, partial(subprocess.run, start + line.split(), cwd=folder, check=True)
@@ -75,6 +76,7 @@ def main() -> None:
     parser.add_argument("--width", type=int, default=1920)
     parser.add_argument("--frames", type=int, default=120)
     parser.add_argument("--threads", type=int)
+    parser.add_argument("--model", type=Path, help="in place of the default segmenter")
     options = parser.parse_args()
     width, height, count = options.width, options.width * 9 // 16, options.frames
     clip = film(draw_figure(width, height), draw_room(width, height), np.linspace(-0.3, 0.3, count))
@@ -82,7 +84,8 @@ def main() -> None:
     print(f"{width}x{height}, {count} frames, {device.hardware()}")
 
     call = partial(bgcli.matte, clip.frames, plate=clip.plate, replace="green", device=device)
-    report("bgcli.matte, frames in memory", count, call)
+    report("bgcli.matte, frames in memory", count, partial(call, model=options.model))
+    report("the same, with the plate alone", count, partial(call, model="none"))
     fitter = PlateFitter(device, clip.plate, MatteParameters(align=False))
     frames = device.upload(clip.frames)
     report("exposure fit", count, lambda: [fitter.follow(frame) for frame in frames])
@@ -93,7 +96,7 @@ def main() -> None:
             1,
             partial(pymatting, clip, trimap),
         )
-    time_commands(clip, options.threads)
+    time_commands(clip, options.threads, options.model)
 
 
 if __name__ == "__main__":

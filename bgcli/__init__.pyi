@@ -233,7 +233,8 @@ class _Settings(TypedDict, total=False):
     set: collections.abc.Mapping[str, object] | collections.abc.Sequence[str] | None
 
 def matte(source: Source | Pixels, *, progress: Progress | None = ..., **options: Unpack[_MatteSettings]) -> MatteResult:
-    """Cut out a fixed camera's subject: `matte("me.mp4", replace="blur", out="o.mp4")`.
+    """Cut out people, and what differs from the plate:
+    `matte("me.mp4", replace="blur", out="o.mp4")`.
 
     `plate` is the empty scene, which is otherwise built from the video. `replace` is the new
     background: an image, a video, a colour or "blur". The keywords are the command's options.

@@ -1,4 +1,5 @@
 import functools
+import os
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,9 @@ from bgcli.devices.cpu import CpuDevice
 from tests import simulated_cuda
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+# No test reaches the model hub, or finds a model that its user has downloaded.
+os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_CACHE=str(Path(__file__).with_name("no-models")))
 
 
 @pytest.fixture(scope="session")

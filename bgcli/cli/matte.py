@@ -16,8 +16,8 @@ def matte(
     settings: MatteSettings,
     console: Console,
 ) -> None:
-    """Cut the subject out of a fixed camera's video, with soft edges and no green screen.
-    It works best if the video shows the empty scene for a moment.
+    """Cut people out of a video, a photograph or a stream, with soft edges and no green screen.
+    With a fixed camera, whatever else differs from the empty scene is kept too.
 
     --set takes sensitivity (1; raise it for holes in the subject), shadows, exposure, align, steady
     (all on), refine (sampling, thresholding or full), refine_share, refine_threshold and blur.

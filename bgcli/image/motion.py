@@ -27,14 +27,19 @@ class CameraMotion:
         self.device = device
         self._scratch = scratch
 
-    def between(self, frame: DeviceArray, other: DeviceArray) -> Points | None:
+    def between(
+        self, frame: DeviceArray, other: DeviceArray, ignored: NDArray[np.uint8] | None = None
+    ) -> Points | None:
         """The 3x3 map from (x, y) in `frame` to `other`, or None if no fit holds.
 
-        Both are (1, H, W, channels) uint8 on the device.
+        Both are (1, H, W, channels) uint8 on the device. No point is tracked where the (H, W) host
+        array `ignored` is not 0.
         """
         _, height, width, _ = frame.shape
         spacing = max(CLOSEST_POINTS, math.isqrt(height * width // MOST_POINTS))
         rows, columns = np.mgrid[spacing // 2 : height : spacing, spacing // 2 : width : spacing]
+        if ignored is not None:
+            rows, columns = (each[ignored[rows, columns] == 0] for each in (rows, columns))
         points = np.stack([columns.ravel(), rows.ravel()], axis=1).astype(np.float32)
         if len(points) < LEAST_POINTS:
             return None

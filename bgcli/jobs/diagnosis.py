@@ -8,6 +8,7 @@ from bgcli.compiler.llvm.cache import cache_folder, why_unwritable
 from bgcli.devices import available_cores, get_device
 from bgcli.devices.choice import CudaUnavailable, check_cupy, check_driver
 from bgcli.errors import BgcliError
+from bgcli.matting.runtime import GPU_WHEEL
 from bgcli.media.writing.ffmpeg import ffmpeg_path
 
 MEND_FFMPEG = "reinstall imageio-ffmpeg, or set IMAGEIO_FFMPEG_EXE to an ffmpeg with libx264"
@@ -22,7 +23,7 @@ class Finding(NamedTuple):
 
 def diagnose() -> list[Finding]:
     cpu = Finding("cpu", f"{get_device('cpu').hardware()}, {available_cores()} cores")
-    return [_ffmpeg(), cpu, *_cuda(), _cache()]
+    return [_ffmpeg(), cpu, *_cuda(), _onnxruntime(), _cache()]
 
 
 def _ffmpeg() -> Finding:
@@ -58,6 +59,17 @@ def _cuda() -> list[Finding]:
         except CudaUnavailable as missing:
             findings.append(Finding(part, missing.cause, missing.remedy))
     return findings
+
+
+def _onnxruntime() -> Finding:
+    wheels = sorted(set(importlib.metadata.packages_distributions().get("onnxruntime", [])))
+    found = " and ".join(f"{name} {importlib.metadata.version(name)}" for name in wheels)
+    if not wheels:
+        return Finding("onnxruntime", "not installed, and matte needs it", "install onnxruntime")
+    if len(wheels) > 1:
+        remedy = f"uninstall both, then install onnxruntime or, for a card, {GPU_WHEEL}"
+        return Finding("onnxruntime", f"{found} overwrite each other's files", remedy)
+    return Finding("onnxruntime", found)
 
 
 def _cache() -> Finding:

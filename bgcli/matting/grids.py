@@ -60,8 +60,8 @@ class Inpainter:
 
     def __init__(self, device: Device, grid: tuple[int, int], fallback: float) -> None:
         """`fallback` is the level of a picture that has no weight at all."""
-        self._steps: list[Step] = []
-        launch = device.recorder(self._steps).launch
+        steps: list[Step] = []
+        launch = device.recorder(steps).launch
         self.planes = device.zeros((4, *grid), np.float32)
         levels = [self.planes]
         while levels[-1].size > 4:
@@ -73,18 +73,15 @@ class Inpainter:
             trust = 1e12 if fine.size == 4 else TRUST * 2.0**level
             launch(pull, (fine.shape[1], coarse.shape[2]), fine, coarse, trust)
             coarse = fine
-
-    def run(self) -> None:
-        for step in self._steps:
-            step()
+        self.run = device.plan(steps)
 
 
 class GridCut:
     """Finds the mask that gathers the most `evidence` for the least cost of its borders."""
 
     def __init__(self, device: Device, grid: tuple[int, int]) -> None:
-        self._steps: list[Step] = []
-        launch, turned = device.recorder(self._steps).launch, grid[::-1]
+        steps: list[Step] = []
+        launch, turned = device.recorder(steps).launch, grid[::-1]
         self.evidence, self.below, self.beside, total, vertical = device.empty(
             (5, *grid), np.float32
         )
@@ -101,9 +98,9 @@ class GridCut:
             launch(matte_cut.sweep_columns, grid[1:], total, self.below, vertical)
         launch(matte_cut.add_transposed, grid, self.evidence, horizontal, total, 1.0)
         launch(matte_cut.decide, grid, total, vertical, self._mask)
+        self._plan = device.plan(steps)
 
     def run(self) -> DeviceArray:
         """The mask, in an array that is used again."""
-        for step in self._steps:
-            step()
+        self._plan()
         return self._mask

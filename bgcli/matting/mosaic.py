@@ -4,59 +4,61 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bgcli.devices import Device, DeviceArray
-from bgcli.errors import BgcliError
+from bgcli.devices import Device
 from bgcli.kernels.matte import scene as matte_scene
 from bgcli.kernels.matte.evidence import GUESSED
-from bgcli.matting.aligned import AlignedFrames, Floats
-from bgcli.matting.alignment import Homography, PlateFitter, warp, with_uncertainty
-from bgcli.matting.exposure import Light
+from bgcli.kernels.matte.plate import UNKNOWN
+from bgcli.matting.aligned import DIFFERS, AlignedFrames, Floats, Truths
 from bgcli.matting.ghosts import clear_ghosts
 from bgcli.matting.grids import GridFilters, Inpainter, cell_size
-from bgcli.matting.keyframes import Keyframes
-from bgcli.matting.occlusion import exclude_occluded
-from bgcli.matting.settings import MatteParameters
+from bgcli.matting.occlusion import exclude_occluded, may_hold_subject
+from bgcli.matting.person import Detection
+from bgcli.matting.views import View
 from bgcli.media import Pixels
 
 MOST_CELLS = 40_000
+MAYBE_PERSON = 0.2
+PERSON_MARGIN = 5
+"""The side of the square round a person's cells in which their hair may lie."""
+LARGEST_FIXTURE, SURE_SHARE = 0.05, 0.8
+OFTEN = 0.15
+LEAST_STIR = 0.01
+"""The share of a person's cells that moves, on average. A coat on a hook has less."""
 
 
-class View(NamedTuple):
-    """A keyframe, and how it differs from the most typical one."""
-
-    frame: Pixels
-    duration: float
-    light: Light
-    homography: Homography | None
-
-    def placed(self, device: Device) -> DeviceArray:
-        frame = with_uncertainty(device, self.frame)
-        return (
-            frame
-            if self.homography is None
-            else warp(device, frame, np.linalg.inv(self.homography).astype(float))
-        )
-
-
-def build_plate(
-    device: Device, keyframes: Keyframes, settings: MatteParameters, name: str
-) -> Pixels:
+class Mosaic(NamedTuple):
+    pixels: Pixels
     """(H, W, 4): blue, green, red and uncertainty."""
-    views = _register(device, keyframes, settings)
-    if sum(view.duration for view in views) < 0.6 * keyframes.counts.sum():
-        raise BgcliError(
-            f"the camera moves in {name}, or the scene changes, so it has no one background; "
-            "film from a tripod, or keep one still shot with --start and --end"
-        )
+    has_person: bool
+    is_suspect: bool
+    motion: Detection | None
+    """Where a person's outline and textures move."""
+
+
+def build_plate(device: Device, views: list[View], has_person: bool) -> Mosaic:
     height, width, _ = views[0].frame.shape
     cell, filters = cell_size(height, width, MOST_CELLS), GridFilters(device)
     aligned = _align(filters, views, cell)
-    weights = exclude_occluded(aligned, clear_ghosts(aligned))
+    motion = None
+    if has_person:
+        chances = np.stack([view.chance_of_person(device, cell) for view in views])
+        moves = aligned.misfits(aligned.mode(aligned.valid * aligned.durations)) > DIFFERS
+        covered = _covered_by_people(aligned, chances, moves)
+        stirs = aligned.filtered(moves.mean(axis=0) > OFTEN, close=PERSON_MARGIN)
+        motion = Detection(np.array([0.0, 0, *stirs.shape[::-1]]) * cell, stirs.astype(np.float32))
+        aligned.valid &= ~covered
+        has_person = bool(covered.any())
+    weights = clear_ghosts(aligned)
+    is_suspect = not has_person and may_hold_subject(aligned, weights)
+    if not has_person:
+        weights = exclude_occluded(aligned, weights)
     misfits = aligned.misfits(aligned.mode(weights))
     # Faint edges and shadows lie next to what differs, so frames that are clear there lead.
     is_near = aligned.filtered(misfits > 1, dilate=5)
     shares = (weights > 0) * np.where(is_near, 1e-3, 1) / (1 + misfits**2) ** 4
-    return _blend(filters, views, shares.astype(np.float32), cell)
+    unseen = UNKNOWN if has_person else GUESSED
+    pixels = _blend(filters, views, shares.astype(np.float32), cell, unseen)
+    return Mosaic(pixels, has_person, is_suspect, motion)
 
 
 def _align(filters: GridFilters, views: list[View], cell: int) -> AlignedFrames:
@@ -71,24 +73,26 @@ def _align(filters: GridFilters, views: list[View], cell: int) -> AlignedFrames:
     return AlignedFrames(filters, np.stack(frames), np.stack(valid), counts)
 
 
-def _register(device: Device, keyframes: Keyframes, settings: MatteParameters) -> list[View]:
-    """The keyframes that can be brought onto the most typical one, working outward from it."""
-    typical = keyframes.most_typical()
-    order = np.argsort(keyframes.numbers[: len(keyframes.frames)]).tolist()
-    middle = order.index(typical)
-    views = []
-    for part in order[middle:], order[:middle][::-1]:
-        fitter = PlateFitter(device, keyframes.frames[typical], settings, is_empty=False)
-        for n in part:
-            fitter.follow(device.upload(keyframes.frames[n]), after_gap=True)
-            fit, placement = fitter.last_fit, fitter.placement
-            if not fitter.is_lost:
-                moved = None if placement is fitter.home else placement.homography
-                views.append(View(keyframes.frames[n], keyframes.counts[n], fit.light, moved))
-    return views
+def _covered_by_people(aligned: AlignedFrames, chances: Floats, moves: Truths) -> Truths:
+    """Where each frame may show a person, whatever the network says of that one frame."""
+    covered = aligned.filtered(chances > MAYBE_PERSON, dilate=PERSON_MARGIN)
+    durations = aligned.valid * aligned.durations
+    # A small or hazy thing that never stirs while others do is a poster, a bush or a mistake.
+    for region in aligned.regions(np.asarray(covered.any(axis=0))) if moves.any() else ():
+        is_sure = (chances[:, region] > 0.9).sum() > SURE_SHARE * (chances[:, region] > 0.1).sum()
+        is_plain = is_sure and region.mean() > LARGEST_FIXTURE
+        if not is_plain and moves[:, region].mean() < LEAST_STIR:
+            covered &= ~region
+    # An arm that the network misses now and then is still an arm in those frames.
+    alike = aligned.misfits(aligned.mode(durations * ~covered)) < DIFFERS
+    votes = (np.where(covered & (chances > 0.5), 1, -0.5) * alike * durations).sum(axis=0)
+    return covered | aligned.filtered(votes > 0, dilate=PERSON_MARGIN)
 
 
-def _blend(filters: GridFilters, views: list[View], weights: Floats, cell: int) -> Pixels:
+def _blend(
+    filters: GridFilters, views: list[View], weights: Floats, cell: int, unseen: int
+) -> Pixels:
+    """What has no weight is filled in from around, and gets the uncertainty `unseen`."""
     device = filters.device
     height, width, _ = views[0].frame.shape
     total = weights.sum(axis=0)
@@ -105,5 +109,5 @@ def _blend(filters: GridFilters, views: list[View], weights: Floats, cell: int) 
     blended = device.download(sums)
     guessed = blended[3] == 0
     return np.dstack(
-        [*blended[:3].clip(0, 255).round().astype(np.uint8), guessed * np.uint8(GUESSED)]
+        [*blended[:3].clip(0, 255).round().astype(np.uint8), guessed * np.uint8(unseen)]
     )

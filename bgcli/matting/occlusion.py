@@ -20,6 +20,9 @@ LEAST_ACTION, LEAST_OWN_ACTION = 0.7, 0.2
 """Of all movement, the share of all such subjects and of each. Plants and screens have less."""
 LEAST_LIKENESS = 0.4
 COLOUR_VOTE = 0.3
+SMALLEST_THING = 0.0005
+TREMBLE, OFTEN = 0.8, 0.2
+"""A misfit that noise seldom reaches, and the share of the frames that must have it."""
 
 
 def exclude_occluded(aligned: AlignedFrames, weights: Floats) -> Floats:
@@ -91,3 +94,25 @@ def _colours(aligned: AlignedFrames, masks: Truths) -> Floats:
     )
     tally = np.sum([count_colours(aligned.device, *pair) for pair in pairs], axis=0)
     return np.asarray(tally / (tally.sum() + 1), np.float32)
+
+
+def may_hold_subject(aligned: AlignedFrames, weights: Floats) -> bool:
+    """Whether the subject may be part of the scene: nothing moves, or it is like a waving arm.
+
+    The body of such an arm trembles, and covers more than the arm sweeps.
+    """
+    misfits = aligned.misfits(aligned.mode(weights))
+    things = aligned.filtered(misfits > DIFFERS, open=3, remove_small=aligned.cells(SMALLEST_THING))
+    swept = np.asarray(things.any(axis=0))
+    free = aligned.valid & ~aligned.filtered(things, dilate=5)
+    chances = np.maximum(free.sum(axis=0), len(free) / 4)
+    trembles = (free & (misfits > TREMBLE)).sum(axis=0) > OFTEN * chances
+    bodies = aligned.regions(
+        aligned.filtered(
+            trembles,
+            close=max(aligned.grid) // 32 * 2 + 1,
+            remove_small=aligned.cells(SMALLEST_CORE),
+        )
+    )
+    near = aligned.filtered(swept, dilate=9)
+    return bool(sum(body.sum() for body in bodies if (body & near).any()) >= swept.sum())

@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 
 from bgcli.devices import Device, DeviceArray
 from bgcli.kernels.matte import evidence as kernels
-from bgcli.kernels.matte.evidence import Cells, Noise, Thresholds
+from bgcli.kernels.matte.evidence import Cells, Noise, Prior, Thresholds
+from bgcli.kernels.matte.props import keep_props, weigh_props
 from bgcli.matting.grids import GridCut, GridFilters
 from bgcli.matting.settings import MatteParameters
 
@@ -18,6 +19,7 @@ LEAST_NOISE, LEAST_PER_CONTRAST = 2.1, 0.047
 """Compression and light that the subject reflects disturb more than the usual cell shows."""
 SLOWEST = 0.08
 """The share of each new frame in the matte of a still picture."""
+NOBODY, SOMEBODY = Prior(0.0, 0.0, 0.0, 0.0, 0.0, 0.0), Prior(0.5, 0.3, 0.1, 4.0, 0.75, 0.35)
 LARGEST_HOLE = 0.02
 NOISE_SAMPLES = 3000
 SPECK_OF_SUBJECT = 0.02
@@ -40,7 +42,7 @@ class Outline:
         self.noise = Noise(LEAST_NOISE, LEAST_PER_CONTRAST)
         self.slowest = 1.0
 
-    def find(self, cells: Cells) -> DeviceArray:
+    def find(self, cells: Cells, uses_network: bool) -> DeviceArray:
         launch, grid = self.device.launch, self.grid
         evidence, below, beside = self.cut.evidence, self.cut.below, self.cut.beside
         changes = self.filters.scratch("changes", grid, np.float32)
@@ -49,14 +51,17 @@ class Outline:
         pace = 2.3 * flicker, self.slowest
         launch(kernels.follow_frame, grid, cells.frame, changes, *pace, self.rates, self.before)
         self.slowest = SLOWEST if self.settings.steady else 1.0
-        launch(kernels.weigh_difference, grid, cells, self.noise, self.thresholds, evidence)
+        votes = self.filters.scratch("votes", grid, np.int8)
+        rules = self.noise, self.thresholds, SOMEBODY if uses_network else NOBODY
+        launch(kernels.weigh_difference, grid, cells, *rules, evidence, votes)
         launch(kernels.smooth_evidence, grid, evidence, self.remembered, self.mask, self.rates)
         launch(kernels.weigh_borders, grid, cells.frame, cells.plate, below, beside)
-        draft = self.cut.run()
-        discounts = self._discounts(cells.frame, draft)
-        self.filters.fill_small_holes(draft[None], int(LARGEST_HOLE * draft.size))
-        launch(kernels.discount_camouflage, grid, cells.frame, discounts, draft, evidence)
-        self._keep_large_regions(self.cut.run())
+        if not uses_network:
+            self._discount_camouflage(cells)
+        mask = self.cut.run()
+        if uses_network:
+            self._drop_room(cells, mask, votes)
+        self._keep_large_regions(mask)
         return self.mask
 
     def _measure_noise(self, cells: Cells, changes: DeviceArray) -> tuple[Noise, float]:
@@ -75,12 +80,28 @@ class Outline:
         noise = Noise(flat, _typical(excess, LEAST_PER_CONTRAST, 0.15))
         return noise, _typical(change, 0.7, 8)
 
+    def _discount_camouflage(self, cells: Cells) -> None:
+        draft = self.cut.run()
+        discounts = self._discounts(cells.frame, draft)
+        self.filters.fill_small_holes(draft[None], int(LARGEST_HOLE * draft.size))
+        self.device.launch(
+            kernels.discount_camouflage, self.grid, cells.frame, discounts, draft, self.cut.evidence
+        )
+
     def _discounts(self, frame: DeviceArray, mask: DeviceArray) -> DeviceArray:
         """For each colour, what a match with the plate is worth: little if the subject wears it."""
         counts = count_colours(self.device, frame, mask)
         shares = counts / (counts.sum() + 1)
         discounts = 1 - CAMOUFLAGE * shares / (shares + COMMON_COLOUR)
         return self.device.upload(discounts.astype(np.float32))
+
+    def _drop_room(self, cells: Cells, mask: DeviceArray, votes: DeviceArray) -> None:
+        """Erase the people who are part of the plate, and the things that have no outline."""
+        self.filters.remove_outvoted(mask[None], votes[None], 0)
+        props = self.filters.scratch("props", self.grid, np.uint8)
+        self.device.launch(weigh_props, self.grid, cells, mask, props, votes)
+        self.filters.remove_outvoted(props[None], votes[None], 0)
+        self.device.launch(keep_props, self.grid, cells.person, props, mask)
 
     def _keep_large_regions(self, mask: DeviceArray) -> None:
         area = np.count_nonzero(self.device.download(mask))

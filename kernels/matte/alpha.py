@@ -5,7 +5,7 @@ counts by how well it explains the pixel.
 """
 
 from ..image.colour import COLOURS, difference, dot, pack, pixel_at, squared_distance
-from ..image.sampling import AROUND, clamped, colour_at, mix, value_at
+from ..image.sampling import AROUND, colour_at, mix, value_at
 from ..language import (
     Array,
     Constant,
@@ -97,6 +97,19 @@ def between_cells(values: Registers, offset: Number) -> Number:
 
 
 @kernel(axes=2, lanes=16)
+def enlarge(y: int, x: int, coarse: Array, alphas: Pixels) -> None:
+    """`y` counts pixels and `x` cells. `alphas[y, x]` holds one cell's row of pixels."""
+    cell = alphas.shape[2]
+    offset = (f32(y % cell) + 0.5) * (1 / cell) - 0.5
+    row = [
+        between_cells([value_at(coarse, y // cell + dy, x + dx) for dy in (-1, 0, 1)], offset)
+        for dx in (-1, 0, 1)
+    ]
+    for across in range(cell):
+        alphas[y, x, across] = to_byte(between_cells(row, (across + 0.5) / cell - 0.5) * 255.0)
+
+
+@kernel(axes=2, lanes=8)
 def refine(
     y: int,
     x: int,
@@ -108,28 +121,23 @@ def refine(
     cell: Constant,
     alphas: Array,
 ) -> None:
-    """Enlarge the coarse alpha, and solve again in chosen patches. `x` counts cells, `y` pixels."""
+    """Solve again for each pixel of the chosen patches. `y` counts pixels and `x` cells."""
     row = y // cell
-    offset = (f32(y % cell) + 0.5) * (1 / cell) - 0.5
-    coarse = [
-        between_cells([value_at(fields.alpha, row + dy, x + dx) for dy in (-1, 0, 1)], offset)
-        for dx in (-1, 0, 1)
-    ]
-    is_chosen = i32(errors[row, x]) >= least_error
-    for across in loop(cell):
-        column = x * cell + across
-        if column < frame.shape[1]:
-            alpha = between_cells(coarse, (f32(across) + 0.5) * (1 / cell) - 0.5)
-            if is_chosen:
+    if i32(errors[row, x]) >= least_error:
+        # The surer the coarse alpha, the more it takes to move it, so that refining adds no noise.
+        firmness = FINE_FIRMNESS * 255.0 / f32(errors[row, x])
+        for across in loop(cell):
+            column = x * cell + across
+            if column < frame.shape[1]:
                 alpha = solve(
                     pixel_at(frame, y, column),
                     shaded(pixel_at(plate, y, column), colour_at(fields.shade, row, x)),
                     subjects_near(fields, row, x),
-                    alpha,
+                    f32(alphas[y, column]) * (1 / 255),
                     fields.variance[row, x] * PIXEL_VARIANCE,
-                    FINE_FIRMNESS,
+                    firmness,
                 )
-            alphas[y, column] = to_byte(alpha * 255.0)
+                alphas[y, column] = to_byte(alpha * 255.0)
 
 
 def smoothed(raw: Array, frame: Pixels, y: Number, x: Number) -> Number:
@@ -138,7 +146,7 @@ def smoothed(raw: Array, frame: Pixels, y: Number, x: Number) -> Number:
     total, weights = 0.0, 0.0
     for turn in loop(9):
         dy, dx = turn // 3 - 1, turn % 3 - 1
-        row, column = clamped(raw, y + dy, x + dx)
+        row, column = clamp(y + dy, 0, frame.shape[0] - 1), clamp(x + dx, 0, frame.shape[1] - 1)
         weight = 1.0 / (LIKENESS**2 + squared_distance(colour, pixel_at(frame, row, column)))
         total += weight * f32(raw[row, column])
         weights += weight
@@ -181,3 +189,11 @@ def finish(
             colour[channel] = to_byte((own + nearby) / (alpha * alpha + caution))
     remembered[y, x] = memory
     cutout[y, x] = pack([*colour, opacity])
+
+
+@kernel(axes=2, lanes=16)
+def draw_shaded(
+    y: int, x: int, plate: Pixels, shade: Array, cell: Constant, picture: Array
+) -> None:
+    colour = shaded(pixel_at(plate, y, x), colour_at(shade, y // cell, x // cell))
+    picture[y, x] = pack([to_byte(level) for level in colour])

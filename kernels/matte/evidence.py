@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ..image.colour import difference, dot, squared_distance
 from ..image.sampling import SIDES, colour_at, mix, value_at
-from ..language import Array, Number, Registers, atomic_add, clamp, f32, i32, kernel, sqrt
+from ..language import Array, Number, Registers, atomic_add, clamp, f32, i8, i32, kernel, sqrt
 
 LEVELS = 16
 """Steps of each channel in a table of colours."""
@@ -16,6 +16,8 @@ SHADOW_TINT = 0.02
 SHADOW_TEXTURE = 1.5
 WEAK = 0.3
 """What counts of a match that a subject could give too: a shadow, or white on clipped white."""
+VOTE_FOR_CHANGE = 9
+"""A region stays if one cell in ten differs from the plate, whatever the network says."""
 BOND_AT_EDGE, BOND_IN_FLAT, EDGE_HEIGHT = 0.08, 5.0, 8.0
 
 
@@ -26,6 +28,10 @@ class Cells(NamedTuple):
     plate: Array
     uncertainty: Array
     """How far off the plate may be, in levels: 0 where it was seen."""
+    person: Array
+    """The chance that the network gives each cell."""
+    motion: Array
+    """1 where the picture changes over the video, and 0 where it stands still."""
 
 
 class Noise(NamedTuple):
@@ -41,6 +47,23 @@ class Thresholds(NamedTuple):
     """The distance, in units of noise, at which a cell is as likely subject as background."""
     darkest_shadow: float
     brightest_shadow: float
+
+
+class Prior(NamedTuple):
+    """What the network's word adds to the evidence. All are 0 when nobody is in view."""
+
+    person: float
+    surely_person: float
+    background: float
+    without_plate: float
+    even_if_still: float
+    even_if_moving: float
+    """Without a plate, the chance from which a cell is a person. Less will do if it moves."""
+
+
+def plate_share(cells: Cells, y: Number, x: Number) -> Number:
+    """How far the plate can be trusted here, from 0 to 1."""
+    return 1.0 / (1.0 + (cells.uncertainty[y, x] * (1 / 32)) ** 2)
 
 
 def contrast_at(plate: Array, y: Number, x: Number) -> Number:
@@ -78,7 +101,14 @@ def sample_noise(y: int, x: int, cells: Cells, changes: Array, step: int, sample
 
 @kernel(axes=2, lanes=16)
 def weigh_difference(
-    y: int, x: int, cells: Cells, noise: Noise, thresholds: Thresholds, evidence: Array
+    y: int,
+    x: int,
+    cells: Cells,
+    noise: Noise,
+    thresholds: Thresholds,
+    prior: Prior,
+    evidence: Array,
+    votes: Array,
 ) -> None:
     """From -1, the plate itself, through 0 to CEILING, which neither noise nor shadow explains."""
     colour, behind = colour_at(cells.frame, y, x), colour_at(cells.plate, y, x)
@@ -99,13 +129,22 @@ def weigh_difference(
     shaded = sqrt(misfit / (variance + tint)) / thresholds.distance - 1.0
     shaded = shaded * WEAK if shaded < 0.0 else shaded
 
-    found, uncertainty = min(plain, shaded, CEILING), cells.uncertainty[y, x]
+    # What would be a shadow on the wall is grey cloth on a person.
+    lean = 2.0 * cells.person[y, x] - 1.0
+    found = min(mix(min(plain, shaded), plain, max(lean, 0.0)), CEILING)
     if found < 0.0 and min(*colour, *behind) > 248.0:
         found *= WEAK
-    if uncertainty == GUESSED:  # the subject was always there, or it would not be a guess
+    if cells.uncertainty[y, x] == GUESSED:  # the subject was always there, or it were no guess
         found = max(found, 0.1)
-    # Where the plate is unknown, a match says little.
-    evidence[y, x] = found / (1.0 + (uncertainty * (1 / 32)) ** 2)
+    share = plate_share(cells, y, x)
+    votes[y, x] = i8(VOTE_FOR_CHANGE) if found > 0.0 or share < 0.5 else -1
+    # A flat plate and a flat coat can match by chance; a textured plate cannot.
+    sureness = max(5.0 * lean - 4.0, 0.0) * noise.flat**2 / variance
+    found += lean * (prior.person if lean > 0.0 else prior.background)
+    found += sureness * prior.surely_person
+    even = mix(prior.even_if_still, prior.even_if_moving, cells.motion[y, x])
+    alone = (cells.person[y, x] - even) * prior.without_plate
+    evidence[y, x] = mix(alone, found, share)
 
 
 @kernel(axes=2, lanes=16)

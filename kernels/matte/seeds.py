@@ -7,10 +7,10 @@ So they lie deep only where the picture shows gaps.
 from typing import NamedTuple
 
 from ..image.colour import COLOURS, difference, dot, pixel_at, squared_distance
-from ..image.sampling import AROUND, colour_at, value_at
+from ..image.sampling import AROUND, clamped, colour_at, value_at
 from ..language import Array, Constant, Number, Pixels, Registers, f32, kernel, loop, sqrt, u8
 from .distance import DEPTH_REACH
-from .evidence import Cells, Noise, variance_at
+from .evidence import Cells, Noise, plate_share, variance_at
 from .inpainting import WEIGHT
 
 # Depths are in cells of a 480x270 grid, and colours in levels.
@@ -21,8 +21,11 @@ FRINGE = 2.5
 """Hair is sought this far outside the mask."""
 FAINT = 30.0
 """A subject that differs less from the plate has too little contrast to show gaps."""
+SURE, CERTAIN = 0.97, 0.995
 GRAIN = 8.0
 """The variance of a texture that may be only noise."""
+USUAL_CLUTTER = 60.0
+"""How far off a guessed plate is, deep inside the subject."""
 DARK = 16.0
 """Added to both sides of a ratio of colours, which noise would rule near black."""
 
@@ -68,6 +71,13 @@ def hides_texture(fields: Fields, y: Number, x: Number) -> Number:
     own, behind, shared = [sum(plane) * (1 / 9) for plane in zip(*around, strict=True)]
     by_chance = 0.2 * sqrt(own * behind)
     return max(shared, 0.0) + by_chance + GRAIN < 0.25 * (behind + GRAIN)
+
+
+def is_surely_person(cells: Cells, fields: Fields, y: Number, x: Number) -> Number:
+    """Whether the network's word makes the cell opaque. Less will do where the plate cannot."""
+    line = squared_distance(colour_at(fields.subject, y, x), colour_at(cells.plate, y, x))
+    is_hidden = line < FAINT**2 + (2.0 * cells.uncertainty[y, x]) ** 2
+    return cells.person[y, x] > (SURE if is_hidden else CERTAIN)
 
 
 @kernel(axes=2, lanes=16)
@@ -117,6 +127,23 @@ def seed_fields(y: int, x: int, cells: Cells, noise: Noise, fields: Fields) -> N
 
 
 @kernel(axes=2, lanes=16)
+def measure_clutter(y: int, x: int, cells: Cells, noise: Noise, fields: Fields) -> None:
+    """Where the plate is unknown, the shade guesses it. Clear cells nearby show how well."""
+    share = plate_share(cells, y, x)
+    if share < 0.9 and abs(fields.depth[y, x]) <= DEPTH_REACH**2:
+        guess = shaded(colour_at(cells.plate, y, x), colour_at(fields.shade, y, x))
+        total, count = 0.1 * USUAL_CLUTTER**2, 0.1
+        for turn in loop(18):
+            reach = 2 + turn // 9 * 3
+            dy, dx = (turn // 3 % 3 - 1) * reach, (turn % 3 - 1) * reach
+            row, column = clamped(cells.frame, y + dy, x + dx)
+            if fields.depth[row, column] < -1:
+                total += squared_distance(colour_at(cells.frame, row, column), guess)
+                count += 1.0
+        fields.variance[y, x] = noise.flat**2 + total / count
+
+
+@kernel(axes=2, lanes=16)
 def mark_solid(y: int, x: int, cells: Cells, fields: Fields, solid: Array) -> None:
     """After a first solve: the seeds, and the cells nearer the edge that look opaque."""
     is_solid = fields.subject[WEIGHT, y, x] == 1.0
@@ -125,11 +152,13 @@ def mark_solid(y: int, x: int, cells: Cells, fields: Fields, solid: Array) -> No
         line = squared_distance(colour_at(fields.subject, y, x), colour_at(cells.plate, y, x))
         shortfall = (1.0 - alpha) * sqrt(line) * (1.0 + 15.0 * looseness_at(fields, y, x))
         is_solid = (alpha > 0.8 and shortfall < 28.0) or hides_texture(fields, y, x)
+        is_solid = is_solid or is_surely_person(cells, fields, y, x)
     solid[y, x] = u8(255) if is_solid else 0
 
 
 @kernel(axes=2, lanes=16)
 def seed_again(y: int, x: int, cells: Cells, fields: Fields, solid: Array) -> None:
-    is_seed = solid[y, x] != 0 and depth_at(fields, y, x) >= SHALLOW and fields.alpha[y, x] > 0.35
+    is_covered = fields.alpha[y, x] > 0.35 or is_surely_person(cells, fields, y, x)
+    is_seed = solid[y, x] != 0 and depth_at(fields, y, x) >= SHALLOW and is_covered
     weight = 1.0 if is_seed else fields.subject[WEIGHT, y, x]
     plant(fields.subject, y, x, colour_at(cells.frame, y, x), weight)

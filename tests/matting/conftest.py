@@ -5,8 +5,20 @@ import pytest
 from imageio_ffmpeg import get_ffmpeg_exe
 
 from benchmarks.matting_scenes import draw_figure, draw_room, film
+from bgcli.matting import choice
+from tests.matting.networks import save_segmenter
 
 WIDTH, HEIGHT = 480, 270
+
+
+@pytest.fixture(scope="session")
+def segmenter(tmp_path_factory):
+    return save_segmenter(tmp_path_factory.mktemp("model") / "segmenter.onnx")
+
+
+@pytest.fixture(autouse=True)
+def the_default_model_is_made_up(segmenter, monkeypatch):
+    monkeypatch.setattr(choice, "default_model", lambda: segmenter)
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ from bgcli.devices import get_device
 from bgcli.jobs.bench.matting import matting_contests
 from bgcli.matting.settings import MatteParameters
 from bgcli.media import Outputs, VideoInfo, VideoWriter, write_image
+from tests.matting.networks import MAGENTA
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "matte.md"
 
@@ -22,9 +23,11 @@ def test_the_examples_run(walk, tmp_path, monkeypatch):
     with Outputs() as outputs:
         writer = VideoWriter(outputs, "me.mp4", VideoInfo(480, 270), "colour")
         writer.write(walk.frames, np.arange(4) / 25)
-    write_image("photo.jpg", walk.frames[0])
+    photo = walk.frames[0].copy()
+    photo[100:, 300:380] = MAGENTA
+    write_image("photo.jpg", photo)
     write_image("beach.jpg", walk.plate[::-1, :100])
-    commands, program = re.findall(r"```\w+\n(.*?)```", text, re.DOTALL)
+    commands, program = re.findall(r"```(?:sh|python)\n(.*?)```", text, re.DOTALL)
     for line in commands.splitlines():
         assert execute(shlex.split(line, comments=True)[1:]) == 0
     exec(program, {})

@@ -1,43 +1,16 @@
 """--model, on small graphs with BackgroundMattingV2's inputs and outputs."""
 
-import sys
+import importlib.metadata
+from types import SimpleNamespace
 
 import numpy as np
+import onnxruntime
 import pytest
 
-from bgcli import BgcliError, UsageError, matte
-
-onnx = pytest.importorskip("onnx")
-pytest.importorskip("onnxruntime")
-
-
-def save_graph(path, inputs=("src", "bgr"), shape=("b", 3, "h", "w"), alpha="pha", is_half=False):
-    """Alpha is four times the difference in red, and the foreground is the frame."""
-    helper, node = onnx.helper, onnx.helper.make_node
-    kind = onnx.TensorProto.FLOAT16 if is_half else onnx.TensorProto.FLOAT
-    constants = [
-        helper.make_tensor("red", onnx.TensorProto.INT64, [1], [0]),
-        helper.make_tensor("four", kind, [], [4]),
-    ]
-    nodes = [
-        node("Sub", inputs, ["change"]),
-        node("Gather", ["change", "red"], ["reds"], axis=1),
-        node("Abs", ["reds"], ["size"]),
-        node("Mul", ["size", "four"], [alpha]),
-        node("Identity", inputs[:1], ["fgr"]),
-        node("Identity", ["size"], ["err_sm"]),
-    ]
-    graph = helper.make_graph(
-        nodes,
-        "key",
-        [helper.make_tensor_value_info(name, kind, shape) for name in inputs],
-        [helper.make_tensor_value_info(name, kind, None) for name in ("err_sm", "fgr", alpha)],
-        constants,
-    )
-    onnx.save(
-        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8), path
-    )
-    return path
+from bgcli import UsageError, matte
+from bgcli.jobs.diagnosis import diagnose
+from bgcli.matting.choice import open_model
+from tests.matting.networks import save_key
 
 
 @pytest.mark.parametrize("form", [{}, {"is_half": True}, {"shape": (1, 3, 272, 480)}])
@@ -46,7 +19,7 @@ def test_the_graph_gets_rgb_and_the_fitted_plate(tmp_path, room, form):
     frame = (plate * 0.8).round().astype(np.uint8)
     frame[50:100, 50:100, 2] += 30
     frame[50:100, 150:200, 0] += 30
-    result = matte(frame, plate=plate, model=save_graph(tmp_path / "m.onnx", **form))
+    result = matte(frame, plate=plate, model=save_key(tmp_path / "m.onnx", **form))
     expected = np.zeros(plate.shape[:2])
     expected[50:100, 50:100] = 120
     np.testing.assert_allclose(result.alphas, expected, atol=5)
@@ -64,13 +37,49 @@ def test_the_graph_gets_rgb_and_the_fitted_plate(tmp_path, room, form):
 )
 def test_another_graph_is_refused(tmp_path, room, form, message):
     with pytest.raises(UsageError, match=message):
-        matte(room, plate=room, model=save_graph(tmp_path / "m.onnx", **form))
+        matte(room, plate=room, model=save_key(tmp_path / "m.onnx", **form))
 
 
-def test_a_file_that_is_no_model_and_a_missing_runtime_are_named(tmp_path, room, monkeypatch):
+def test_a_file_that_is_no_model_is_named(tmp_path, room):
     (model := tmp_path / "m.onnx").write_text("weights")
     with pytest.raises(UsageError, match=r"cannot load .* as ONNX"):
         matte(room, plate=room, model=model)
-    monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(BgcliError, match="onnx extra"):
-        matte(room, plate=room, model=model)
+
+
+@pytest.mark.parametrize("has_libraries", [True, False])
+def test_on_a_card_cudas_libraries_are_loaded_first(
+    tmp_path, monkeypatch, caplog, capsys, has_libraries
+):
+    """Like onnxruntime-gpu, the stand-in falls back to the CPU unless they have been loaded."""
+    loaded, real = [], onnxruntime.InferenceSession
+
+    def preload():
+        loaded.append(has_libraries)
+        print("a library's troubles")
+
+    def session(path, options, providers):
+        assert providers[0] == ("CUDAExecutionProvider", {"device_id": "1"})
+        opened = real(path, options, providers=providers[1:])
+        opened.get_providers = lambda: [providers[0][0]] * any(loaded) + providers[1:]
+        return opened
+
+    both = ["CUDAExecutionProvider", "CPUExecutionProvider"]
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: both)
+    monkeypatch.setattr(onnxruntime, "preload_dlls", preload)
+    monkeypatch.setattr(onnxruntime, "InferenceSession", session)
+    monkeypatch.setattr("bgcli.matting.network.log.propagate", True)
+    model = open_model(SimpleNamespace(name="cuda:1"), (270, 480), save_key(tmp_path / "m.onnx"))
+    assert model.network.is_on_card == has_libraries
+    assert ("onnxruntime-gpu[cuda,cudnn]" in caplog.text) != has_libraries
+    assert not capsys.readouterr().out
+
+
+@pytest.mark.parametrize("wheels", [["onnxruntime-gpu"], ["onnxruntime", "onnxruntime-gpu"], []])
+def test_doctor_wants_one_runtime(monkeypatch, wheels):
+    monkeypatch.setattr(
+        importlib.metadata, "packages_distributions", lambda: {"onnxruntime": wheels}
+    )
+    monkeypatch.setattr(importlib.metadata, "version", lambda _: "1.0")
+    (found,) = (each for each in diagnose() if each.part == "onnxruntime")
+    assert bool(found.remedy) == (len(wheels) != 1)
+    assert all(name in found.detail for name in wheels)

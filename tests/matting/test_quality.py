@@ -24,7 +24,7 @@ def test_the_error_is_far_below_the_best_difference_keys(walk, sad, is_compresse
         clip = walk._replace(frames=packed[1:], plate=packed[0])
     distances = np.linalg.norm(clip.frames.astype("f4") - clip.plate, axis=-1)
     keys = [np.clip((distances - low) / ramp, 0, 1) for low in (6, 12, 24) for ramp in (4, 25, 60)]
-    assert sad(alphas_of(clip), clip) < 0.65 * min(sad(255 * key, clip) for key in keys)
+    assert sad(alphas_of(clip), clip) < 0.6 * min(sad(255 * key, clip) for key in keys)
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,7 @@ def test_the_error_is_far_below_the_best_difference_keys(walk, sad, is_compresse
         ({"gain": (0.85, 1, 1.15)}, 1.25),
         ({"bump": (3, -2)}, 1.25),
         ({"bump": (0.5, 1.5), "gain": 0.8}, 1.25),
-        ({"shadow": 0.3}, 1.5),
+        ({"shadow": 0.3}, 1.5),  # the target is 1.25, and the manual names the miss
     ],
 )
 def test_light_and_bumps_add_little_error(walk, figure, room, sad, condition, allowed):
@@ -76,9 +76,27 @@ def test_refining_helps_and_the_worst_patches_are_enough(walk, sad):
         for settings in ({"refine_share": 0}, {}, {"refine": "full"})
     )
     assert sampled < 0.92 * coarse
-    assert sampled < 1.05 * full
+    assert full <= sampled < 1.05 * full
     assert sad(alphas_of(walk, refine="thresholding"), walk) < 0.92 * coarse
     assert sad(alphas_of(walk, refine="thresholding", refine_threshold=1), walk) == coarse
+
+
+def test_refining_more_patches_is_no_worse_even_where_clothes_match_the_wall(figure, room, sad):
+    wall = room.copy()
+    wall[190:240, 200:280] = figure[215, 240, :3]
+    clip = film(figure, wall, [0], noise=3)
+    choices = [{"refine_share": share} for share in (0, 0.04, 0.08, 1)] + [{"refine": "full"}]
+    errors = [sad(alphas_of(clip, **settings), clip) for settings in choices]
+    assert errors == sorted(errors, reverse=True)
+
+
+@pytest.mark.parametrize("has_plate", [True, False])
+def test_noise_on_a_plain_wall_is_not_taken_for_a_moving_camera(figure, has_plate):
+    wall = np.full((270, 480, 3), (190, 200, 205), np.uint8)
+    clip = film(figure, wall, np.linspace(-0.6, 0.6, 10), noise=9)
+    result = matte(clip.frames, plate=clip.plate if has_plate else None)
+    assert not result.warnings
+    assert np.abs(result.alphas / 255 - clip.alphas).mean() < 0.02
 
 
 def test_edges_lose_the_colour_of_the_old_room(figure):

@@ -7,8 +7,10 @@ import numpy as np
 
 from bgcli.devices import Device
 from bgcli.jobs.bench.contest import Contest
+from bgcli.matting.alignment import PlateFitter
 from bgcli.matting.backdrop import open_backdrop
 from bgcli.matting.pipeline import MattePipeline
+from bgcli.matting.plate import Plate
 from bgcli.matting.settings import MatteParameters
 from bgcli.media import VideoInfo
 
@@ -22,10 +24,10 @@ def matting_contests(device: Device, frames: Any) -> Iterator[Contest]:
     count, height, width, _ = frames.shape
     settings, times = MatteParameters(), np.zeros(count)
     backdrop = open_backdrop(device, VideoInfo(width, height), "green", settings.blur)
-    pipeline = MattePipeline(device, plate, settings, backdrop)
+    pipeline = MattePipeline(device, Plate(plate), settings, backdrop)
     yield Contest("matte", count, lambda: pipeline.apply(frames, times))
 
-    fitter, uploaded = pipeline.fitter, device.upload(frames)
+    fitter, uploaded = PlateFitter(device, plate, settings), device.upload(frames)
     yield Contest(
         "matte exposure fit",
         count,

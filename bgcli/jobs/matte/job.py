@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 
 from bgcli.devices import Device
-from bgcli.errors import UsageError
+from bgcli.errors import BgcliError, UsageError
 from bgcli.jobs.matte.settings import MatteSettings
 from bgcli.jobs.runner import Job, Progress
 from bgcli.matting.backdrop import open_backdrop
+from bgcli.matting.choice import Model, open_model
 from bgcli.matting.footage import open_footage
+from bgcli.matting.hub import ModelUnavailable
 from bgcli.matting.network import NetworkMatte
+from bgcli.matting.person import PersonSegmenter
 from bgcli.matting.pipeline import MattePipeline
-from bgcli.matting.plate import find_plate, read_plate
+from bgcli.matting.plate import Plate, find_plate, read_plate
 from bgcli.matting.settings import MatteParameters
 from bgcli.media import (
     Batch,
@@ -52,6 +55,7 @@ class MatteResult:
     warnings: list[str] = field(default_factory=list)
     damage: list[str] = field(default_factory=list)
     plate: Pixels | None = field(default=None, repr=False)
+    """None if people were cut out without one, from a stream or a moving camera."""
     pictures: Pixels | None = field(default=None, repr=False)
     """For pixels in, what `out` holds: BGRA, or BGR with `replace`."""
     alphas: Pixels | None = field(default=None, repr=False)
@@ -69,7 +73,8 @@ class MatteResult:
 def matte(
     source: Source | Pixels, *, progress: Progress | None = None, **options: Any
 ) -> MatteResult:
-    """Cut out a fixed camera's subject: `matte("me.mp4", replace="blur", out="o.mp4")`.
+    """Cut out people, and what differs from the plate:
+    `matte("me.mp4", replace="blur", out="o.mp4")`.
 
     `plate` is the empty scene, which is otherwise built from the video. `replace` is the new
     background: an image, a video, a colour or "blur". The keywords are the command's options.
@@ -113,7 +118,6 @@ class MatteJob(Job[MatteSettings, None, MatteResult]):
                 f"{info.name} is {width}x{height}; a matte needs {SMALLEST_SIDE} pixels a side"
             )
         plate = None if settings.plate is None else read_plate(settings.plate, info)
-        network = NetworkMatte(device, (height, width), settings.model) if settings.model else None
         backdrop = None
         if settings.replace is not None:
             backdrop = open_backdrop(device, info, settings.replace, self._parameters.blur)
@@ -128,9 +132,11 @@ class MatteJob(Job[MatteSettings, None, MatteResult]):
         ]
         saved = outputs.file(background, "--background") if background else None
 
-        plate = plate or find_plate(device, info, self.open, self._parameters, self.progress)
         self._result = result = MatteResult(0, device.name, width, height)
-        result.plate, result.guessed = plate.pixels[..., :3], plate.guessed
+        model = self._open_model((height, width))
+        plate = plate or self._find_plate(model)
+        result.plate = plate.pixels[..., :3] if plate.is_known else None
+        result.guessed = plate.guessed
         result.warn(plate.warning())
         if saved:
             write_image(saved, plate.pixels[..., :3])
@@ -140,12 +146,40 @@ class MatteJob(Job[MatteSettings, None, MatteResult]):
             for message in result.damage:
                 log.warning("%s", message)
             return
-        self._pipeline = MattePipeline(device, plate.pixels, self._parameters, backdrop, network)
+        self._pipeline = MattePipeline(device, plate, self._parameters, backdrop, model)
         self._wrong_plate: str | None = None
         if self._is_array:
             shape = (*self.source.shape[:-3], height, width)
             result.pictures = np.empty((*shape, 3 if backdrop else 4), np.uint8)
             result.alphas = np.empty(shape, np.uint8)
+
+    def _open_model(self, shape: tuple[int, int]) -> Model:
+        try:
+            return open_model(self.device, shape, self.settings.model)
+        except ModelUnavailable as cause:
+            self._result.warn(
+                f"the person model could not be downloaded ({cause}), so only the plate is used; "
+                "go online once, or give --model"
+            )
+            return None
+
+    def _find_plate(self, model: Model) -> Plate:
+        info = self.video.info
+        plate = find_plate(
+            self.device,
+            info,
+            self.open,
+            self._parameters,
+            self.progress,
+            model if isinstance(model, PersonSegmenter) else None,
+            needs_picture=bool(self.settings.background) or isinstance(model, NetworkMatte),
+        )
+        if plate.warning() and not (model or self.settings.model):
+            raise BgcliError(
+                f"without the person model, the subject of {info.name} cannot be told from the "
+                "room, as it is never out of view; go online once, or give --model or --plate"
+            )
+        return plate
 
     def batches(self) -> Iterable[Batch]:
         if self._plate_only:

@@ -36,5 +36,8 @@ class MatteSettings(JobOptions, ConfigOptions):
     alpha: str | None = option(None, "The opacity, exactly, as a grey video or PNG.")
     background: str | None = option(None, "Save the plate that was built.", metavar="IMAGE")
     model: str | None = option(
-        None, "Use this BackgroundMattingV2 export. Needs the onnx extra.", metavar="ONNX"
+        None,
+        "A person segmenter, a BackgroundMattingV2 export, or none for the plate alone. "
+        "Default: a small segmenter, downloaded once.",
+        metavar="ONNX",
     )

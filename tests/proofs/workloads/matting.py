@@ -4,12 +4,18 @@ from bgcli import matte
 from bgcli.kernels.matte import alpha as matte_alpha
 from bgcli.kernels.matte import backdrop as matte_backdrop
 from bgcli.kernels.matte import cut as matte_cut
-from bgcli.kernels.matte import distance, inpainting
+from bgcli.kernels.matte import distance, inpainting, props
 from bgcli.kernels.matte import evidence as matte_evidence
 from bgcli.kernels.matte import network as matte_network
 from bgcli.kernels.matte import plate as matte_plate
 from bgcli.kernels.matte import scene as matte_scene
 from bgcli.kernels.matte import seeds as matte_seeds
+from bgcli.matting.backdrop import Blur
+from bgcli.matting.person import PersonSegmenter, draw_people
+from bgcli.matting.pipeline import MattePipeline
+from bgcli.matting.plate import Plate, unknown_plate
+from bgcli.matting.settings import MatteParameters
+from bgcli.media import VideoInfo
 from tests.proofs.workloads import proves
 
 HEIGHT, WIDTH = 71, 99
@@ -30,7 +36,6 @@ def clip(places):
 
 
 @proves(
-    matte_alpha,
     matte_backdrop,
     matte_cut,
     matte_evidence,
@@ -38,12 +43,35 @@ def clip(places):
     inpainting,
     matte_plate,
     matte_scene,
-    matte_seeds,
 )
 def matting(device):
     for places, replace in ([30] * 4 + [76, 78], "blur"), ([47, 50, 53, 50, 46, 54], None):
-        result = matte(clip(places), replace=replace, device=device)
+        result = matte(clip(places), replace=replace, model="none", device=device)
         yield from (result.plate, result.alphas, result.pictures)
+
+
+class RedIsPerson:
+    """Stands in for a network, so that the workload needs no ONNX Runtime."""
+
+    inputs, outputs = ("picture",), ("mask",)
+
+    def sizes(self, name):
+        return [1, 3, 40, 48]
+
+    def run(self, outputs, inputs):
+        red, green, _ = inputs["picture"][0]
+        return [((red - green) * 4 - 1.5).clip(0, 1)]
+
+
+@proves(matte_alpha, matte_seeds, props)
+def matting_people(device):
+    frames, settings = clip([30, 34, 38, 76]), MatteParameters()
+    segmenter = PersonSegmenter(device, RedIsPerson())
+    with device.current():
+        for plate in Plate(frames[-1]), unknown_plate(HEIGHT, WIDTH):
+            blur = Blur(device, VideoInfo(WIDTH, HEIGHT), 0.02)
+            pipeline = MattePipeline(device, plate, settings, blur, segmenter)
+            yield from pipeline.apply(frames[:3], np.zeros(3))
 
 
 @proves(matte_network)
@@ -53,4 +81,10 @@ def matting_network(device):
     cutout = device.empty((HEIGHT, WIDTH), np.uint32)
     device.launch(matte_network.to_planes, planes.shape[1:], image, planes)
     device.launch(matte_network.to_cutout, cutout.shape, planes[1], planes, cutout)
-    return device.download(planes), device.download(cutout)
+    seen = PersonSegmenter(device, RedIsPerson()).look(
+        image, np.array([9.5, 3, 99, 71]), mirrored=True
+    )
+    cells = device.empty((36, 50), np.float32)
+    with device.current():
+        draw_people(device, [seen], cells, 2)
+    return [device.download(each) for each in (planes, cutout, cells)]

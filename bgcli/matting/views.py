@@ -1,0 +1,95 @@
+"""The keyframes, with the people in them, brought onto one of their number."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bgcli.devices import Device, DeviceArray
+from bgcli.kernels.matte.plate import UNKNOWN
+from bgcli.matting.alignment import Homography, PlateFitter, warp, with_uncertainty
+from bgcli.matting.exposure import UNCHANGED, Light
+from bgcli.matting.grids import GridFilters
+from bgcli.matting.keyframes import Keyframes
+from bgcli.matting.person import Detection, PersonSegmenter, PersonTracker, draw_people
+from bgcli.matting.settings import MatteParameters
+from bgcli.media import Pixels
+
+CELL = 8
+MARGIN = 0.03
+"""Round a person, as a share of the longer side, edges may be their hair or their shadow."""
+
+
+class View(NamedTuple):
+    """A keyframe, and how it differs from the most typical one."""
+
+    number: int
+    frame: Pixels
+    duration: float
+    people: list[Detection]
+    light: Light = UNCHANGED.light
+    homography: Homography | None = None
+    shift: float = 0.0
+
+    @property
+    def to_frame(self) -> Homography | None:
+        return None if self.homography is None else np.linalg.inv(self.homography).astype(float)
+
+    def placed(self, device: Device) -> DeviceArray:
+        frame = with_uncertainty(device, self.frame)
+        return frame if self.to_frame is None else warp(device, frame, self.to_frame)
+
+    def chance_of_person(self, device: Device, cell: int) -> NDArray[np.float32]:
+        cells = device.empty([-(-side // cell) for side in self.frame.shape[:2]], np.float32)
+        draw_people(device, self.people, cells, cell, self.to_frame)
+        return device.download(cells)
+
+
+def duration_of(views: list[View]) -> float:
+    return sum(view.duration for view in views)
+
+
+def share_with_people(views: list[View]) -> float:
+    return duration_of([view for view in views if view.people]) / duration_of(views)
+
+
+def find_people(
+    device: Device, keyframes: Keyframes, segmenter: PersonSegmenter | None
+) -> list[View]:
+    """The keyframes in the order of time."""
+    tracker = segmenter and PersonTracker(segmenter, keyframes.frames[0].shape)
+    views = []
+    for n in np.argsort(keyframes.numbers[: len(keyframes.frames)]).tolist():
+        frame = keyframes.frames[n]
+        people = tracker.find(device.upload(frame), after_gap=True) if tracker else []
+        views.append(View(n, frame, keyframes.counts[n], people))
+    return views
+
+
+def register(
+    device: Device, views: list[View], typical: int, settings: MatteParameters
+) -> list[View]:
+    """The views that can be brought onto the one numbered `typical`, working outward from it."""
+    middle = [view.number for view in views].index(typical)
+    reference = _without_people(device, views[middle])
+    placed = []
+    for part in views[middle:], views[:middle][::-1]:
+        fitter = PlateFitter(device, reference, settings, is_empty=bool(views[middle].people))
+        for view in part:
+            fitter.follow(device.upload(view.frame), after_gap=True)
+            if not fitter.is_lost:
+                light, placement = fitter.last_fit.light, fitter.placement
+                moved = None if placement is fitter.home else placement.homography
+                placed.append(view._replace(light=light, homography=moved, shift=placement.shift))
+    return placed
+
+
+def _without_people(device: Device, view: View) -> Pixels:
+    """The frame with people marked as unknown, so that their moves are not the camera's."""
+    if not view.people:
+        return view.frame
+    height, width, _ = view.frame.shape
+    mask = device.upload((view.chance_of_person(device, CELL)[None] > 0.3) * np.uint8(UNKNOWN))
+    GridFilters(device).dilate(mask, 2 * int(MARGIN * max(height, width) / CELL) + 1)
+    marks = device.download(mask[0]).repeat(CELL, axis=0).repeat(CELL, axis=1)
+    return np.dstack([view.frame, marks[:height, :width]])
