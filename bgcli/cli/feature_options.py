@@ -11,7 +11,7 @@ from bgcli.options import REQUIRED, option
 
 if TYPE_CHECKING:
     from bgcli.image.classifiers import Classifier
-    from bgcli.image.folders import Input, Stack
+    from bgcli.image.folders import ImageBatch, Input
     from bgcli.media import Outputs
 
 WORST_CONFUSIONS = 10
@@ -32,7 +32,7 @@ class NumberOptions(FrameOptions):
 @contextmanager
 def each_image(
     source: str, options: FrameOptions, console: Console, model: str | None = None, **reading: Any
-) -> Iterator[tuple["Input", Iterator["Stack"], "Outputs", dict[str, Any]]]:
+) -> Iterator[tuple["Input", Iterator["ImageBatch"], "Outputs", dict[str, Any]]]:
     """Yields an input, its images, the outputs, and a dictionary for --json to print."""
     from bgcli.image.folders import Input
 
@@ -42,7 +42,7 @@ def each_image(
         console.outputs([*opened.info.files, model], overwrite=options.overwrite) as outputs,
         console.progress() as report,
     ):
-        yield opened, opened.stacks(report), outputs, result
+        yield opened, opened.batches(report), outputs, result
     if console.json:
         frames = opened.info.frames if opened.stills else opened.video.frames_read
         print_json({"frames": frames, **result, "damaged": bool(opened.video.damage)})

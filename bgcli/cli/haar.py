@@ -61,8 +61,8 @@ def features(source: Source, options: FeatureOptions, console: Console) -> None:
     own = {name: getattr(options, name) for name in names}
     compute = feature_function(chosen, options.kind, options.window, **own)
     with each_image(source, options, console) as job:
-        opened, stacks, outputs, result = job
-        _, shape = write_numbers(outputs, options.out, opened, stacks, compute)
+        opened, batches, outputs, result = job
+        _, shape = write_numbers(outputs, options.out, opened, batches, compute)
         result |= {"shape": shape, "device": chosen.name}
 
 
@@ -146,9 +146,9 @@ def detect(model: Model, source: Source, options: DetectOptions, console: Consol
     reading = {"start": options.start, "end": options.end, "step": options.step, "grey": False}
     overlay = options.overlay
     with each_image(source, options, console, model, **reading) as job:
-        opened, stacks, outputs, result = job
+        opened, batches, outputs, result = job
         pictures = None if overlay is None else Pictures(outputs, overlay, opened, "--overlay")
         rows = Rows(outputs, options.out, BOX_COLUMNS, console.json, needed=overlay != "-")
-        found = sum(detect_in(detector, stack, rows, pictures) for stack in stacks)
+        found = sum(detect_in(detector, batch, rows, pictures) for batch in batches)
         result |= {"detections": found, "boxes": rows.kept, "device": detector.device.name}
     log.info("%d found", found)

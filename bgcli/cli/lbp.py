@@ -53,20 +53,20 @@ def map_codes(source: Source, options: MapOptions, console: Console) -> None:
     points, radius = options.circle
     circle, chosen = patterns.circle_of(points, radius, method), options.open_device()
 
-    def codes_of(stack: Any) -> Any:
-        patterns.check_operator_fits(stack.size, circle, stack.names[0])
-        return patterns.lbp(stack.frames, points, radius, method, chosen)
+    def codes_of(batch: Any) -> Any:
+        patterns.check_operator_fits(batch.size, circle, batch.names[0])
+        return patterns.lbp(batch.frames, points, radius, method, chosen)
 
     with each_image(source, options, console) as job:
-        opened, stacks, outputs, result = job
+        opened, batches, outputs, result = job
         result["device"] = chosen.name
         if exports.is_array_name(options.out):
-            exports.write_numbers(outputs, options.out, opened, stacks, codes_of)
+            exports.write_numbers(outputs, options.out, opened, batches, codes_of)
             return
         pictures = exports.Pictures(outputs, options.out, opened, "--out")
-        for stack in stacks:
-            white = 256**stack.pixels.itemsize - 1
-            pictures.write(stack, patterns.picture_of(codes_of(stack), method, points, white))
+        for batch in batches:
+            white = 256**batch.pixels.itemsize - 1
+            pictures.write(batch, patterns.picture_of(codes_of(batch), method, points, white))
 
 
 class HistOptions(NumberOptions, CircleOptions):
@@ -106,12 +106,12 @@ def hist(source: Source, options: HistOptions, console: Console) -> None:
     chosen = options.open_device()
     histograms = Histograms(chosen, options.method, circles, options.var_bins, options.blocks)
     with each_image(source, options, console) as job:
-        opened, stacks, outputs, result = job
+        opened, batches, outputs, result = job
         write_numbers(
             outputs,
             options.out,
             opened,
-            stacks,
+            batches,
             lambda each: histograms.count(each.frames, each.names[0]),
         )
         result |= {"bins": histograms.length, "device": histograms.device.name}
@@ -157,10 +157,10 @@ def classify(model: Model, source: Source, options: ClassifyOptions, console: Co
 
     classifier = _load(model, options)
     with each_image(source, options, console, model) as job:
-        _, stacks, outputs, result = job
+        _, batches, outputs, result = job
         rows = Rows(outputs, options.out, ["label"], console.json)
-        for stack, labels in labelled(classifier, stacks):
-            rows.write([(*place, name) for place, name in zip(stack.places(), labels, strict=True)])
+        for batch, labels in labelled(classifier, batches):
+            rows.write([(*place, name) for place, name in zip(batch.places(), labels, strict=True)])
         result |= {"labels": rows.kept, "device": classifier.device.name}
 
 

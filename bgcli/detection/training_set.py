@@ -10,7 +10,7 @@ from bgcli.detection.samples import Examples
 from bgcli.detection.three_region import SEED
 from bgcli.detection.windows import LARGEST_CELL, LARGEST_SIDE, SMALLEST_SIDE, Layout, eight_bit
 from bgcli.errors import UsageError
-from bgcli.image.folders import find_class, read_stacks
+from bgcli.image.folders import find_class, read_batches
 from bgcli.media import read_image, resize
 from bgcli.options import Options, option, suggest
 
@@ -88,9 +88,9 @@ def split_classes(
 
 def read_examples(layout: Layout, positives: Sequence[Path], negatives: Sequence[Path]) -> Examples:
     random = np.random.default_rng(0)
-    wanted = [layout.cut(image) for stack in read_stacks(positives) for image in stack.pixels]
+    wanted = [layout.cut(image) for batch in read_batches(positives) for image in batch.pixels]
     unwanted, scenes = [], []
-    for image in (image for stack in read_stacks(negatives) for image in stack.pixels):
+    for image in (image for batch in read_batches(negatives) for image in batch.pixels):
         unwanted.append(layout.cut(image))
         height, width = image.shape
         room = min(height / layout.height, width / layout.width) / SCENE_WINDOWS

@@ -56,7 +56,7 @@ def images_under(folder: Path) -> list[Path]:
     return [*list_images(folder), *(path for paths in deeper for path in paths)]
 
 
-class Stack(NamedTuple):
+class ImageBatch(NamedTuple):
     """Images of one size and depth, in their order."""
 
     pixels: NDArray[Any]
@@ -79,33 +79,33 @@ class Stack(NamedTuple):
         return [(str(name), number, round(time, 6)) for name, number, time in rows]
 
 
-def stacks_of(named: Iterable[tuple[object, NDArray[Any]]]) -> Iterator[Stack]:
+def batches_of(named: Iterable[tuple[object, NDArray[Any]]]) -> Iterator[ImageBatch]:
     """Batch (name, image) pairs for as long as the images are alike."""
     names: list[object] = []
     images: list[NDArray[Any]] = []
     done = 0
 
-    def stack() -> Stack:
+    def batch() -> ImageBatch:
         numbers = range(done, done + len(images))
-        return Stack(np.stack(images), names, numbers, np.array(numbers) / VideoInfo.rate)
+        return ImageBatch(np.stack(images), names, numbers, np.array(numbers) / VideoInfo.rate)
 
     for name, image in named:
         if images and (
             (image.shape, image.dtype) != (images[0].shape, images[0].dtype)
             or len(images) >= min(IMAGES_AT_A_TIME, PIXELS_AT_A_TIME / image.size)
         ):
-            yield stack()
+            yield batch()
             names, images, done = [], [], done + len(images)
         names.append(name)
         images.append(image)
     if images:
-        yield stack()
+        yield batch()
 
 
-def read_stacks(paths: Sequence[Path], report: Report = no_report) -> Iterator[Stack]:
-    for stack in stacks_of((path, read_image(path, "grey", keep_depth=True)) for path in paths):
-        yield stack
-        report(stack.numbers[-1] + 1, len(paths))
+def read_batches(paths: Sequence[Path], report: Report = no_report) -> Iterator[ImageBatch]:
+    for batch in batches_of((path, read_image(path, "grey", keep_depth=True)) for path in paths):
+        yield batch
+        report(batch.numbers[-1] + 1, len(paths))
 
 
 class Input:
@@ -127,14 +127,14 @@ class Input:
         """Whether each picture is a file of its own."""
         self.single = self.stills and Path(source).is_file()
 
-    def stacks(self, report: Report = no_report) -> Iterator[Stack]:
+    def batches(self, report: Report = no_report) -> Iterator[ImageBatch]:
         if self.stills:
-            yield from read_stacks(self.info.images, report)
+            yield from read_batches(self.info.images, report)
             return
         for batch in self.video.batches(self._batch):
             files, numbers = self.info.images, batch.numbers.tolist()
             names = [files[number] if files[1:] else self.info.name for number in numbers]
-            yield Stack(batch.frames, names, numbers, batch.times)
+            yield ImageBatch(batch.frames, names, numbers, batch.times)
             report(self.video.frames_read, self.info.frames)
 
     def __enter__(self) -> "Input":

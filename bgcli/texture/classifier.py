@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bgcli.devices import Device
 from bgcli.errors import UsageError
 from bgcli.image.classifiers import Classifier
-from bgcli.image.folders import Report, no_report, read_stacks, stacks_of
+from bgcli.image.folders import Report, batches_of, no_report, read_batches
 from bgcli.kernels.texture.histograms import chi_square, weighted_sums
 from bgcli.options import Options, option
 from bgcli.storage import StoredModel, Target, save_model
@@ -80,8 +80,8 @@ class TextureClassifier(Classifier):
         histograms.check_memory(len(paths), item_size=16)
         if histograms.var_bins > 1:
             histograms.edges = _equal_count_edges(histograms, paths)
-        stacks = read_stacks(paths, report)
-        counts = [histograms.count(each.frames, each.names[0]) for each in stacks]
+        batches = read_batches(paths, report)
+        counts = [histograms.count(each.frames, each.names[0]) for each in batches]
         members = np.repeat(np.arange(len(classes), dtype="i4"), list(map(len, classes.values())))
         return cls(histograms, settings, list(classes), np.concatenate(counts), members)
 
@@ -90,8 +90,8 @@ class TextureClassifier(Classifier):
 
     def distances(self, images: Sequence[NDArray[Any]]) -> NDArray[np.float32]:
         """From each grey image to each training image, summed over the scales."""
-        stacks = stacks_of(("the image", image) for image in images)
-        counts = [self.histograms.count(each.frames, each.names[0]) for each in stacks]
+        batches = batches_of(("the image", image) for image in images)
+        counts = [self.histograms.count(each.frames, each.names[0]) for each in batches]
         shares = self.device.upload(self._shares(np.concatenate(counts)))
         distances = self.device.empty((len(images), len(self.members)), np.float32)
         self.device.launch(self._distance, distances.shape, shares, self._known, distances)
@@ -143,10 +143,10 @@ def _equal_count_edges(histograms: Histograms, paths: Sequence[Path]) -> NDArray
     """Borders that cut the training set's VAR into levels of equal count."""
     random = np.random.default_rng(0)
     kept: list[list[NDArray[np.float32]]] = [[] for _ in histograms.scales]
-    for stack in read_stacks(paths):
-        histograms.check_fits(stack.size, stack.names[0])
-        wanted = -(-VARIANCES_KEPT * len(stack.pixels) // len(paths))
-        for samples, values in zip(kept, histograms.relative_variances(stack.pixels), strict=True):
+    for batch in read_batches(paths):
+        histograms.check_fits(batch.size, batch.names[0])
+        wanted = -(-VARIANCES_KEPT * len(batch.pixels) // len(paths))
+        for samples, values in zip(kept, histograms.relative_variances(batch.pixels), strict=True):
             samples.append(random.choice(values.ravel(), wanted))
     shares = np.arange(1, histograms.var_bins) / histograms.var_bins
     return np.array([np.quantile(np.concatenate(each), shares) for each in kept], np.float32)

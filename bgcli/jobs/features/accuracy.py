@@ -7,15 +7,24 @@ from typing import Any
 from bgcli.detection.recogniser import Recogniser
 from bgcli.errors import UsageError
 from bgcli.image.classifiers import Classifier
-from bgcli.image.folders import Report, Stack, class_folders, find_class, no_report, read_stacks
+from bgcli.image.folders import (
+    ImageBatch,
+    Report,
+    class_folders,
+    find_class,
+    no_report,
+    read_batches,
+)
 from bgcli.media import Name
 from bgcli.options import suggest
 
 
-def labelled(classifier: Classifier, stacks: Iterable[Stack]) -> Iterator[tuple[Stack, list[str]]]:
-    for stack in stacks:
-        classifier.check_fits(stack.size, stack.names[0])
-        yield stack, classifier.classify_grey(list(stack.pixels))
+def labelled(
+    classifier: Classifier, batches: Iterable[ImageBatch]
+) -> Iterator[tuple[ImageBatch, list[str]]]:
+    for batch in batches:
+        classifier.check_fits(batch.size, batch.names[0])
+        yield batch, classifier.classify_grey(list(batch.pixels))
 
 
 def score_folder(
@@ -25,8 +34,8 @@ def score_folder(
     classes = class_folders(folder, least=2 if isinstance(classifier, Recogniser) else 1)
     names = _names_in_model(classifier, list(classes), folder)
     truth = [names[name] for name, paths in classes.items() for _ in paths]
-    stacks = read_stacks([path for paths in classes.values() for path in paths], report)
-    given = [label for _, labels in labelled(classifier, stacks) for label in labels]
+    batches = read_batches([path for paths in classes.values() for path in paths], report)
+    given = [label for _, labels in labelled(classifier, batches) for label in labels]
     pairs = Counter(zip(truth, given, strict=True))
     confusions = [
         {"class": right, "taken_for": wrong, "images": count}

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from bgcli.errors import BgcliError, UsageError
 from bgcli.image.arrays import check_memory
-from bgcli.image.folders import PLACE, Input, Stack
+from bgcli.image.folders import PLACE, ImageBatch, Input
 from bgcli.media import Name, Outputs, RecordWriter, VideoWriter, write_image
 from bgcli.media.writing.formats import encoding_of, is_folder
 
-Compute: TypeAlias = Callable[[Stack], NDArray[Any]]
+Compute: TypeAlias = Callable[[ImageBatch], NDArray[Any]]
 BYTES_AT_A_TIME = 1 << 26
 BYTES_OF_A_TABLE_CELL = 200  # as Python objects, with its column's name
 
@@ -27,7 +27,7 @@ def is_array_name(name: Name) -> bool:
 
 
 def write_numbers(
-    outputs: Outputs, name: Name, source: Input, stacks: Iterable[Stack], compute: Compute
+    outputs: Outputs, name: Name, source: Input, batches: Iterable[ImageBatch], compute: Compute
 ) -> tuple[int, tuple[int, ...]]:
     """Write what `compute` gives for each image. Returns their count and the shape of one."""
     if not is_array_name(name) and Path(name).suffix.lower() not in ("", ".csv", ".jsonl"):
@@ -35,10 +35,10 @@ def write_numbers(
     sink = _ArrayFile(outputs, name, source) if is_array_name(name) else _Table(outputs, name)
     first: tuple[object, tuple[int, ...], np.dtype[Any]] | None = None
     count, step = 0, 1  # one image shows how many results fit in memory at a time
-    for stack in stacks:
+    for batch in batches:
         start = 0
-        while start < len(stack.pixels):
-            part = Stack(*(each[start : start + step] for each in stack))  # type: ignore[arg-type]
+        while start < len(batch.pixels):
+            part = ImageBatch(*(each[start : start + step] for each in batch))  # type: ignore[arg-type]
             results = compute(part)
             first = first or (part.names[0], results.shape[1:], results.dtype)
             if results.shape[1:] != first[1] or not np.can_cast(results.dtype, first[2]):
@@ -64,7 +64,7 @@ class _ArrayFile:
         self._count = 0
         outputs.add(self)
 
-    def write(self, stack: Stack, results: NDArray[Any]) -> None:
+    def write(self, batch: ImageBatch, results: NDArray[Any]) -> None:
         if not self._count:
             self._shape, self._dtype = results.shape[1:], results.dtype
             self._check_room(results[0])
@@ -103,13 +103,13 @@ class _Table:
         self._outputs, self._name = outputs, name
         self._writer: RecordWriter | None = None
 
-    def write(self, stack: Stack, results: NDArray[Any]) -> None:
+    def write(self, batch: ImageBatch, results: NDArray[Any]) -> None:
         if self._writer is None:
             length = math.prod(results.shape[1:])
             check_memory(length, "columns", "write .npy", item_size=BYTES_OF_A_TABLE_CELL)
             columns = [*PLACE, *map(str, range(length))]
             self._writer = RecordWriter(self._outputs, self._name, columns)
-        rows = zip(stack.places(), results, strict=True)
+        rows = zip(batch.places(), results, strict=True)
         self._writer.write([*place, *numbers.ravel().tolist()] for place, numbers in rows)
 
 
@@ -151,18 +151,18 @@ class Pictures:
         else:
             self._video = VideoWriter(outputs, name, source.info, "colour", option=option)
 
-    def write(self, stack: Stack, pictures: NDArray[np.uint8]) -> None:
+    def write(self, batch: ImageBatch, pictures: NDArray[np.uint8]) -> None:
         if self._video is None:
-            for name, picture in zip(stack.names, pictures, strict=True):
+            for name, picture in zip(batch.names, pictures, strict=True):
                 write_image(self._folder / self._names[name], picture)
             return
-        self._size = self._size or stack.size
-        if stack.size != self._size and encoding_of(self._name, "colour"):
+        self._size = self._size or batch.size
+        if batch.size != self._size and encoding_of(self._name, "colour"):
             raise BgcliError(
-                f"{stack.names[0]} differs in size from the first image, so {self._name} cannot "
+                f"{batch.names[0]} differs in size from the first image, so {self._name} cannot "
                 f"hold both; give {self._option} a folder/"
             )
-        self._video.write(pictures, stack.times)
+        self._video.write(pictures, batch.times)
 
 
 def _picture_names(source: Input) -> dict[object, str]:

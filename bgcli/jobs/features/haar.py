@@ -1,4 +1,4 @@
-"""What `haar features` and `haar detect` do with each stack of images."""
+"""What `haar features` and `haar detect` do with each batch of images."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from bgcli.detection.windows import eight_bit
 from bgcli.devices import Device
 from bgcli.errors import UsageError
 from bgcli.image.drawing import draw_box, draw_caption
-from bgcli.image.folders import Stack
+from bgcli.image.folders import ImageBatch
 from bgcli.jobs.features.exports import Compute, Pictures, Rows
 from bgcli.media import check_size, read_image, resize
 from bgcli.options import Option
@@ -47,36 +47,36 @@ def feature_function(
     if kind == "projection":
         given.setdefault("projections", USUAL_PROJECTIONS)
 
-    def compute(stack: Stack) -> NDArray[Any]:
+    def compute(batch: ImageBatch) -> NDArray[Any]:
         if window:
-            stack = stack._replace(pixels=np.stack([resize(x, *window) for x in stack.pixels]))
-        features: NDArray[Any] = function(stack.frames, device=device, **given)
+            batch = batch._replace(pixels=np.stack([resize(x, *window) for x in batch.pixels]))
+        features: NDArray[Any] = function(batch.frames, device=device, **given)
         return features
 
     return compute
 
 
-def detect_in(detector: Detector, stack: Stack, rows: Rows, overlay: Pictures | None) -> int:
-    """Write a stack's boxes and overlay, and return the number of boxes."""
-    detector.check_fits(stack.size, stack.names[0])
-    deep = stack.pixels.dtype != np.uint8
-    found = detector.detect(np.stack([*map(eight_bit, stack.frames)]) if deep else stack.frames)
+def detect_in(detector: Detector, batch: ImageBatch, rows: Rows, overlay: Pictures | None) -> int:
+    """Write a batch's boxes and overlay, and return the number of boxes."""
+    detector.check_fits(batch.size, batch.names[0])
+    deep = batch.pixels.dtype != np.uint8
+    found = detector.detect(np.stack([*map(eight_bit, batch.frames)]) if deep else batch.frames)
     label = detector.recogniser.classes[0]
     rows.write(
         [
             (*place, *map(int, box[:4]), round(box[4], 3), label)
-            for place, boxes in zip(stack.places(), found, strict=True)
+            for place, boxes in zip(batch.places(), found, strict=True)
             for box in boxes.tolist()
         ]
     )
     if overlay:
-        pictures = stack.pixels
+        pictures = batch.pixels
         if pictures.ndim == 3:  # image files, which were read as grey
-            pictures = np.stack([read_image(str(name)) for name in stack.names])
+            pictures = np.stack([read_image(str(name)) for name in batch.names])
         for picture, boxes in zip(pictures, found, strict=True):
             for box in boxes[::-1]:
                 x, y, width, height = map(int, box[:4])
                 draw_box(picture, x, y, width, height, BOX_COLOUR)
                 draw_caption(picture, x, y, f"{label} {box[4]:.1f}", BOX_COLOUR)
-        overlay.write(stack, pictures)
+        overlay.write(batch, pictures)
     return sum(map(len, found))
