@@ -47,7 +47,10 @@ _TO_BT709 = "scale=out_color_matrix=bt709:out_range=tv"
 _EVEN = "pad=ceil(iw/2)*2:ceil(ih/2)*2"
 _TAGS = "setparams=colorspace=bt709:color_primaries=bt709:color_trc=bt709"
 # Thread counts are fixed because they change the bytes of the file.
-_EXACT = Encoding("-c:v libx264 -preset ultrafast -qp 0 -threads 4 -pix_fmt gray -color_range pc")
+# Masks made only of key frames are both quicker to encode and smaller, given arithmetic coding.
+_EXACT = Encoding(
+    "-c:v libx264 -preset ultrafast -qp 0 -g 1 -coder 1 -threads 4 -pix_fmt gray -color_range pc"
+)
 H264 = Encoding(
     "-c:v libx264 -preset superfast -crf 21 -bf 0 -threads 6",
     f"{_EVEN},{_TO_BT709},format=yuv420p,{_TAGS}",
