@@ -179,6 +179,7 @@ class _Settings(TypedDict, total=False):
     background: str | os.PathLike[str] | None
     objects: str | os.PathLike[str] | None
     events: str | os.PathLike[str] | None
+    starts: str | os.PathLike[str] | None
     activity: str | os.PathLike[str] | None
     tracks: str | os.PathLike[str] | None
     crossings: str | os.PathLike[str] | None
@@ -221,6 +222,8 @@ class _Settings(TypedDict, total=False):
     decoder: Literal['software', 'cuda'] | None
     drop: bool | None
     retry: float | str | None
+    trust: str | os.PathLike[str] | None
+    address: str | os.PathLike[str] | None
     look_ahead: bool | None
     scale: float | None
     start: float | str | None

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,7 +17,7 @@ log = logging.getLogger("bgcli")
 
 def one_line(text: str) -> str:
     """Text that is safe to show: no password, line break or terminal code."""
-    if "://" in text:
+    if re.search("://|rtsp|http", text, re.IGNORECASE):
         from bgcli.media.addresses import redact
 
         text = redact(text)

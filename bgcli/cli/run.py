@@ -1,3 +1,4 @@
+import os
 from dataclasses import asdict
 from typing import Annotated
 
@@ -11,9 +12,9 @@ app = new_app()
 
 @command(app)
 def run(
-    inputs: Annotated[list[str], Argument("INPUT")],
     settings: Settings,
     console: Console,
+    inputs: Annotated[list[str], Argument("INPUT")] = [],  # noqa: B006
 ) -> None:
     """Find what moves in INPUT: a video, an image, a folder of images, a pattern such as
     in%06d.jpg, an rtsp or http address, or - for standard input. Several videos are one recording.
@@ -24,8 +25,10 @@ def run(
     """
     if not settings.outputs and not console.json:
         raise UsageError("nothing to write; add an output such as --out mask.mp4 or --events -")
+    if not (source := inputs or os.environ.get("BGCLI_ADDRESS") or settings.address):
+        raise UsageError("missing INPUT; name a video or a camera, or see `bgcli run --help`")
     with console.progress() as report:
-        result = RunJob(inputs, settings, progress=report, new_outputs=console.outputs).run()
+        result = RunJob(source, settings, progress=report, new_outputs=console.outputs).run()
     if console.json:
         print_json({**asdict(result), "damaged": result.damaged})
     log.info("%s", _summary(result))

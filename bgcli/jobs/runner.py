@@ -45,6 +45,7 @@ class Job(ABC, Generic[SettingsT, StepT, ResultT]):
         self.source, self.settings, self.progress = source, settings, progress
         self.resources = contextlib.ExitStack()  # closed when the job ends, however it does
         self._new_outputs = new_outputs
+        self._outputs: Outputs | None = None
         self._unannounced = device is None and settings.device == "auto"
         self.device = device or settings.open_device()
         self.check()
@@ -64,6 +65,8 @@ class Job(ABC, Generic[SettingsT, StepT, ResultT]):
             self.video = self.resources.enter_context(self.open())
             with self.device.current():
                 self.start()
+            if self._outputs:
+                self._outputs.begin()
             try:
                 for step in map(self._process_on_device, self.batches()):
                     self._report()
@@ -96,8 +99,9 @@ class Job(ABC, Generic[SettingsT, StepT, ResultT]):
     def open_outputs(self, also_read: Iterable[Name | None] = ()) -> Outputs:
         """For `start`. No output may replace the source, or a file in `also_read`."""
         inputs = [*self.video.info.files, *also_read]
-        outputs = self._new_outputs(inputs, overwrite=self.settings.overwrite)
-        return self.resources.enter_context(outputs)
+        live = self.video.info if self.video.info.live else None
+        self._outputs = self._new_outputs(inputs, overwrite=self.settings.overwrite, live=live)
+        return self.resources.enter_context(self._outputs)
 
     def batches(self) -> Iterable[Batch]:
         return self.video.batches(self.settings.batch)

@@ -23,6 +23,7 @@ from bgcli.media.patterns import is_pattern
 from bgcli.media.pixels import Name, Pixels, Times, check_size
 from bgcli.media.reading.info import Selection, VideoInfo
 from bgcli.media.reading.reader import Batch, Planes, Video
+from bgcli.media.reading.sniffing import made_by_bgcli
 from bgcli.media.reading.sources import Source, frames, is_stream, key_frames, open_video, reopen
 from bgcli.media.times import format_time, parse_time
 from bgcli.media.writing.formats import Kind, can_hold, check_format
@@ -57,6 +58,7 @@ __all__ = [
     "is_stream",
     "key_frames",
     "list_images",
+    "made_by_bgcli",
     "open_video",
     "parse_range",
     "parse_time",

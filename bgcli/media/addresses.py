@@ -13,14 +13,22 @@ _PROTOCOLS = {
     "https": "http,https,tcp,tls,crypto,httpproxy",
 }
 _SCHEME = re.compile(r"([a-z][a-z0-9+]*)://", re.IGNORECASE)
-# Up to the last @, since people type passwords that hold @, / or a space unescaped.
-_LOGIN = re.compile(r"(://[^/:\s]*:).*@", re.DOTALL)
+# Also as it is mistyped. It runs to the last @, since people type passwords with spaces in them.
+_IN_TEXT = re.compile(
+    r"(?:\b(?:rtsps?|https?)(?:[:;]/+|//+|:(?=\S))|[a-z][a-z0-9+]*://)(?:.*@)?\S*?"
+    r"(?=[:;,.)'\"]*(?:\s|$))",
+    re.IGNORECASE | re.DOTALL,
+)
+_PARTS = re.compile(r"(\w[\w+]*[:;]?/*)(?:([^/?#]*)@)?([^/?#@;&=\s]*)([^?#@]*)([^@]*)", re.DOTALL)
+_USUAL_USERS = ("admin", "root", "user", "viewer", "guest", "operator", "service")
+_USUAL_WORDS = re.compile(
+    r"(?:[-_.]|[0-9]{1,3}(?![0-9])|cam(?:era)?|ch(?:annels?)?|live|stream(?:ing)?|video|media|main"
+    r"|sub|preview|realmonitor|profile|onvif|axis|h26[45]|mjpe?g|index|cgi|bin|amp|sdp|m3u8|ts|mkv"
+    r"|mp4|flv)*",
+    re.IGNORECASE,
+)
 _TYPED_LOGIN = re.compile(
     r"([^/:@\[]*):(?![0-9]+/|[^/?#]*@[^/?#@]*[.:][^/?#@]*/)(.*)@([^@]+)", re.DOTALL
-)
-_SECRET_FIELD = re.compile(
-    r"((?:pass|pwd|pas\b|token|key|auth|secret|sig|credential)[\w-]*=)[^&\s]*|([?&]p=)[^&\s]*",
-    re.IGNORECASE,
 )
 
 
@@ -28,10 +36,30 @@ def is_address(source: object) -> bool:
     return isinstance(source, str) and _SCHEME.match(source) is not None
 
 
+def is_mistyped_address(name: str) -> bool:
+    return bool(_IN_TEXT.match(name) or re.match(r"[^/\\:]+:[^\\].*@", name))
+
+
+def without_secrets(address: str) -> str:
+    """A secret may stand anywhere, so only the host and words known to be harmless are shown."""
+    if not (parts := _PARTS.fullmatch(address)) or not _IN_TEXT.match(address):
+        begins = re.match(r"\w+://", address)
+        return f"{begins[0] if begins else ''}***"  # an @ that may or may not end a password
+    scheme, login, host, path, query = parts.groups()
+    if login is not None:
+        user = login.partition(":")[0]
+        scheme += f"{user}:***@" if user in _USUAL_USERS else "***@"
+    host = re.sub(r":(?![0-9]{1,5}$)[^\]]*$", ":***", host)  # a login whose host was left out
+    steps = (
+        step if len(step) < 30 and _USUAL_WORDS.fullmatch(step) else "***"
+        for step in path.split("/")
+    )
+    return f"{scheme}{host}{'/'.join(steps)}{'?***' * bool(query)}"
+
+
 def redact(text: str) -> str:
-    """The text with the passwords and tokens of any address in it starred out."""
-    head, mark, tail = _LOGIN.sub(r"\1***@", text).partition("://")
-    return head + mark + _SECRET_FIELD.sub(r"\1\2***", tail)
+    """The text with any address in it shown without its secrets."""
+    return _IN_TEXT.sub(lambda found: without_secrets(found[0]), text)
 
 
 def address_options(address: str, timeout: float) -> tuple[str, dict[str, str]]:
@@ -40,7 +68,7 @@ def address_options(address: str, timeout: float) -> tuple[str, dict[str, str]]:
     scheme = scheme.lower()
     if scheme not in _PROTOCOLS:
         raise UsageError(
-            f"cannot read {redact(address)}: use an rtsp, rtsps, http or https address, "
+            f"cannot read {without_secrets(address)}: use an rtsp, rtsps, http or https address, "
             "or pipe the stream to standard input and name it -"
         )
     options = {"protocol_whitelist": _PROTOCOLS[scheme], "timeout": str(int(timeout * 1e6))}

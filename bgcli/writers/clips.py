@@ -1,5 +1,6 @@
 """One video for each event."""
 
+import logging
 import re
 from collections import deque
 from collections.abc import Callable
@@ -7,52 +8,85 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from bgcli.media import Outputs, Video
+from bgcli.media.reading.sniffing import clip_comment, comment_in
+from bgcli.media.writing.outputs import writing
+from bgcli.media.writing.stage import flush_to_disk
 from bgcli.tracking.analyser import Report
-from bgcli.tracking.events import Event
 from bgcli.writers.base import Writer
+
+_CLIP = re.compile(r"event-([0-9]+)\.mp4")
+_MOST_PENDING = 100
+
+log = logging.getLogger("bgcli")
 
 
 def is_clip(name: str) -> bool:
-    return re.fullmatch(r"event-[0-9]+\.mp4", name) is not None
+    return _CLIP.fullmatch(name) is not None
 
 
 class Clips(Writer):
-    """Clips are cut in the background, while the run goes on."""
+    """Clips are cut in the background. A stream's grows while its event is open."""
 
     def __init__(self, outputs: Outputs, folder: Path, video: Video, codec: str = "source") -> None:
         from bgcli.media.writing.cutting import Cutter
 
         self._outputs, self._info, self._name = outputs, video.info, folder
-        self._folder = outputs.folder(folder, "--clips", is_clip)
+        self._comment = clip_comment(video.info.files)
+        self._folder = outputs.folder(folder, "--clips", is_clip, self._is_of_this_recording)
+        if outputs.live and not outputs.overwrite:
+            for path in outputs.results_in(folder, is_clip):
+                outputs.number_on("event", int(path.stem.removeprefix("event-")))
+            if last := outputs.last_numbers["event"]:
+                outputs.when_begun(lambda: log.info("going on in %s after event %d", folder, last))
         self._cutter = Cutter(video.info, codec == "h264")
+        self._begun = self._abandoned = 0  # events' numbers
         self._thread = ThreadPoolExecutor(1, "bgcli-clips")
         self._pending: deque[Future[None]] = deque()
         outputs.add(self)
 
+    def _is_of_this_recording(self, clip: Path) -> bool:
+        return self._info.repeatable and comment_in(clip) == self._comment
+
     def record(self, report: Report) -> None:
         for event in report.events:
-            self._later(self._cut, event)
-        if self._info.taps:
+            self._later(self._cut, event.number, event.start, event.end, True)
+        if self._info.taps and (growing := report.open_event):
+            known = min(growing.end, report.known)
+            self._later(self._cut, growing.number, growing.start, known, False)
+        elif self._info.taps:
             self._later(self._cutter.skip_to, report.settled)
 
     def _later(self, work: Callable[..., None], *arguments: object) -> None:
         self._pending.append(self._thread.submit(work, *arguments))
-        while self._pending and (self._pending[0].done() or len(self._pending) > 100):
+        while self._pending and (self._pending[0].done() or len(self._pending) > _MOST_PENDING):
             self._pending.popleft().result()
 
-    def _cut(self, event: Event) -> None:
-        from bgcli.media.reading.demuxer import MADE_HERE
+    def _cut(self, number: int, start: float, end: float, is_over: bool) -> None:
         from bgcli.media.writing.clip import Target
 
-        path = self._folder / f"event-{event.number:04}.mp4"
-        self._cutter.begin(Target(self._name / path.name, path, event.start, MADE_HERE), event.end)
-        self._cutter.finish(event.end)
-        if self._info.live and path.exists():
-            self._outputs.publish(path)
+        path, cutter = self._folder / f"event-{number:04}.mp4", self._cutter
+        if self._abandoned == number:
+            cutter.skip_to(end)
+        else:
+            self._abandoned = number  # unless all goes well
+            with self._outputs.surviving():
+                if self._begun != number:
+                    self._begun = number
+                    cutter.begin(Target(self._name / path.name, path, start, self._comment), end)
+                (cutter.finish if is_over else cutter.extend)(end)
+                self._abandoned = 0
+        if self._outputs.live and (is_over or self._abandoned):
+            cutter.give_up()
+            with self._outputs.surviving(), writing(self._name):
+                if path.exists() and path.stat().st_size:
+                    flush_to_disk(path)
+                    self._outputs.publish(path)
+                path.unlink(missing_ok=True)
 
     def close(self) -> None:
         while self._pending:
             self._pending.popleft().result()
+        self._cutter.give_up()
 
     def abort(self) -> None:
         self._cutter.interrupt()

@@ -14,6 +14,7 @@ from bgcli.writers.origins import Origins
 
 DECIMALS = 6
 Row = Sequence[object]
+Rows = Iterable[Sequence[Any]]
 
 
 @dataclass(frozen=True)
@@ -35,14 +36,15 @@ class Table(Writer):
         self._adds_clock = context.origins.has_clock and "clock" not in columns
         self._timed = columns.index("time" if "time" in columns else "start")
         self.columns = columns + ["clock"] * self._adds_clock
-        self._records = RecordWriter(
-            context.outputs, name, self.columns, option=option, live=context.info.live
-        )
+        self._records = RecordWriter(context.outputs, name, self.columns, option=option)
 
-    def _write(self, rows: Iterable[Sequence[Any]]) -> None:
+    def _write(self, rows: Rows, still_open: Rows = ()) -> None:
         if self._adds_clock:
-            rows = ((*row, self._context.origins.clock(row[self._timed])) for row in rows)
-        self._records.write(rows)
+            clock, timed = self._context.origins.clock, self._timed
+            rows, still_open = (
+                [(*r, clock(r[timed])) for r in each] for each in (rows, still_open)
+            )
+        self._records.write(rows, still_open)
 
 
 class ObjectTable(Table):
@@ -64,8 +66,7 @@ class MotTable(Writer):
     """MOTChallenge's text, which counts frames from 1 and has no header."""
 
     def __init__(self, context: TableContext, name: str) -> None:
-        live = context.info.live
-        self._records = RecordWriter(context.outputs, name, None, option="--mot", live=live)
+        self._records = RecordWriter(context.outputs, name, None, option="--mot")
 
     def record(self, report: Report) -> None:
         self._records.write(
@@ -123,7 +124,21 @@ class EventTable(Table):
         ]
 
     def record(self, report: Report) -> None:
-        self._write(map(self.row, report.events))
+        self._write(map(self.row, report.events), map(self.row, filter(None, [report.open_event])))
+
+
+class StartTable(Table):
+    """Each event as soon as it is known to have begun, for a script that acts on it."""
+
+    def __init__(self, context: TableContext, name: str) -> None:
+        super().__init__(context, name, "--starts", ["event", "start"])
+        self._last = 0
+
+    def record(self, report: Report) -> None:
+        events = filter(None, (*report.events, report.open_event))
+        rows = [(e.number, round(e.start, DECIMALS)) for e in events if e.number > self._last]
+        self._last = rows[-1][0] if rows else self._last
+        self._write(rows)
 
 
 class ActivityTable(Table):

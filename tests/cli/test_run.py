@@ -177,7 +177,9 @@ def endless(tmp_path_factory):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_one_interrupt_ends_everything_and_leaves_nothing(endless, stop):
     Path("m.mp4").write_text("precious")
-    with start("run", endless, *MOG2, "--out", "m.mp4", "--activity", "a.csv") as run:
+    with start(
+        "run", endless, *MOG2, "--overwrite", "--out", "m.mp4", "--activity", "a.csv"
+    ) as run:
         wait_for(lambda: list(Path().glob(".m.mp4*/*/*")))
         children = psutil.Process(run.pid).children()
         run.send_signal(stop)
@@ -223,7 +225,7 @@ def test_a_write_that_fails_midway_harms_nothing():
     Path("m.mp4").write_text("precious")
     bgcli("run", clip("short.mp4"), *MOG2, "--json")  # the compile cache is not limited
     limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))  # noqa: E731
-    run = start("run", clip("noisy.mp4"), *MOG2, "--out", "m.mp4", preexec_fn=limit)
+    run = start("run", clip("noisy.mp4"), *MOG2, "--out", "m.mp4", "--overwrite", preexec_fn=limit)
     message = run.communicate()[1].decode()
     assert run.returncode == 1 and message.count("\n") == 1 and "cannot write m.mp4" in message
     assert listing(".") == ["m.mp4"] and Path("m.mp4").read_text() == "precious"

@@ -1,6 +1,10 @@
+import random
+
 import pytest
 
-from bgcli.media.addresses import address_options, redact
+from bgcli import UsageError
+from bgcli.media import open_video
+from bgcli.media.addresses import address_options, redact, without_secrets
 
 
 @pytest.mark.parametrize(
@@ -14,12 +18,40 @@ from bgcli.media.addresses import address_options, redact
         "http://camera/live?u=admin&p=hunter2",
         "rtsp://camera/user=admin_password=hunter2_channel=1",
         "https://camera/live.m3u8?access_token=hunter2",
+        "http://camera/video.cgi?pw=hunter2",
+        "http://camera/video.cgi?psw=hun@ter2",
+        "http://hunter2@camera/live",
+        "https://hunter2:@camera/live",
+        "rtsps://camera:7441/hunter2?enableSrtp",
+        "rtsp://camera/live;hunter2",
+        "http://camera/live#hunter2",
+        "rtsp:/admin:hunter2@camera/stream",
+        "rtsp//admin:hunter2@camera/stream",
+        "rtsp:admin:hunter2@camera",
+        "rtsp://admin:hunter2",
+        "rtmp://camera/app/hunter2",
     ],
 )
 def test_passwords_are_starred_out(address):
     shown = redact(f"cannot read {address} (refused)")
     assert "hun" not in shown and "ter2" not in shown
-    assert "camera" in shown and shown.endswith("(refused)")
+    assert shown.endswith(" (refused)") and redact(shown) == shown
+
+
+def test_no_secret_shows_wherever_it_stands():
+    draws = random.Random(0)
+    forms = ["rtsp://admin:{}@cam/a", "http://{}@cam", "https://cam/{}/a", "http://cam/a?x={}&y=1"]
+    for form in forms * 300:
+        secret = f"Q{''.join(draws.choices('QZ@/:?#&=;% .', k=draws.randint(0, 5)))}Z"
+        if form != forms[1] or not set(secret) & set("/?#"):  # which would end the host
+            assert not {"Q", "Z"} & set(without_secrets(form.format(secret))), form.format(secret)
+
+
+@pytest.mark.parametrize("name", ["rtsp:/admin:hunter2@camera/a", "admin:hunter2@camera/a"])
+def test_a_mistyped_address_is_not_shown_as_a_missing_file(name):
+    with pytest.raises(UsageError, match="an address looks like") as raised:
+        open_video(name)
+    assert "hunter2" not in str(raised.value)
 
 
 @pytest.mark.parametrize(
@@ -36,5 +68,9 @@ def test_a_password_may_be_typed_as_it_is(typed, passed):
 
 
 def test_other_text_is_left_alone():
-    for text in ("key=value a@b.mp4", "http://camera:8080/live?size=2"):
+    for text in (
+        "key=value a@b.mp4",
+        "http://[::1]:8080/live/ch01.m3u8",
+        "at rtsp://a.b/stream1; so",
+    ):
         assert redact(text) == text

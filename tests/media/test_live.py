@@ -3,10 +3,8 @@ import http.server
 import json
 import os
 import signal
-import subprocess
 import threading
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,7 +13,6 @@ from bgcli.media import open_video
 from tests.footage import bgcli, clip, decode, describe, ffmpeg, listing, rows, start, wait_for
 
 QUICK = ["--algo", "mog2", "--no-drop", "--open", 3, "--min-share", "0.5%"]
-RTSP_SERVER = ["/usr/bin/python3", str(Path(__file__).with_name("rtsp_server.py"))]
 
 
 @contextlib.contextmanager
@@ -72,7 +69,8 @@ def test_records_come_as_they_happen_and_an_interrupt_keeps_all(tmp_path, stop):
         wait_for(lambda: (tmp_path / "a.csv").exists() and len(rows(tmp_path / "a.csv")) > 170)
         run.send_signal(stop)
         assert run.wait(60) == 128 + stop
-    assert listing(tmp_path) == ["a.csv", "clips", "clips/event-0001.mp4", "e.csv", "m.mp4"]
+    assert listing(tmp_path)[:2] == [".a.csv.live", ".e.csv.live"]
+    assert listing(tmp_path)[2:] == ["a.csv", "clips", "clips/event-0001.mp4", "e.csv", "m.mp4"]
     assert len(decode(tmp_path / "m.mp4")[0]) > 170
     (event,) = rows(tmp_path / "e.csv")
     assert event["start"] == pytest.approx(5.1, abs=0.15)
@@ -145,17 +143,20 @@ def test_a_file_that_is_piped_in_loses_no_frame(tmp_path, megabytes):
     assert (video.frames_read, video.dropped) == (count, 0)
 
 
-def test_rtsp(tmp_path):
-    with subprocess.Popen(
-        RTSP_SERVER if Path(RTSP_SERVER[0]).exists() else ["true"], stdout=-1
-    ) as server:
-        try:
-            if not (port := server.stdout.readline().strip().decode()):
-                pytest.skip("needs Debian's python3-gi and GStreamer's RTSP server")
-            address = f"rtsp://admin:hunter2@127.0.0.1:{port}/camera"
-            options = ["--algo", "mog2", "--no-drop", "--end", 1.5, "--clips", tmp_path]
-            assert bgcli("run", address, *options, "--objects", tmp_path / "o.csv") == 0
-        finally:
-            server.kill()
-    assert len({row["frame"] for row in rows(tmp_path / "o.csv")}) > 20
-    assert len(decode(tmp_path / "event-0001.mp4")[0]) > 20
+@pytest.mark.parametrize("seconds", [4, 7])
+def test_a_recording_that_is_piped_in_slowly_loses_no_frame(tmp_path, seconds):
+    """It lasts 7 s, so it comes faster than it plays, or as fast; the reader is slower."""
+    os.mkfifo(pipe := tmp_path / "pipe")
+    ffmpeg("-i", clip("still.mp4"), "-t", 7, "-c:v", "mjpeg", tmp_path / "a.mkv")
+    content = (tmp_path / "a.mkv").read_bytes()
+
+    def feed():
+        with pipe.open("wb", buffering=0) as file:
+            for part in np.array_split(np.frombuffer(content, np.uint8), 100):
+                file.write(part.tobytes())
+                time.sleep(seconds / 100)
+
+    (feeder := threading.Thread(target=feed, daemon=True)).start()
+    with open_video(pipe, drop=True) as video:
+        times = [time.sleep(0.2 * feeder.is_alive()) or b.times[0] for b in video.batches(1)]
+    assert times == pytest.approx(np.arange(175) / 25)

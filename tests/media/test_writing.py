@@ -7,7 +7,15 @@ import numpy as np
 import pytest
 
 from bgcli import BgcliError, UsageError
-from bgcli.media import Outputs, RecordWriter, VideoInfo, VideoWriter, open_video, read_image
+from bgcli.media import (
+    Outputs,
+    RecordWriter,
+    VideoInfo,
+    VideoWriter,
+    made_by_bgcli,
+    open_video,
+    read_image,
+)
 from tests.footage import beep_times, clip, decode, describe, ffmpeg, listing
 
 MASKS = np.random.default_rng(0).choice(np.uint8([0, 127, 255]), (9, 37, 51))
@@ -90,7 +98,7 @@ def test_segments_keep_their_sound_across_a_join(tmp_path):
 
 def test_a_failed_job_leaves_the_disk_as_it_was(tmp_path):
     (tmp_path / "m.mp4").write_text("precious")
-    with pytest.raises(RuntimeError), Outputs() as outputs:
+    with pytest.raises(RuntimeError), Outputs(overwrite=True) as outputs:
         for name in ("m.mp4", "frames/"):
             VideoWriter(outputs, f"{tmp_path}/{name}", VideoInfo(51, 37), "mask").write(
                 MASKS, TIMES
@@ -159,3 +167,25 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path):
     assert Path(tmp_path / "a.csv").read_text("utf-8").splitlines() == expected
     records = map(json.loads, (tmp_path / "a.JSONL").read_text().splitlines())
     assert list(records) == [{"label": label, "x": -1} for label in labels]
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.MKV", "a.mov", "a.webm"])
+def test_only_our_own_or_empty_videos_are_replaced(tmp_path, name):
+    (path := tmp_path / name).touch()
+    for _ in range(2):
+        write(path, MASKS, "colour")
+    ffmpeg("-i", clip("short.mp4"), "-frames:v", 2, path)
+    for content in (path.read_bytes(), path.read_bytes()[:100]):
+        path.write_bytes(content)
+        with pytest.raises(UsageError, match=r"did not make.*--overwrite"):
+            write(path, MASKS, "colour")
+        assert path.read_bytes() == content
+    with Outputs(overwrite=True) as outputs:
+        VideoWriter(outputs, path, VideoInfo(51, 37), "colour").write(MASKS, TIMES)
+    assert made_by_bgcli(path)
+
+
+def test_a_recording_is_protected_whatever_it_is_called(tmp_path):
+    (tmp_path / "day1.dav").write_bytes(clip("box.ts").read_bytes())
+    with pytest.raises(UsageError, match="did not make"), Outputs() as outputs:
+        outputs.file(tmp_path / "day1.dav", "--save-model")

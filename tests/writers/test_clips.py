@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 
@@ -45,10 +47,24 @@ def test_a_clip_crosses_a_join(tmp_path, suffix):
     assert beep_times(tmp_path / "c/event-0001.mp4")[0] == pytest.approx(5 - start, abs=0.06)
 
 
-def test_a_folder_with_clips_is_refused(tmp_path):
-    (tmp_path / "event-0007.mp4").touch()
-    with pytest.raises(bgcli.UsageError, match="already holds results"):
-        bgcli.run(clip("short.mp4"), algo="mog2", clips=tmp_path)
+def test_running_again_replaces_only_the_clips_of_that_recording(tmp_path):
+    regions = ["10,30,10,20", "110,30,10,20"]
+    options = {"algo": "mog2", "clips": tmp_path / "c", "max_gap": 0.2, "min_share": 0.1}
+    shutil.copy(clip("beep.mp4"), tmp_path / "a.mp4")
+    bgcli.run(tmp_path / "a.mp4", roi=regions, **options)
+    assert len(listing(tmp_path / "c")) == 2
+    bgcli.run((tmp_path / "a.mp4").rename(tmp_path / "moved.mp4"), roi=regions[0], **options)
+    assert listing(tmp_path / "c") == ["event-0001.mp4"]
+    kept = (tmp_path / "c/event-0001.mp4").read_bytes()
+    with pytest.raises(bgcli.UsageError, match=r"already holds results.*--overwrite"):
+        bgcli.run(clip("faststart.mp4"), **options)
+    with pytest.raises(bgcli.UsageError, match="would replace a clip"):
+        bgcli.run(clip("short.mp4"), algo="mog2", out=tmp_path / "c/event-0001.mp4")
+    with pytest.raises(bgcli.UsageError, match="would overwrite the input"):
+        bgcli.run(tmp_path / "c/event-0001.mp4", **options, overwrite=True)
+    assert (tmp_path / "c/event-0001.mp4").read_bytes() == kept
+    bgcli.run(clip("still.mp4"), **options, overwrite=True)
+    assert listing(tmp_path / "c") == []
 
 
 @pytest.mark.parametrize("suffix", ["mkv", "ts"])

@@ -19,7 +19,17 @@ from bgcli.media import Name
 from bgcli.models import DEFAULT_METHOD
 
 FORMAT = 1
-_NO_EFFECT = ("device", "threads", "batch", "drop", "retry", "config", "overwrite")
+_NO_EFFECT = (
+    "device",
+    "threads",
+    "batch",
+    "drop",
+    "retry",
+    "trust",
+    "address",
+    "config",
+    "overwrite",
+)
 
 
 def _state(path: Name) -> list[int] | None:

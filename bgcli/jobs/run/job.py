@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from bgcli.image.blobs import FrameBlobs
+from bgcli.jobs.run.checkpoints import Checkpoints
 from bgcli.jobs.run.places import split_name
 from bgcli.jobs.run.segmenter import Segmenter
 from bgcli.jobs.run.settings import Settings
@@ -68,7 +69,7 @@ class RunJob(Job[Settings, None, Result]):
         self.segmenter = Segmenter(self.settings, self.device)
 
     def reading(self) -> dict[str, Any]:
-        names = ("grey", "step", "skim", "fps", "max_size", "drop", "retry")
+        names = ("grey", "step", "skim", "fps", "max_size", "drop", "retry", "trust")
         own = {name: getattr(self.settings, name) for name in names}
         card = self.device if self.settings.decoder == "cuda" else None
         return super().reading() | own | {"value_range": self.settings.range, "card": card}
@@ -79,6 +80,11 @@ class RunJob(Job[Settings, None, Result]):
         self.wiring = Wiring(self.settings, self.video, outputs, self.segmenter.model, self.watcher)
         self.segmenter.prepare(self.video.info)
         self.wiring.prepare(self.video.info)
+        self.video.on_break = self.wiring.interrupt
+        self._checkpoints = None
+        if self.video.info.live and (name := self.settings.save_model):
+            model = self.segmenter.model
+            self._checkpoints = Checkpoints(outputs, name, self.settings, self.video.info, model)
         self.device.synchronize()  # the model's thread may have another stream than the caller's
         self._model_thread = self.resources.enter_context(ThreadPoolExecutor(1, "bgcli-model"))
         self._coming: deque[Future[tuple[Analysis, list[FrameBlobs]]]] = deque()
@@ -94,6 +100,8 @@ class RunJob(Job[Settings, None, Result]):
         needs the model as each frame left it.
         """
         frames = upload_for(self.segmenter.model, batch)
+        if self._checkpoints:
+            self._checkpoints.before(batch)
         work = partial(self.segmenter.apply, batch, frames, self.wiring.describe)
         if self.video.info.live or self.wiring.frame_by_frame:
             self.wiring.write(*work())
@@ -106,6 +114,8 @@ class RunJob(Job[Settings, None, Result]):
         while self._coming:
             self.wiring.write(*self._coming.popleft().result())
         self.wiring.finish()
+        if self._checkpoints:
+            self._checkpoints.save()
 
     def result(self) -> Result:
         video, wiring = self.video, self.wiring

@@ -9,7 +9,7 @@ from bgcli.jobs.values import clock, named_places, region, share, time, value_ra
 from bgcli.models import DEFAULT_METHOD, METHODS, method_named
 from bgcli.options import option
 
-TABLES = ("objects", "events", "activity", "tracks", "crossings", "counts")
+TABLES = ("objects", "events", "starts", "activity", "tracks", "crossings", "counts")
 OUTPUTS = ("out", "overlay", "cutout", "background", *TABLES, "mot", "clips", "save_model")
 
 
@@ -39,6 +39,7 @@ class Settings(LookAheadOptions, JobOptions, ConfigOptions):
     )
     objects: str | None = option(None, "Boxes and tracks: .csv, .jsonl or -.")
     events: str | None = option(None, "Periods of motion: .csv, .jsonl or -.")
+    starts: str | None = option(None, "A row as each event begins: .csv, .jsonl or -.")
     activity: str | None = option(
         None, "The moving share of each frame: .csv, .jsonl, -, or a .png chart."
     )
@@ -67,7 +68,9 @@ class Settings(LookAheadOptions, JobOptions, ConfigOptions):
         None, "Start from this picture of the same scene, empty.", metavar="IMAGE"
     )
     load_model: str | None = option(None, "Go on from a saved model.")
-    save_model: str | None = option(None, "Save the model at the end, as .npz.")
+    save_model: str | None = option(
+        None, "Save the model as .npz. A live run saves it often, and goes on from it."
+    )
     reset_above: float | None = option(
         None, "Relearn the scene when more than this share of it changes.", read=share
     )
@@ -161,6 +164,16 @@ class Settings(LookAheadOptions, JobOptions, ConfigOptions):
     # Live sources
     drop: bool = option(True, "Skip frames of a live source to keep up with it.")
     retry: float = option(30.0, "How long to try to restore a lost connection.", read=time)
+    trust: str | None = option(
+        None,
+        "A camera's own certificate: its file, or its SHA-256 fingerprint.",
+        metavar="FILE|HEX",
+    )
+    address: str | None = option(
+        None,
+        "In a config, where `ps` does not show it: what to read if INPUT is left out.",
+        metavar="ADDRESS",
+    )
 
     @classmethod
     def section(cls, values: Mapping[str, Any]) -> str:
@@ -194,7 +207,7 @@ class Settings(LookAheadOptions, JobOptions, ConfigOptions):
 
     @property
     def needs_events(self) -> bool:
-        return bool(self.events or self.clips)
+        return bool(self.events or self.starts or self.clips)
 
     @property
     def needs_tracks(self) -> bool:

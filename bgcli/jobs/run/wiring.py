@@ -35,6 +35,7 @@ from bgcli.writers.tables import (
     EventTable,
     MotTable,
     ObjectTable,
+    StartTable,
     TableContext,
     TrackTable,
 )
@@ -73,7 +74,7 @@ class Wiring:
     ) -> None:
         self._settings, self._model, info = settings, model, video.info
         self._places = places_for(settings, info)
-        self.frame_by_frame = False
+        self._outputs, self.frame_by_frame = outputs, False
         self._writers = self._picture_writers(video, outputs) + self._table_writers(video, outputs)
         self._writers += filter(None, [watcher])
         self.analyser: Analyser | None = None
@@ -90,6 +91,9 @@ class Wiring:
             self.analyser = new_analyser(
                 settings, info, factor, self._places, events=self._finds_events
             )
+            self.analyser.tracker.last_number = self._outputs.last_numbers["track"]
+            if self.analyser.events:
+                self.analyser.events.last_number = self._outputs.last_numbers["event"]
 
     def _picture_writers(self, video: Video, outputs: Outputs) -> list[Writer]:
         settings, info, model = self._settings, video.info, self._model
@@ -106,7 +110,7 @@ class Wiring:
             self.frame_by_frame = not is_image(name) or is_pattern(name)
             kind = BackgroundVideo if self.frame_by_frame else BackgroundImage
             writers.append(kind(outputs, name, info, model.background))
-        if settings.save_model:
+        if settings.save_model and not info.live:
             writers.append(SavedModel(outputs, settings.save_model, model.save))
         return writers
 
@@ -121,6 +125,7 @@ class Wiring:
             (settings.crossings, CrossingTable),
             (settings.counts, partial(CountTable, interval=settings.interval)),
             (settings.events, EventTable),
+            (settings.starts, StartTable),
         ]
         writers = [table(context, name) for name, table in tables if name]
         if settings.activity and is_image(settings.activity):
@@ -146,7 +151,8 @@ class Wiring:
     def finish(self) -> None:
         self.interrupt()
         for writer in self._writers:
-            writer.finish()
+            with self._outputs.surviving():
+                writer.finish()
         if (self.track_count or 0) < (wanted := self._settings.subjects or 0) and self.analyser:
             log.warning(
                 "only %d of the %d subjects were ever seen; check them with --overlay",

@@ -44,7 +44,7 @@ class Clock:
         elif late > _SLACK and camera and arrival.time > self._on_time_until:
             # The network may only have held it up, and then the rest comes in a burst.
             late = self._settled(connection, arrival) - self.shift - self._anchor
-            if late > _SLACK / 2 and not connection.backed_up:
+            if late > _SLACK / 2 and not connection.backed_up and not connection.is_spent:
                 self.shift += late
 
     def _settled(self, connection: Connection, arrival: Arrival) -> float:

@@ -12,6 +12,7 @@ from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, decoded_at
 
 _AHEAD = 32 << 20  # bytes
 _PACKET_OVERHEAD = 500
+_HELD_BACK = 12
 
 
 class Arrival(NamedTuple):
@@ -105,6 +106,16 @@ class Connection:
             self.backed_up &= bool(self._queue)
             self._changed.wait_for(lambda: self._queue or self.ended or self._closed, seconds)
             return bool(self._queue)
+
+    @property
+    def has_picture(self) -> bool:
+        with self._changed:
+            return any(one.packet.stream.type == "video" for one in self._queue)
+
+    @property
+    def is_spent(self) -> bool:
+        """Only those last few packets are left that a demuxer holds back until it gives up."""
+        return self.ended and len(self._queue) < _HELD_BACK
 
     def take(self) -> Arrival:
         with self._changed:

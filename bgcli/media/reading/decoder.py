@@ -91,4 +91,5 @@ def describe(demuxer: Demuxer, first: VideoFrame) -> Header:
         sound_codec=audio.codec.canonical_name if audio else "",
         sound_rate=audio.sample_rate if audio else 0,
         sound_channels=audio.channels if audio else 0,
+        created=demuxer.created,
     )

@@ -1,6 +1,8 @@
 """A container's packets, with their times put on the timeline."""
 
+import contextlib
 from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
 from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -13,6 +15,7 @@ from av.stream import Discard, Disposition
 from bgcli.errors import BgcliError
 from bgcli.media.pixels import MAX_PIXELS, check_size
 from bgcli.media.reading.faults import Faults
+from bgcli.media.reading.sniffing import MADE_HERE, comment_of
 
 if TYPE_CHECKING:
     Packet = av.Packet[Any]
@@ -22,7 +25,6 @@ else:
 SECOND = 10**9  # packets leave here with their times in nanoseconds
 NANOSECOND = Fraction(1, SECOND)
 DECODER_LIMITS = {"max_pixels": str(MAX_PIXELS * 9 // 8)}  # decoders pad their frames
-MADE_HERE = "Made by bgcli"  # how the comment in each of our videos begins
 
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would draw the characters
 _NO_FILM = Disposition.attached_pic | Disposition.timed_thumbnails
@@ -54,6 +56,7 @@ class Demuxer:
 
     def __init__(self, url: str, name: str, options: Mapping[str, str], remedy: str) -> None:
         self.name, self.faults = name, Faults()
+        self.resources = contextlib.ExitStack()  # closed with it
         self._container = self._open(url, options, remedy)
         streams = self._container.streams
         self.format = self._container.format.name.split(",")[0]
@@ -76,9 +79,6 @@ class Demuxer:
         self.size = self._container.size
         self.duration = (self._container.duration or 0) / av.time_base or None
         self.indexed = self.format in ("mov", "matroska") and self.duration is not None
-        self.comment = {k.lower(): v for k, v in self._container.metadata.items()}.get(
-            "comment", ""
-        )
         flags: Any = self._container.format.flags
         self.untimed = bool(flags & Flags.no_timestamps.value)
         self.clock_jumps = bool(flags & Flags.ts_discont.value)
@@ -119,7 +119,19 @@ class Demuxer:
         """
         start = (self._container.start_time or 0) / av.time_base
         from_zero = self.format in ("mov", "matroska", "avi") and abs(start) < 1
-        return 0.0 if from_zero or self.comment.startswith(MADE_HERE) else first_frame
+        is_ours = comment_of(self._container.metadata) == MADE_HERE  # masks keep the source's
+        return 0.0 if from_zero or is_ours else first_frame
+
+    @property
+    def created(self) -> float | None:
+        """When it was recorded, in POSIX seconds, unless it does not say or had no clock."""
+        tags = self._container.metadata
+        with contextlib.suppress(ValueError, OverflowError):
+            stated = tags.get("com.apple.quicktime.creationdate") or tags.get("creation_time", "")
+            moment = datetime.fromisoformat(stated)
+            if moment.year > 2000:
+                return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        return None
 
     def seek(self, time: float) -> None:
         """Go to a key frame at or before a time, if there is one to go to."""
@@ -183,6 +195,7 @@ class Demuxer:
 
     def close(self) -> None:
         self._container.close()
+        self.resources.close()
         self.faults.listen_to(None)
 
     def __enter__(self) -> Self:

@@ -1,8 +1,10 @@
 """Video files: one, or a recorder's segments on one timeline."""
 
+import bisect
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import partial
 
 from bgcli.devices import Device
 from bgcli.errors import BgcliError
@@ -50,6 +52,7 @@ class Files(Decoded):
             selection=selection,
             pieces=tuple(pieces),
             ranges=tuple(ranges),
+            clock=partial(_clock, pieces) if all(p.header.created for p in pieces) else None,
             header=header,
         )
         self._note_ranges(name, ranges)
@@ -134,3 +137,8 @@ class Files(Decoded):
 
     def interrupt(self) -> None:
         self._interrupted = True
+
+
+def _clock(pieces: Sequence[Piece], time: float) -> float:
+    piece = pieces[max(0, bisect.bisect(pieces, time + 1e-6, key=lambda each: each.start) - 1)]
+    return (piece.header.created or 0) + time - piece.start

@@ -88,6 +88,7 @@ class Header:
     sound_codec: str  # empty without sound
     sound_rate: int
     sound_channels: int
+    created: float | None  # POSIX seconds
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,7 @@ class VideoInfo:
     first_number: int = 1  # for numbered outputs
     live: bool = False
     ranges: tuple[ValueRange, ...] = ()  # of deep data: one, or one for each channel of a stack
-    clock: Callable[[float], float] | None = None  # a live source's times, as POSIX seconds
+    clock: Callable[[float], float] | None = None  # from its times to POSIX seconds, if known
     header: Header | None = None  # of a stream, or of the first video file
     taps: "Taps | None" = None  # a stream's packets and sound, which cannot be read again
 

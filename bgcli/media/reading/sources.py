@@ -10,7 +10,7 @@ from typing import Any
 
 from bgcli.devices import Device
 from bgcli.errors import BgcliError, UsageError
-from bgcli.media.addresses import is_address
+from bgcli.media.addresses import is_address, is_mistyped_address, without_secrets
 from bgcli.media.images import is_image, list_images
 from bgcli.media.levels import RangeChoice, parse_range
 from bgcli.media.patterns import Pattern
@@ -51,6 +51,7 @@ def open_video(
     value_range: str | tuple[float, float] | None = None,
     drop: bool = False,
     retry: float = 30.0,
+    trust: str | None = None,
     card: Device | None = None,
     skim: float | None = None,
 ) -> Video:
@@ -63,8 +64,9 @@ def open_video(
     is (low, high), or "stored" for labels and masks.
 
     A live source may `drop` frames when the reader falls behind, and tries for `retry` seconds
-    to restore a lost connection. Video files are decoded on `card`, if one is given.
-    With `skim`, about that many frames a second are taken from a file of ordinary video.
+    to restore a lost connection. `trust` is a certificate's file or SHA-256 fingerprint.
+    Video files are decoded on `card`, if one is given. With `skim`, about that many frames a
+    second are taken from a file of ordinary video.
     """
     names = ["-" if name == "/dev/stdin" else name for name in source_names(source)]
     selection = Selection(
@@ -80,6 +82,12 @@ def open_video(
         choice = "stored" if value_range == "stored" else parse_range(value_range, "value_range")
     if fps is not None and not 0.001 <= fps <= 100_000:
         raise UsageError(f"fps must be from 0.001 to 100000; got {fps}")
+    for name in names:
+        if not is_address(name) and is_mistyped_address(name) and not os.path.exists(name):  # noqa: PTH110
+            raise UsageError(
+                f"{without_secrets(name)} is neither a file nor an address; "
+                "an address looks like rtsp://camera/stream"
+            )
     try:
         images = [[] if is_stream(name) else _images_of(Path(name)) for name in names]
     except OSError as error:
@@ -106,9 +114,10 @@ def open_video(
         return Files(pieces, ranges, selection, threads, card)
     if len(names) > 1:
         raise UsageError("a stream cannot be one of several inputs; give it by itself")
+    from bgcli.media.reading.endpoint import Endpoint
     from bgcli.media.reading.live import Live
 
-    return Live(names[0], selection, threads, choice, drop=drop, retry=retry)
+    return Live(Endpoint(names[0], trust), selection, threads, choice, drop=drop, retry=retry)
 
 
 def reopen(info: VideoInfo, *, threads: int | None = None, **changes: Any) -> Video:

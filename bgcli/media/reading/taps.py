@@ -40,7 +40,8 @@ class Outlet(Generic[Item]):
         self._taps = [self._early]
 
     def tap(self) -> Tap[Item]:
-        self._taps.append(Tap(self._early.items))
+        still_open = [tap for tap in self._taps if tap.items.maxlen is None]
+        self._taps = [*still_open, Tap(self._early.items)]
         return self._taps[-1]
 
     def begin(self) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 import av
 import numpy as np
 
+from bgcli.errors import BgcliError
 from bgcli.media.pixels import Name
 from bgcli.media.reading.conversion import Converter, Turn, turn_of
 from bgcli.media.reading.decoder import Decoder
@@ -38,8 +39,8 @@ class CopiedClip:
         self._target, self._header, self._sound = target, header, sound
         options = {"movflags": "+faststart", "avoid_negative_ts": "disabled", "fflags": "+bitexact"}
         if live:  # what is written can be played, whatever ends the run
-            options |= {"movflags": "hybrid_fragmented+delay_moov", "frag_duration": "1000000"}
-            options |= {"flush_packets": "1", "max_interleave_delta": "2000000"}
+            options |= {"movflags": "hybrid_fragmented+delay_moov", "frag_duration": "500000"}
+            options |= {"flush_packets": "1", "max_interleave_delta": "1"}
         self._file = av.open(f"file:{target.path}", "w", "mp4", container_options=options)
         self._file.metadata["comment"] = target.comment
         self._track: EncodedTrack | None = None
@@ -122,4 +123,6 @@ class EncodedClip:
         self.encoder.finish()
 
     def close(self) -> None:
+        with contextlib.suppress(BgcliError):
+            self.encoder.finish()
         self.encoder.close()

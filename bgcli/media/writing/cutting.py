@@ -84,6 +84,12 @@ class Cutter:
             clip.finish(end)
         self._clip = None
 
+    def give_up(self) -> None:
+        """Leave the clip as far as it has come."""
+        if clip := self._clip:
+            self._clip = None
+            clip.close()
+
     def _take(self, until: float) -> Iterator[Packet]:
         """The packets that are decoded before a time, as far as they have come."""
         while self._packets and not self._interrupted:
@@ -110,6 +116,5 @@ class Cutter:
         self._coming, self._since_key = None, []
 
     def close(self) -> None:
-        if self._clip:
-            self._clip.close()
+        self.give_up()
         self._close_source()

@@ -9,11 +9,11 @@ import av
 import numpy as np
 
 from bgcli.media.pixels import Name, Pixels, Times
-from bgcli.media.reading.demuxer import MADE_HERE
 from bgcli.media.reading.info import VideoInfo
+from bgcli.media.reading.sniffing import MADE_HERE
 from bgcli.media.writing.ffmpeg import Ffmpeg
 from bgcli.media.writing.formats import CONTAINERS, Colours, Encoding, suffix_of
-from bgcli.media.writing.outputs import cannot_write
+from bgcli.media.writing.outputs import CannotWrite
 from bgcli.media.writing.sound import CopiedTrack, EncodedTrack, Sound
 
 _LATE = 1.0  # seconds; players would show black until then
@@ -74,7 +74,7 @@ class Encoder:
 
     def _start(self, shape: tuple[int, ...], colours: Colours | None, first_time: float) -> None:
         info = self._info
-        late = info.selection.start or (info.pieces and info.pieces[0].start > _LATE)
+        late = info.selection.start or first_time > _LATE
         self._origin = first_time if (self._ordinary and late) or first_time < 0 else 0.0
         copies = (
             self._sound is not None
@@ -118,7 +118,7 @@ class Encoder:
         arguments += ["-avoid_negative_ts", "disabled", "-fflags", "+bitexact"]
         arguments += ["-map_metadata", "-1", "-metadata", f"comment={self._comment}"]
         if info.live:  # all but the last second can be played, whatever ends the run
-            arguments += ["-flush_packets", "1", "-max_interleave_delta", "2000000"]
+            arguments += ["-flush_packets", "1", "-max_interleave_delta", "1"]
         if muxer in ("mp4", "mov"):
             arguments += ["-movie_timescale", str(min(info.time_base.denominator, 90_000))]
             if info.live or (self._path and self._path.exists()):  # or a pipe or device
@@ -131,7 +131,7 @@ class Encoder:
         return [*arguments, "-f", muxer, f"file:{self._path}" if self._path else "pipe:1"]
 
     def finish(self) -> None:
-        if self._ffmpeg:
+        if self._ffmpeg and not self._ffmpeg.input.closed:
             with self._explained():
                 if self._track:
                     self._track.write(self._end, last=True)
@@ -148,7 +148,7 @@ class Encoder:
             raise self._failure((self._ffmpeg and self._ffmpeg.finish()) or str(error)) from None
 
     def _failure(self, cause: str) -> Exception:
-        return BrokenPipeError() if "Broken pipe" in cause else cannot_write(self._name, cause)
+        return BrokenPipeError() if "Broken pipe" in cause else CannotWrite(self._name, cause)
 
     def interrupt(self) -> None:
         self._aborted = True

@@ -1,9 +1,10 @@
 """Outputs that appear only when they are complete, and never on top of an input."""
 
 import contextlib
+import logging
 import os
-import shutil
-import zlib
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Protocol, Self
@@ -12,8 +13,17 @@ from bgcli.errors import BgcliError, UsageError
 from bgcli.files import put_in_place
 from bgcli.media.addresses import is_address, redact
 from bgcli.media.pixels import Name
+from bgcli.media.reading.info import VideoInfo
+from bgcli.media.reading.sniffing import MADE_HERE, comment_in, holds_video
+from bgcli.media.writing.stage import Stage, flush_to_disk, root_of, set_aside
 
 STANDARD_OUTPUT = "-"
+_VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv", ".webm")
+_FULL = ("no space", "quota", "too large", "size limit")
+_FLUSH_EVERY = 2.0  # seconds
+_WARN_EVERY = 600.0
+
+log = logging.getLogger("bgcli")
 
 
 class Writer(Protocol):
@@ -24,11 +34,16 @@ class Writer(Protocol):
         """Stop at once, and raise nothing."""
 
 
-def cannot_write(name: Name, cause: OSError | str) -> BgcliError:
-    text = cause if isinstance(cause, str) else cause.strerror or str(cause)
-    if any(word in text.lower() for word in ("no space", "quota", "too large", "size limit")):
-        return BgcliError(f"cannot write {name}: {text}; free some space, or write elsewhere")
-    return BgcliError(f"cannot write {name}: {text}; check the folder, or write elsewhere")
+class CannotWrite(BgcliError):
+    def __init__(self, name: Name, cause: OSError | str) -> None:
+        text = cause if isinstance(cause, str) else cause.strerror or str(cause)
+        is_full = any(word in text.lower() for word in _FULL)
+        remedy = "free some space" if is_full else "check the folder"
+        super().__init__(f"cannot write {name}: {text}; {remedy}, or write elsewhere")
+        self.name = name
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return BgcliError, self.args
 
 
 def _identity(path: Path | int) -> object:
@@ -40,37 +55,11 @@ def _identity(path: Path | int) -> object:
     return status.st_dev, status.st_ino
 
 
-class _Stage:
-    """A hidden folder beside a target. Its name follows from the target's, so that the next run
-    clears what a killed one left; a lock tells a killed run from one that is still going."""
-
-    def __init__(self, target: Path, place: Path, key: str) -> None:
-        self.target = target
-        label = f"{target.name[:40]}.{zlib.crc32(os.fsencode(target.name + key)):08x}"
-        self._root = place / f".{label}.partial"
-        self._root.mkdir(exist_ok=True)
-        from filelock import FileLock, Timeout
-
-        self._lock = FileLock(self._root / "lock", thread_local=False)
-        try:
-            self._lock.acquire(blocking=False)
-        except Timeout:
-            raise BgcliError(
-                f"another run is writing {target}; wait for it, or choose another name"
-            ) from None
-        except (OSError, NotImplementedError):
-            pass  # many network file systems have no locks
-        for stale in self._root.iterdir():
-            shutil.rmtree(stale, ignore_errors=True)
-        self.folder = self._root / os.urandom(4).hex()  # out of reach of a killed run's ffmpeg
-        self.folder.mkdir()
-
-    def remove(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
-        self._lock.release()
-        with contextlib.suppress(OSError):
-            (self._root / "lock").unlink(missing_ok=True)
-            self._root.rmdir()
+def is_device(name: Name) -> bool:
+    """Or a pipe, which must not be replaced either."""
+    path = Path(name)
+    is_descriptor = os.fspath(name).startswith(("/dev/std", "/dev/fd/"))
+    return is_descriptor or (os.path.exists(path) and not (path.is_file() or path.is_dir()))  # noqa: PTH110
 
 
 @contextlib.contextmanager
@@ -81,25 +70,41 @@ def writing(name: Name) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise cannot_write(name, error) from None
+        raise CannotWrite(name, error) from None
 
 
 class Outputs:
     """All outputs of one job. A `with` block that ends well puts them in place; any other end
     leaves the disk as it was.
 
-    `inputs` are the files that the job reads. `json` says that standard output is taken.
+    `inputs` are the files that the job reads. `json` says that standard output is taken. Videos
+    that bgcli did not make, and clips, are replaced only with `overwrite`.
+
+    What comes from a `live` source cannot be made again. Once the job has begun, its outputs are
+    kept whatever happens, one that fails leaves the others alone, and earlier ones are kept too.
     """
 
     def __init__(
-        self, inputs: Iterable[Name | None] = (), *, json: bool = False, overwrite: bool = False
+        self,
+        inputs: Iterable[Name | None] = (),
+        *,
+        json: bool = False,
+        overwrite: bool = False,
+        live: VideoInfo | None = None,
     ) -> None:
-        self.overwrite = overwrite
+        self.overwrite, self.live = overwrite, live
+        self.last_numbers = {"event": 0, "track": 0}  # in what earlier live runs left
+        self._stages: list[Stage] = []
+        self._growing: list[Path] = []
+        self._outdated: list[Path] = []
+        self._beginnings: list[Callable[[], None]] | None = []
+        self._failure: BgcliError | None = None
+        self._warned: dict[Name, float] = {}
         self._taken = {_identity(Path(name)): f"the input {name}" for name in inputs if name}
         self._taken.setdefault(_identity(0), "the file on standard input")
         self._standard_output = "--json" if json else None
-        self._files: dict[Path, _Stage] = {}
-        self._folders: dict[Path, _Stage] = {}
+        self._files: dict[Path, Stage] = {}
+        self._folders: dict[Path, Stage] = {}
         self._numbered: list[tuple[Path, Callable[[str], bool], str]] = []
         self._writers: list[Writer] = []
         self._cleanup = contextlib.ExitStack()
@@ -115,54 +120,100 @@ class Outputs:
 
     def file(self, name: Name, option: str) -> Path:
         """Reserve a file. Returns the path to write to, which has the same suffix."""
-        if os.fspath(name) == STANDARD_OUTPUT:
-            raise UsageError(f"{option} cannot go to standard output; give a file name")
-        target = self._resolve(name, option)
-        try:
-            if target.is_dir() or os.fspath(name).endswith(("/", os.sep)):
-                raise UsageError(f"{option} needs a file name, and {name} is a folder")
-            is_descriptor = os.fspath(name).startswith(("/dev/std", "/dev/fd/"))
-            if is_descriptor or (Path(name).exists() and not Path(name).is_file()):
-                return Path(name)  # a device or pipe must not be replaced
-            self._take(name, target, option)
-            stage = self._stage(name, target)
-        except OSError as error:
-            raise cannot_write(name, error) from None
+        if is_device(name):
+            return Path(name)
+        stage = self._reserve(name, option)
         path = stage.folder / f"output{Path(name).suffix}"
         self._files[path] = stage
         return path
 
-    def folder(self, name: Name, option: str, is_result: Callable[[str], bool]) -> Path:
-        """Reserve the names in a folder that `is_result` accepts. Returns where to write them."""
+    def growing_file(self, name: Name, option: str) -> Path:
+        """Reserve a live source's file, which is written in place once the job has begun."""
+        self._growing.append(target := self._reserve(name, option).target)
+        return target
+
+    def draft_of(self, target: Path) -> Path:
+        """A place to prepare the next version of a growing file."""
+        return next(each.folder for each in self._stages if each.target == target) / "draft"
+
+    def _reserve(self, name: Name, option: str) -> Stage:
+        if os.fspath(name) == STANDARD_OUTPUT:
+            raise UsageError(f"{option} cannot go to standard output; give a file name")
         target = self._resolve(name, option)
-        try:
+        with writing(name):
+            if target.is_dir() or os.fspath(name).endswith(("/", os.sep)):
+                raise UsageError(f"{option} needs a file name, and {name} is a folder")
+            self._take(name, target, option)
+            if not self.overwrite and target.exists() and target.stat().st_size:
+                self._protect(name, target, option)
+            return self._stage(name, target)
+
+    def _protect(self, name: Name, target: Path, option: str) -> None:
+        suffix = Path(name).suffix.lower()
+        if suffix in (".csv", ".jsonl", ".npz") or not (
+            suffix in _VIDEO_SUFFIXES or holds_video(target)
+        ):
+            return
+        comment = comment_in(target)
+        if comment == MADE_HERE or (comment is None and self.live):  # which would be kept anyway
+            return
+        what = (
+            "a clip" if (comment or "").startswith(MADE_HERE) else "a video that bgcli did not make"
+        )
+        raise UsageError(
+            f"{option} {name} would replace {what}; choose another name, or give --overwrite"
+        )
+
+    def folder(
+        self,
+        name: Name,
+        option: str,
+        is_result: Callable[[str], bool],
+        is_outdated: Callable[[Path], bool] = lambda _: False,
+    ) -> Path:
+        """Reserve the names in a folder that `is_result` accepts. Returns where to write them.
+
+        Such files that are there already are refused, unless they are empty or `is_outdated`,
+        which makes them go. A live source adds to them.
+        """
+        target = self._resolve(name, option)
+        with writing(name):
             if target.exists() and not target.is_dir():
                 raise UsageError(f"{option} needs a folder, and {name} is a file")
-            held = target.iterdir() if target.exists() and not self.may_replace(target) else ()
-            if result := next((path.name for path in held if is_result(path.name)), None):
-                raise UsageError(
-                    f"{name} already holds results, such as {result}; "
-                    f"empty it, or give {option} another folder"
-                )
-            for other in self._files.values():
-                if other.target == target or (
-                    other.target.parent == target and is_result(other.target.name)
+            for other in self._stages:
+                if other not in self._folders.values() and (
+                    other.target == target
+                    or (other.target.parent == target and is_result(other.target.name))
                 ):
                     raise _clash(option, name, self._taken[_identity(other.target)])
             stage = self._stage(name, target, option)
-        except OSError as error:
-            raise cannot_write(name, error) from None
+            for path in self.results_in(target, is_result):
+                if self.overwrite or (
+                    not self.live and (not path.stat().st_size or is_outdated(path))
+                ):
+                    if (owner := self._taken.get(_identity(path))) is not None:
+                        raise _clash(option, name, owner)
+                    self._outdated.append(path)
+                elif not self.live:
+                    raise UsageError(
+                        f"{name} already holds results, such as {path.name}; "
+                        f"give {option} another folder, or give --overwrite"
+                    )
         self._numbered.append((target, is_result, option))
         self._folders[stage.folder] = stage
         return stage.folder
 
-    def may_replace(self, folder: Path) -> bool:
-        """Whether the results in a folder are known to be an earlier attempt at this job."""
-        return self.overwrite
+    def results_in(self, folder: Path, is_result: Callable[[str], bool]) -> list[Path]:
+        """Those of a reserved folder, with what a killed run was about to add."""
+        target = Path(os.path.realpath(folder))
+        found = list(target.iterdir()) if target.exists() else []
+        found += [
+            path for each in self._stages if each.target == target for path in each.cut_short()
+        ]
+        return [path for path in found if is_result(path.name)]
 
-    def targets(self) -> list[Path]:
-        """The files and folders that are reserved, and not yet in place."""
-        return [stage.target for stage in (*self._files.values(), *self._folders.values())]
+    def number_on(self, kind: str, last: int) -> None:
+        self.last_numbers[kind] = max(self.last_numbers[kind], last)
 
     def check_free(self, path: Path, option: str) -> None:
         """Refuse a name that is one of another option's numbered files."""
@@ -182,50 +233,108 @@ class Outputs:
         self.check_free(target, option)
         self._taken[_identity(target)] = f"the output of {option}"
 
-    def _stage(self, name: Name, target: Path, key: str = "") -> _Stage:
+    def _stage(self, name: Name, target: Path, key: str = "") -> Stage:
         if not target.parent.is_dir():
             raise BgcliError(
                 f"cannot write {name}: the folder {target.parent} does not exist; create it first"
             )
         if target.exists() and not os.access(target, os.W_OK):
-            raise cannot_write(name, "it is read-only")
-        if target.is_dir():
-            with contextlib.suppress(
-                OSError
-            ):  # left by a run that was killed as it made the folder
-                _Stage(target, target.parent, key).remove()
-        # A folder that exists may be a mount point, or have a parent that we cannot write to.
-        stage = _Stage(target, target if target.is_dir() else target.parent, key)
-        self._cleanup.callback(stage.remove)
-        return stage
+            raise CannotWrite(name, "it is read-only")
+        roots = [root_of(target, target.parent, key)]
+        if target.is_dir():  # it may be a mount point, or have a parent that we cannot write to
+            roots = [*filter(Path.exists, roots), root_of(target, target, key)]
+        for root in roots:
+            stage = Stage(target, root, bool(self.live))
+            self._cleanup.callback(stage.remove)  # first, since a signal may come at any moment
+            stage.open()
+            self._stages.append(stage)
+        return self._stages[-1]
 
     def add(self, writer: Writer) -> None:
         """Have a writer closed before the outputs are put in place, or aborted."""
         self._writers.append(writer)
         self._cleanup.callback(writer.abort)
 
+    def when_begun(self, action: Callable[[], None]) -> None:
+        """Put off a change to the disk until nothing can refuse the job any more."""
+        if self._beginnings is None:
+            action()
+        else:
+            self._beginnings.append(action)
+
+    def begin(self) -> None:
+        """Everything is reserved, and the job goes ahead."""
+        if (actions := self._beginnings) is None:
+            return
+        self._beginnings = None
+        for stage in self._stages:
+            for path in stage.cut_short():
+                if path not in self._outdated:
+                    stage.target.mkdir(exist_ok=True)
+                    self.keep_aside(stage.target / path.name)
+                    path.replace(stage.target / path.name)
+            stage.clear_stale()
+        if self.live:
+            self._remove_outdated()
+            ended = threading.Event()
+            self._cleanup.callback(ended.set)
+            threading.Thread(target=self._flush_until, args=(ended,), daemon=True).start()
+        for action in actions:
+            action()
+
+    def keep_aside(self, path: Path) -> None:
+        """Make way for a live source's file."""
+        if self.overwrite:
+            path.unlink(missing_ok=True)
+        elif kept := set_aside(path):
+            log.info("the earlier %s is kept as %s", path.name, kept.name)
+
+    def _flush_until(self, ended: threading.Event) -> None:
+        while not ended.wait(_FLUSH_EVERY):
+            with contextlib.suppress(OSError):
+                staged = [path for folder in self._folders for path in folder.iterdir()]
+                for path in (*self._growing, *staged):
+                    flush_to_disk(path)
+
+    @contextlib.contextmanager
+    def surviving(self) -> Iterator[None]:
+        """For a live source, a failure to write is a warning now and an error in the end."""
+        try:
+            yield
+        except CannotWrite as failure:
+            if not self.live:
+                raise
+            self._failure = self._failure or failure
+            if time.monotonic() > self._warned.get(failure.name, 0):
+                self._warned[failure.name] = time.monotonic() + _WARN_EVERY
+                log.warning("%s. The other outputs go on", failure)
+            for path, stage in list(self._files.items()):
+                if stage.target == Path(os.path.realpath(failure.name)):
+                    path.unlink(missing_ok=True)
+
     def publish(self, path: Path) -> None:
         """Put one staged file in place now. A live source's results cannot wait for its end."""
-        if stage := self._files.pop(path, None):
+        if stage := self._files.get(path):
             put_in_place(path, stage.target)
         elif stage := self._folders.get(path.parent):
             stage.target.mkdir(exist_ok=True)
             path.replace(stage.target / path.name)
 
-    def commit(self) -> None:
-        while self._writers:
-            self._writers.pop(0).close()
-        self.put_in_place()
+    def _remove_outdated(self) -> None:
+        while self._outdated:
+            self._outdated.pop().unlink(missing_ok=True)
 
-    def put_in_place(self) -> None:
-        for target, is_result, _ in self._numbered:
-            target.mkdir(exist_ok=True)
-            for path in list(target.iterdir()) if self.may_replace(target) else ():
-                if is_result(path.name):
-                    path.unlink()
-        for folder in self._folders:
-            for path in list(folder.iterdir()):
-                self.publish(path)
+    def commit(self) -> None:
+        self.begin()
+        while self._writers:
+            with self.surviving():
+                self._writers.pop(0).close()
+        self._remove_outdated()
+        for folder, stage in self._folders.items():
+            with self.surviving(), writing(stage.target):
+                stage.target.mkdir(exist_ok=True)
+                for path in list(folder.iterdir()):
+                    self.publish(path)
         for path in list(self._files):
             if path.exists():
                 self.publish(path)
@@ -236,12 +345,14 @@ class Outputs:
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         with self._cleanup:
             try:
-                if error is None:
+                if error is None or (self.live and self._beginnings is None):
                     self.commit()
             except OSError as failure:
                 error = failure
             if isinstance(error, OSError):
                 raise self._explain(error) from None
+        if error is None and self._failure:
+            raise self._failure
 
     def _explain(self, error: OSError) -> Exception:
         """Name the user's file, not our hidden one. A failed write names no file at all."""
@@ -250,7 +361,7 @@ class Outputs:
             stages = [stage for stage in stages if str(stage.folder) in str(error.filename)]
         if isinstance(error, BrokenPipeError) or not stages:
             return error
-        return cannot_write(" or ".join(str(stage.target) for stage in stages), error)
+        return CannotWrite(" or ".join(str(stage.target) for stage in stages), error)
 
 
 def _clash(option: str, name: Name, owner: str) -> UsageError:

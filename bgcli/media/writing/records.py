@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import io
 import json
 import os
 import sys
@@ -13,7 +14,10 @@ import numpy as np
 
 from bgcli.errors import UsageError
 from bgcli.media.pixels import Name
-from bgcli.media.writing.outputs import STANDARD_OUTPUT, Outputs, writing
+from bgcli.media.writing.growing import GrowingTable
+from bgcli.media.writing.outputs import STANDARD_OUTPUT, Outputs, is_device, writing
+
+Row = Sequence[object]
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson")
 _NUMBERS = frozenset((int, float))
@@ -39,60 +43,70 @@ def spreadsheet_text(value: object) -> object:
 class RecordWriter:
     """Rows of numbers and text, as JSON Lines if the name ends in .jsonl and else as CSV.
 
-    `-` is CSV on standard output. With `live`, the file appears at once and grows row by row.
+    `-` is CSV on standard output. For a live source, the file appears at once and grows row by row.
     Values are written as given, so round them first. Without `columns` it is CSV with no header.
     """
 
     def __init__(
-        self,
-        outputs: Outputs,
-        name: Name,
-        columns: Sequence[str] | None,
-        *,
-        option: str = "--out",
-        live: bool = False,
+        self, outputs: Outputs, name: Name, columns: Sequence[str] | None, *, option: str = "--out"
     ) -> None:
         if columns:
             check_records_name(name, option)
         self._outputs, self._name, self._columns = outputs, name, columns or ()
         self._json = bool(columns) and holds_json(name)
-        self._path: Path | None = None
+        self._header = self._text([columns] if columns and not self._json else [])
+        self._growing: GrowingTable | None = None
         self._file: TextIO = sys.stdout
-        self._live, self._begun = live, False
         if os.fspath(name) == STANDARD_OUTPUT:
             outputs.standard_output(option)
+        elif outputs.live and not is_device(name):
+            path = outputs.growing_file(name, option)
+            self._growing = GrowingTable(outputs, name, path, self._columns, _encoded(self._header))
         else:
-            self._path = outputs.file(name, option)
-            with writing(self._name):
-                self._file = self._path.open("a", encoding="utf-8", errors="backslashreplace")
-        self._csv = csv.writer(self._file, lineterminator="\n")
+            path = outputs.file(name, option)
+            with writing(name):
+                self._file = path.open("a", encoding="utf-8", errors="backslashreplace", newline="")
         outputs.add(self)
 
-    def write(self, rows: Iterable[Sequence[object]]) -> None:
-        with writing(self._name):
-            if not self._begun and self._columns and not self._json:
-                self._csv.writerow(map(spreadsheet_text, self._columns))
-            if not self._begun and self._live and self._path:
-                self._outputs.publish(self._path)
-            self._begun = True
-            for row in rows:
-                if self._json:
-                    record = dict(zip(self._columns, row, strict=True))
-                    self._file.write(json.dumps(record, default=np.generic.item) + "\n")
-                elif _NUMBERS.issuperset(map(type, row)):
-                    self._csv.writerow(row)
-                else:
-                    self._csv.writerow(map(spreadsheet_text, row))
-            if self._live or self._path is None:
+    def _text(self, rows: Iterable[Row]) -> str:
+        if self._json:
+            records = (dict(zip(self._columns, row, strict=True)) for row in rows)
+            return "".join(json.dumps(each, default=np.generic.item) + "\n" for each in records)
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(
+            row if _NUMBERS.issuperset(map(type, row)) else map(spreadsheet_text, row)
+            for row in rows
+        )
+        return text.getvalue()
+
+    def write(self, rows: Iterable[Row], still_open: Iterable[Row] = ()) -> None:
+        """`still_open` is the next rows as far as they are known. If a live run is killed before
+        it writes them, the next run does."""
+        if self._growing:
+            rows, still_open = list(rows), list(still_open)
+            open_text = _encoded(self._text(still_open)).decode()
+            self._growing.write(_encoded(self._text(rows)), rows + still_open, open_text)
+            return
+        with self._outputs.surviving(), writing(self._name):
+            text, self._header = self._header + self._text(rows), ""
+            self._file.write(text)
+            if self._outputs.live or self._file is sys.stdout:
                 self._file.flush()
 
     def close(self) -> None:
+        if self._growing:
+            self._growing.close()
+            return
         self.write(())
-        if self._path:
+        if os.fspath(self._name) != STANDARD_OUTPUT:
             with writing(self._name):
                 self._file.close()
 
     def abort(self) -> None:
-        if self._path:
+        if os.fspath(self._name) != STANDARD_OUTPUT and not self._growing:
             with contextlib.suppress(OSError):
                 self._file.close()
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")

@@ -2,10 +2,13 @@
 
 import os
 import sys
+import time
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from bgcli.errors import UsageError
 from bgcli.media.images import write_image
@@ -14,12 +17,18 @@ from bgcli.media.pixels import Name, Pixels, Times
 from bgcli.media.reading.info import VideoInfo
 from bgcli.media.reading.reader import Matrix
 from bgcli.media.writing.formats import Colours, Kind, check_format, encoding_of, is_folder
-from bgcli.media.writing.outputs import STANDARD_OUTPUT, Outputs, writing
-
-if TYPE_CHECKING:
-    from bgcli.media.writing import encoder
+from bgcli.media.writing.outputs import STANDARD_OUTPUT, CannotWrite, Outputs, is_device, writing
+from bgcli.media.writing.stage import set_aside
 
 _WAITING_BATCHES = 1
+_FIRST_REST, _LONGEST_REST = 5.0, 600.0  # seconds before a live video that failed is begun again
+
+
+class _Sink(Protocol):
+    def write(self, frames: Pixels, times: Times, colours: Colours | None) -> None: ...
+    def finish(self) -> None: ...
+    def interrupt(self) -> None: ...
+    def close(self) -> None: ...
 
 
 class VideoWriter:
@@ -41,18 +50,25 @@ class VideoWriter:
         encoding = encoding_of(name, kind)
         self.takes_planes = kind == "colour" and encoding is not None
         if encoding is None:
-            self._sink: encoder.Encoder | _ImageSink = _ImageSink(outputs, name, info, option)
+            self._sink: _Sink = _ImageSink(outputs, name, info, option)
         else:
-            from bgcli.media.writing.encoder import Encoder  # it loads FFmpeg's libraries
+            from bgcli.media.writing import encoder  # it loads FFmpeg's libraries
 
-            path = None
-            if os.fspath(name) != STANDARD_OUTPUT:
-                path = outputs.file(name, option)
-            elif sys.stdout.isatty():
-                raise UsageError(f"{option} - would send video to the terminal; pipe it somewhere")
-            else:
+            new = partial(
+                encoder.Encoder, name, encoding=encoding, info=info, ordinary=kind != "mask"
+            )
+            if os.fspath(name) == STANDARD_OUTPUT:
+                if sys.stdout.isatty():
+                    raise UsageError(
+                        f"{option} - would send video to the terminal; pipe it somewhere"
+                    )
                 outputs.standard_output(option)
-            self._sink = Encoder(name, path, encoding, info, kind != "mask")
+                self._sink = new(None)
+            elif outputs.live and not is_device(name):
+                self._sink = _GrowingVideo(outputs, name, outputs.growing_file(name, option), new)
+            else:
+                self._sink = new(outputs.file(name, option))
+        self._outputs = outputs
         self._thread = ThreadPoolExecutor(1, "bgcli-write")
         self._waiting: deque[Future[None]] = deque()
         outputs.add(self)
@@ -70,9 +86,13 @@ class VideoWriter:
 
     def _queue(self, frames: Pixels, times: Times, colours: Colours | None) -> None:
         if len(frames):
-            self._waiting.append(self._thread.submit(self._sink.write, frames, times, colours))
+            self._waiting.append(self._thread.submit(self._write, frames, times, colours))
         while len(self._waiting) > _WAITING_BATCHES:
             self._waiting.popleft().result()
+
+    def _write(self, frames: Pixels, times: Times, colours: Colours | None) -> None:
+        with self._outputs.surviving():
+            self._sink.write(frames, times, colours)
 
     def close(self) -> None:
         self._waiting.append(self._thread.submit(self._sink.finish))
@@ -85,13 +105,52 @@ class VideoWriter:
         self._sink.close()
 
 
+class _GrowingVideo:
+    """A live source's. After a failure, such as a full disk, it goes on in a new file."""
+
+    def __init__(
+        self, outputs: Outputs, name: Name, path: Path, new: Callable[[Path], _Sink]
+    ) -> None:
+        self._name, self._path, self._new = name, path, new
+        self._encoder: _Sink | None = new(path)
+        self._rest, self._again = _FIRST_REST, 0.0
+        outputs.when_begun(partial(outputs.keep_aside, path))
+
+    def write(self, frames: Pixels, times: Times, colours: Colours | None) -> None:
+        if not self._encoder and time.monotonic() > self._again:
+            with writing(self._name):
+                set_aside(self._path)
+            self._encoder = self._new(self._path)
+        try:
+            if self._encoder:
+                self._encoder.write(frames, times, colours)
+        except CannotWrite:
+            self.close()
+            soon = time.monotonic() < self._again + _LONGEST_REST and self._again
+            self._rest = min(2 * self._rest, _LONGEST_REST) if soon else _FIRST_REST
+            self._encoder, self._again = None, time.monotonic() + self._rest
+            raise
+
+    def finish(self) -> None:
+        if self._encoder:
+            self._encoder.finish()
+
+    def interrupt(self) -> None:
+        if encoder := self._encoder:
+            encoder.interrupt()
+
+    def close(self) -> None:
+        if self._encoder:
+            self._encoder.close()
+
+
 def numbered_output(name: Name) -> Pattern | None:
     return Pattern.parse(Path(name, "%06d.png") if is_folder(name) else Path(name))
 
 
 class _ImageSink:
     def __init__(self, outputs: Outputs, name: Name, info: VideoInfo, option: str) -> None:
-        self._name, self._option = name, option
+        self._outputs, self._name, self._option = outputs, name, option
         self._first = self._number = info.first_number
         self._pattern = numbered_output(name)
         if pattern := self._pattern:
@@ -99,6 +158,8 @@ class _ImageSink:
             self._path = outputs.folder(
                 pattern.folder, option, lambda found: pattern.number(found) is not None
             )
+            if outputs.live and not outputs.overwrite and (earlier := pattern.existing()):
+                self._number = (pattern.number(earlier[-1].name) or 0) + 1
         elif (info.frames or 1) > 1:
             raise self._too_many()
         else:
@@ -122,6 +183,8 @@ class _ImageSink:
             paths = [self._path]
         with writing(self._name):
             list(self._threads.map(write_image, paths, frames))
+            for path in paths if self._outputs.live and self._pattern else ():
+                self._outputs.publish(path)
 
     def finish(self) -> None:
         """Each image is whole once it is written."""

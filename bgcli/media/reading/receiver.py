@@ -1,0 +1,107 @@
+"""A stream's video packets on one timeline, from connection to connection."""
+
+import threading
+import time
+from collections.abc import Iterator
+
+from bgcli.media.reading.clock import Clock
+from bgcli.media.reading.connection import Arrival, Connection, Pace
+from bgcli.media.reading.decoder import sound_in
+from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, shown_at
+from bgcli.media.reading.endpoint import SILENCE, Endpoint
+from bgcli.media.reading.taps import Detacher, Taps
+
+_ALWAYS_CAMERAS = ("rtsp", "mpjpeg")
+_LARGEST_DOWNLOAD = 1 << 31  # bytes; cameras that must state a length state a huge one
+_LONGEST_WAIT_FOR_KEY = 10  # seconds; some cameras never mark a key frame
+
+
+class Receiver:
+    """It also feeds the `taps`, which need nothing from before `start`."""
+
+    def __init__(self, endpoint: Endpoint, stopping: threading.Event, start: float) -> None:
+        self._endpoint, self._stopping, self._start = endpoint, stopping, start
+        self.pace, self.clock, self.taps = Pace(), Clock(stopping.wait), Taps()
+        self.is_recording = False  # it states its length
+        self.surely_camera = False
+        self.waits = 0  # how often the reader has had to wait for the source
+
+    @property
+    def is_paced(self) -> bool:
+        return self.pace.real_time and not self.is_recording and not self._endpoint.redirected
+
+    @property
+    def is_camera(self) -> bool:
+        """Whether its times are those of the clock. What is piped in may be a recording."""
+        return not self.is_recording if self._endpoint.networked else self.is_paced
+
+    def packets(self, connection: Connection, after: float | None) -> Iterator[Packet]:
+        """`after` is the earliest time for its first picture, unless that is the very first."""
+        detached, passed_over, joined = Detacher(), 0, False
+        for arrival in self._arrivals(connection):
+            demuxer, packet = connection.demuxer, arrival.packet
+            assert demuxer
+            if packet.stream is not demuxer.video:
+                if joined and self.taps.sound.wanted:
+                    for frame in sound_in(self._shifted(packet)):
+                        self.taps.sound.add(frame)
+                continue
+            if by_arrival := demuxer.format == "mpjpeg":  # it has no times of its own
+                arrival = arrival._replace(time=arrival.moment)
+                packet.pts = packet.dts = round(arrival.moment * SECOND)
+            if not joined:  # a camera is joined between two key frames
+                if not packet.is_keyframe and passed_over < _LONGEST_WAIT_FOR_KEY * demuxer.rate:
+                    passed_over += 1
+                    continue
+                joined = True
+                if after is None or not by_arrival:
+                    self._join(connection, demuxer, arrival, after)
+                if passed_over:
+                    demuxer.faults.first = ""
+            elif not by_arrival:
+                self.clock.follow(connection, arrival, self.is_camera, self.is_paced)
+                demuxer.clock_jumps |= self.is_camera
+            self._shifted(packet)
+            if packet.is_keyframe and 0 < shown_at(packet) <= self._start * SECOND:
+                self.taps.packets.clear()
+                self.taps.sound.clear()
+            if self.taps.packets.wanted:
+                self.taps.packets.add(detached(packet))
+            yield packet
+
+    def _arrivals(self, connection: Connection) -> Iterator[Arrival]:
+        heard = time.monotonic()
+        while not self._stopping.is_set():
+            self.waits += not connection.wait(0)
+            if connection.wait(0.1):
+                yield (arrival := connection.take())
+                if arrival.packet.stream.type == "video":
+                    heard = time.monotonic()
+            elif connection.ended and not connection.wait(0):
+                return
+            if not (demuxer := connection.demuxer):
+                heard = time.monotonic()
+            elif (
+                self._endpoint.networked
+                and self.is_camera
+                and time.monotonic() > heard + SILENCE + 1
+            ):
+                demuxer.faults.add("its picture stopped")  # and its sound kept FFmpeg content
+                return
+
+    def _join(
+        self, connection: Connection, demuxer: Demuxer, first: Arrival, after: float | None
+    ) -> None:
+        shown = shown_at(first.packet) / SECOND
+        if after is None:
+            self.surely_camera = self._endpoint.networked and demuxer.format in _ALWAYS_CAMERAS
+            is_download = 0 < (demuxer.size or 0) < _LARGEST_DOWNLOAD and not self.surely_camera
+            self.is_recording = demuxer.duration is not None or is_download
+        self.clock.connect(
+            connection, first, -demuxer.zero(shown) if after is None else after - shown
+        )
+
+    def _shifted(self, packet: Packet) -> Packet:
+        later = round(self.clock.shift * SECOND)
+        packet.pts, packet.dts = (t if t is None else t + later for t in (packet.pts, packet.dts))
+        return packet
