@@ -10,7 +10,9 @@ import bgcli
 from bgcli.jobs.run import segmenter
 from bgcli.jobs.run.job import RunJob
 from bgcli.jobs.run.settings import Settings
+from bgcli.jobs.uploads import upload_for
 from bgcli.media import open_video, read_image
+from bgcli.media.reading.decoder import Decoder
 from tests.conftest import open_device
 from tests.simulated_cuda import runtime
 
@@ -53,7 +55,7 @@ def test_steady_sees_in_planes_what_it_sees_in_frames(working_size, grey):
         work = segmenter.Segmenter(settings, open_device("cpu"))
         with open_video(STREET, start=4, grey=grey) as video:
             work.prepare(video.info)
-            frames = work.upload(next(video.batches(2, planes=planes)))
+            frames = upload_for(work.model, next(video.batches(2, planes=planes)))
         cells = work.model.segment(frames, None, with_masks=False)
         seen.append(cells.colours / cells.level)
     assert 0 < np.abs(seen[0] - seen[1]).max() < 3
@@ -103,13 +105,11 @@ def test_decoding_on_the_card_changes_no_record(tmp_path, caplog, options):
 
 @pytest.mark.gpu
 def test_software_takes_over_from_the_card_without_a_gap(tmp_path, caplog, monkeypatch):
-    from bgcli.media.reading.decoder import Decoder
-
     expected, decode, turns = records(tmp_path, open_device("cpu"), **SHRUNK), Decoder.decode, []
 
     def fail_once(decoder, packet):
         frames = decode(decoder, packet)
-        turns.extend(frame for frame in frames if frame.format.name == "cuda")
+        turns.extend(frame for _, frame in frames if frame.format.name == "cuda")
         if decoder._codec.is_hwaccel and len(turns) > 30:
             decoder._faults.add("the card failed")
         return frames
