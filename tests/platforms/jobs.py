@@ -21,6 +21,7 @@ from bgcli.models import METHODS
 
 ROOT = Path(__file__).resolve().parents[2]
 BGCLI = [sys.executable, "-m", "bgcli"]
+PATIENCE = 900  # seconds for one command, which under emulation may have to compile
 CLIP = "footage/é猫 1.mp4"
 EVERY_OUTPUT = {
     "out": "mask.mp4",
@@ -50,8 +51,14 @@ def make_inputs():
 
 
 def command(*arguments, status=0, **options):
-    done = subprocess.run([*BGCLI, *arguments], capture_output=True, **options)
-    assert done.returncode == status and b"Traceback" not in done.stderr, done
+    # No pipe for the messages, since Wine's desktop would inherit it and keep it open.
+    with Path("messages.txt").open("wb") as file:
+        line = [*BGCLI, *arguments]
+        done = subprocess.run(
+            line, stdout=subprocess.PIPE, stderr=file, timeout=PATIENCE, **options
+        )
+    said = Path("messages.txt").read_text("utf-8")
+    assert done.returncode == status and "Traceback" not in said, (line, done.returncode, said)
     return done.stdout
 
 

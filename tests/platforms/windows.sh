@@ -4,10 +4,9 @@
 name=windows
 . "$(dirname "$0")/common.sh"
 
-# pip reads markers as for this machine, so what only Windows needs is named here.
-CONDA_OVERRIDE_WIN=10 install_python win-64 Lib/site-packages --platform win_amd64 colorama
+CONDA_OVERRIDE_WIN=10 install_python win-64 Lib/site-packages --platform win_amd64
 
 export WINEPREFIX=$work/wine WINEDEBUG=-all
 [ -d "$WINEPREFIX" ] || WINEDLLOVERRIDES='mscoree,mshtml=' winecfg -v win10
 export WINEDLLOVERRIDES=ucrtbase=n,b WINEPATH="Z:$work/python;Z:$work/python/Library/bin"
-check wine "$work/python/python.exe" < /dev/null 2>&1 | cat
+check wine "$work/python/python.exe" < /dev/null 2>&1 | cat  # its Python needs pipes
