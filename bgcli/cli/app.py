@@ -40,7 +40,7 @@ def main() -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # there is nothing to clean up yet
     if os.name == "nt":  # its pipes and files would get a code page that lacks most letters
         for stream in (sys.stdout, sys.stderr):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # type: ignore[union-attr]
     gc.disable()  # importing makes many objects and little garbage
     for name in COMMANDS.keys() & sys.argv[1:2]:
         import_module(f"bgcli.cli.{name}")

@@ -14,6 +14,7 @@ import psutil
 import pytest
 
 from bgcli import create, frames
+from bgcli.devices.choice import CudaUnavailable
 from bgcli.media import read_image, write_image
 from tests.footage import (
     BGCLI,
@@ -308,3 +309,19 @@ def test_images_in_keep_their_numbers_out():
     assert listing("out")[::24] == ["000470.png", "000494.png"]
     assert np.array_equal(read_image("out/000494.png", "grey"), computed("in")[-1])
     assert listing("clips") == ["event-0001.mp4"]
+
+
+def test_a_step_longer_than_the_video_gives_its_first_frame():
+    assert bgcli("run", clip("box.mp4"), "--algo", "mog2", "--step", 10**9, "--out", "m.mp4") == 0
+    assert len(decode("m.mp4")[1]) == 1
+
+
+def test_a_machine_without_a_card_is_not_told_so(capsys, monkeypatch):
+    def no_driver():
+        raise CudaUnavailable("no NVIDIA driver was found", "install it")
+
+    monkeypatch.setattr("bgcli.devices.choice._open_card", lambda index: no_driver())
+    for check, is_told in ((no_driver, False), (lambda: None, True)):
+        monkeypatch.setattr("bgcli.jobs.runner.check_driver", check)
+        assert bgcli("run", clip("short.mp4"), "--algo", "mog2", "--json") == 0
+        assert ("using cpu" in capsys.readouterr().err) == is_told

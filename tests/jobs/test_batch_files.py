@@ -5,11 +5,13 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+import tifffile
 
 from bgcli.jobs.batch.owners import note_path
 from tests.footage import bgcli, clip, ffmpeg, listing
-from tests.jobs.batches import OUTPUTS, batch, column, footage
+from tests.jobs.batches import MOG2, OUTPUTS, batch, column, footage
 
 
 @pytest.fixture(autouse=True)
@@ -70,6 +72,25 @@ def test_output_folders_among_the_footage_hide_none_and_add_none():
         assert list(map(Path, column("input", out))) == [Path("cam/a.mp4"), Path("cam/day2/b.mp4")]
 
 
+def test_what_run_wrote_is_no_footage_unless_it_is_named():
+    footage("cam/a.mp4")
+    outputs = "--out", "cam/m.mkv", "--overlay", "cam/o.mp4", "--clips", "cam/clips"
+    assert bgcli("run", "cam/a.mp4", *MOG2, *outputs) == 0 and listing("cam/clips")
+    assert batch("cam", "--events", "{stem}.csv") == 0 and column("action") == ["processed"]
+    assert batch("cam/o.mp4", "--events", "{stem}.csv") == 0 and column("status") == ["ok"]
+
+
+@pytest.mark.parametrize("name", ["all.csv", "all.jsonl"])
+def test_a_table_of_all_files_is_not_replaced_by_another_cameras(name, capsys):
+    footage("north/a.mp4", "south/b.mp4")
+    assert batch("north", "--activity", name) == 0
+    footage("north/c.mp4")
+    assert batch(Path("north").absolute(), "--activity", name) == 0
+    assert batch("south", "--activity", name) == 2 and "other inputs" in capsys.readouterr().err
+    assert "c.mp4" in Path("out", name).read_text()
+    assert batch("south", "--activity", name, "--overwrite") == 0
+
+
 def test_a_file_that_is_no_report_is_not_replaced_by_one():
     footage("a.mp4", "out/report.csv")
     assert batch("a.mp4") == 2 and listing("out") == ["report.csv"]
@@ -87,16 +108,18 @@ def test_other_files_that_hold_video_are_named(capsys):
     for name in ("notes.txt", "notes.nfo", "data.bin", "._day3.MP4", "no suffix"):
         Path("site", name).write_text("Nothing moved all day.\n" * 8000)
     Path("site/list.m3u8").write_text("#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nday3.MP4\n")
+    tifffile.imwrite("site/stack.tif", np.zeros((5, 16, 16), np.uint8))
+    tifffile.imwrite("site/photo.tif", np.zeros((16, 16, 3), np.uint8))
     assert batch("site", "--events", "{stem}.csv", "--json", "--quiet") == 0
     names = [Path(name).name for name in column("input")]
-    assert names == ["day1.TLV", "day3.MP4", "day4.rec", "day5.mp4"]
-    assert column("action") == ["processed"] * 2 + ["passed over"] * 2
+    assert names == ["day1.TLV", "day3.MP4", "day4.rec", "stack.tif", "day5.mp4"]
+    assert column("action") == ["processed"] * 2 + ["passed over"] * 3
     out, err = capsys.readouterr()
     (line,) = err.splitlines()
-    assert "day4.rec (its suffix" in line and "day5.mp4 (it is hidden" in line
-    assert len(json.loads(out)["passed_over"]) == 2
+    assert "stack.tif (its suffix" in line and "day5.mp4 (it is hidden" in line
+    assert len(json.loads(out)["passed_over"]) == 3
     assert batch("site", "site/day4.rec", "--events", "{stem}.csv") == 0
-    assert column("action") == ["skipped", "skipped", "processed", "passed over"]
+    assert column("action") == ["skipped", "skipped", "processed", "passed over", "passed over"]
 
 
 # What 0.1.0 noted of `--algo mog2` with OUTPUTS.
@@ -136,7 +159,18 @@ def format_1(monkeypatch):
 
 
 def test_format_1_notes_say_what_is_done_and_what_may_be_replaced(format_1):
-    same = "--min-share", 0.001, "--min-event", 0.1, "--max-gap", 1, "--track-gap", 1
+    same = (
+        "--draw",
+        "mask",
+        "--min-share",
+        0.001,
+        "--min-event",
+        0.1,
+        "--max-gap",
+        1,
+        "--track-gap",
+        1,
+    )
     assert batch("out", *OUTPUTS, *same) == 0 and column("action") == ["skipped"]
     assert batch("out", *OUTPUTS, "--pad", 0.1) == 0 and column("action") == ["processed"]
     assert Path("out/a.csv").read_text().startswith("event,")

@@ -4,6 +4,7 @@ EXPECTED is the folder that this wrote on another platform. Its inputs are used,
 records must come out again. This needs nothing but bgcli's own dependencies.
 """
 
+import csv
 import json
 import os
 import shutil
@@ -120,6 +121,15 @@ def pictures(name):
     return np.stack([frame for _, frame in bgcli.frames(name, grey=name in EXACT_PICTURES)])
 
 
+def records(path):
+    """Without the columns that hold a path or the time of day."""
+    text = path.read_bytes().decode()
+    assert "\r" not in text, path
+    lines = text.splitlines()
+    rows = map(json.loads, lines) if path.suffix == ".jsonl" else csv.DictReader(lines)
+    return [row | {"file": None, "clock": None} for row in rows]
+
+
 def differences(expected):
     ours, theirs = np.load("methods.npz"), np.load(expected / "methods.npz")
     pairs = {name: (ours[name], theirs[name]) for name in METHODS}
@@ -131,7 +141,7 @@ def differences(expected):
         if count := np.count_nonzero(one != other):
             yield f"{name}: {count} of {one.size} pixels differ"
     for name in EXACT_TEXTS:
-        if Path(name).read_bytes() != (expected / name).read_bytes():
+        if records(Path(name)) != records(expected / name):
             yield f"{name} differs"
 
 

@@ -18,7 +18,7 @@ from bgcli.jobs.batch.memory import plan_workers
 from bgcli.jobs.batch.owners import FOLDER
 from bgcli.jobs.batch.plan import Task, check_clashes, joined_tables, parse_shard, plan
 from bgcli.jobs.batch.pool import run_locally
-from bgcli.jobs.batch.tables import JoinedTable
+from bgcli.jobs.batch.tables import JoinedTable, refuse_to_replace
 from bgcli.jobs.batch.work import Outcome
 from bgcli.jobs.run import Settings
 from bgcli.jobs.run.job import files_read
@@ -86,6 +86,8 @@ def run_batch(
         raise UsageError(
             f"{report_path} is not a batch's report; give --report another name, or add --overwrite"
         )
+    for each in () if settings.overwrite else joined.items():
+        refuse_to_replace(*each, tasks)
     device = get_device("cpu" if scheduler else settings.device, settings.threads)
     _check_settings(tasks[0].settings, device)
     tasks = tasks[index::count]
@@ -93,7 +95,7 @@ def run_batch(
         (out_dir / FOLDER).mkdir(parents=True, exist_ok=True)
     with Outputs([name for name in names if name != "-"]) as outputs:
         table = RecordWriter(outputs, report_path, REPORT_COLUMNS, option="--report")
-        tables = [JoinedTable(outputs, *each, settings.overwrite) for each in joined.items()]
+        tables = [JoinedTable(outputs, *each) for each in joined.items()]
         outcomes = _earlier_outcomes(tasks)
         skipped = set(outcomes)
         left = [number for number in range(len(tasks)) if number not in skipped]
@@ -108,8 +110,10 @@ def run_batch(
         for number, task in enumerate(tasks):
             action = "skipped" if number in skipped else "processed"
             table.write([_row(task.name, outcomes[number], action)])
-        for each in tables:
-            each.write([task for n, task in enumerate(tasks) if outcomes[n].status != "failed"])
+        for joined_table in tables:
+            joined_table.write(
+                [task for n, task in enumerate(tasks) if outcomes[n].status != "failed"]
+            )
         for item in others:
             table.write([_row(str(item.path), Outcome("ignored", item.passed_over), "passed over")])
     statuses = Counter(outcome.status for outcome in outcomes.values())

@@ -11,7 +11,8 @@ from bgcli.errors import BgcliError, UsageError
 from bgcli.jobs.batch.owners import FOLDER, EarlierOutputs
 from bgcli.media import is_stream
 from bgcli.media.images import natural_order
-from bgcli.media.reading.sniffing import holds_video
+from bgcli.media.reading.sniffing import holds_video, made_by_bgcli
+from bgcli.media.writing.formats import CONTAINERS
 
 LIST_SUFFIXES = (".txt", ".list", ".lst")
 VIDEO_SUFFIXES = (
@@ -63,7 +64,11 @@ def find_inputs(names: Sequence[str], out_dir: Path) -> list[Input]:
     earlier = EarlierOutputs(out_dirs)  # read last, since another shard may be adding to it
     inputs = [item for item in found.values() if item.path not in earlier]
     if all(item.passed_over for item in inputs):
-        why = f" but {inputs[0].path}: {inputs[0].passed_over}" if inputs else "; name the files"
+        why = (
+            f" but {inputs[0].path}: {inputs[0].passed_over}"
+            if inputs
+            else "; name the files, if bgcli made them"
+        )
         raise UsageError(f"found no video in {', '.join(names[:3])}{why}")
     return inputs
 
@@ -97,18 +102,17 @@ def _listed(name: str) -> Iterator[Path]:
 def _videos_in(root: Path, out_dirs: list[Path]) -> Iterator[Input]:
     """The files that hold video. Earlier batches' folders are added to `out_dirs`."""
     for path in _walk(root, out_dirs):
-        inside = path.relative_to(root)
-        is_usual = path.name.lower().endswith(VIDEO_SUFFIXES)
-        if any(map(_is_hidden, inside.parts)):
-            why = "it is hidden"
-            is_video = is_usual and holds_video(path)
-        elif not is_usual:
-            why = "its suffix is not a usual one for video"
-            is_video = not path.name.lower().endswith(SIDECAR_SUFFIXES) and holds_video(path)
-        else:
-            why, is_video = "", True
-        if is_video:
-            yield Input(path, inside.parent, why and f"{why}; name the file to have it done")
+        inside, suffix = path.relative_to(root), path.suffix.lower()
+        is_usual, is_hidden = suffix in VIDEO_SUFFIXES, any(map(_is_hidden, inside.parts))
+        if suffix in CONTAINERS and path.is_file() and made_by_bgcli(path):
+            continue
+        if is_usual and not is_hidden:
+            yield Input(path, inside.parent)
+            continue
+        is_other = suffix in SIDECAR_SUFFIXES or (is_hidden and not is_usual)
+        if not is_other and holds_video(path):
+            why = "it is hidden" if is_hidden else "its suffix is not a usual one for video"
+            yield Input(path, inside.parent, f"{why}; name the file to have it done")
 
 
 def _is_hidden(name: str) -> bool:

@@ -1,6 +1,7 @@
 """How many workers fit on this machine, and which device each one gets."""
 
 import itertools
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -15,12 +16,15 @@ CONTEXT_BYTES = 640 << 20  # what CUDA takes for each process, on the card and a
 _PROCESS_BYTES = 200 << 20  # Python, its libraries and an encoder
 _FRAMES_HELD = 64  # by the decoder, the queues and the encoders
 _SAMPLES = 8
+_MOST_ON_WINDOWS = 60  # it cannot wait on more pipes at once
 
 
 def plan_workers(tasks: Sequence[Task], device: Device, jobs: int | None) -> list[str]:
     """A device's name for each worker. Without `jobs`, as many as cores and memory allow."""
     settings, on_card = tasks[0].shared, device.name != "cpu"
     count = min(jobs or max(available_cores() // (settings.threads or 1), 1), len(tasks))
+    if os.name == "nt":
+        count = min(count, _MOST_ON_WINDOWS)
     if not on_card and (jobs or count == 1):
         return ["cpu"] * count
     model_bytes, frame_bytes = _largest_needs(tasks)

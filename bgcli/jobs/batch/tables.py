@@ -2,7 +2,7 @@
 
 import csv
 import json
-import re
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TextIO
@@ -18,14 +18,7 @@ from bgcli.options import flag
 class JoinedTable:
     """Its first column is `input`."""
 
-    def __init__(self, outputs: Outputs, option: str, path: Path, overwrite: bool) -> None:
-        if path.is_file() and not overwrite:
-            with path.open("rb") as file:
-                if (start := file.read(16)) and not re.match(rb"\W*input\W", start):
-                    raise UsageError(
-                        f"{path} is not a batch's table; give {flag(option)} another name, "
-                        "or add --overwrite"
-                    )
+    def __init__(self, outputs: Outputs, option: str, path: Path) -> None:
         with writing(path):
             path.parent.mkdir(parents=True, exist_ok=True)
         self._option, self._name = option, path
@@ -40,6 +33,29 @@ class JoinedTable:
                 with Path(task.outputs[self._option]).open(encoding="utf-8", newline="") as part:
                     add = _add_json if holds_json(self._name) else _add_csv
                     add(table, part, task.name)
+
+
+def refuse_to_replace(option: str, path: Path, tasks: Sequence[Task]) -> None:
+    """Raise if what is there is no batch's table, or one of none of these inputs."""
+    if not (path.is_file() and path.stat().st_size):
+        return
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as table:
+            rows = csv.DictReader(table)
+            if holds_json(path):
+                names = {json.loads(line)["input"] for line in table}
+            elif (rows.fieldnames or [""])[0] == "input":
+                names = {row["input"].removeprefix("'") for row in rows}
+            else:
+                raise KeyError("input")
+        sources = set(map(os.path.realpath, names))
+    except (csv.Error, KeyError, TypeError, ValueError):
+        problem = "is not a batch's table"
+    else:
+        if not names or any(os.path.realpath(task.source) in sources for task in tasks):
+            return
+        problem = f"holds the results of other inputs, such as {min(names)}"
+    raise UsageError(f"{path} {problem}; give {flag(option)} another name, or add --overwrite")
 
 
 def _add_json(table: TextIO, part: TextIO, name: str) -> None:

@@ -36,12 +36,12 @@ def holds_video(path: Path) -> bool:
 
 
 def comment_in(path: Path) -> str | None:
-    """None if it cannot be opened."""
+    """None if it cannot be opened. It decodes no frame, so a batch can ask of every file."""
     import av
 
-    options = {"protocol_whitelist": "file", "probesize": "32"}
+    options = {"protocol_whitelist": "file", "probesize": "32", "skip_frame": "all"}
     try:
-        with av.open(f"file:{path}", container_options=options, metadata_errors="replace") as file:
+        with av.open(f"file:{path}", options=options, metadata_errors="replace") as file:
             return comment_of(file.metadata)
     except av.FFmpegError:
         return None
