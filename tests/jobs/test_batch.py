@@ -47,7 +47,7 @@ def test_folders_are_mirrored_and_outputs_equal_those_of_run():
     assert column("input") == ["in/a.MP4", "in/day 1/a.mp4", "in/.hidden/b.mp4"]
     assert column("status") == ["ok", "ok", "ignored"]
     Path("run").mkdir()
-    bgcli("run", "in/a.MP4", *MOG2, *(word.replace("{stem}", "run/a") for word in OUTPUTS))
+    bgcli("run", "in/day 1/a.mp4", *MOG2, *(word.replace("{stem}", "run/a") for word in OUTPUTS))
     assert results("out/day 1") == results("run") and len(results("run")) == 4
 
 
@@ -67,7 +67,7 @@ def test_a_rerun_redoes_only_what_changed():
     ("arguments", "words"),
     [
         ("x/a.mp4 y/a.mp4", "y/a.mp4 would be"),
-        ("x --events all.csv", "also --events of x/a.mp4"),
+        ("x --out all.mkv", "also --out of x/a.mp4"),
         ("x/a.mp4 --events report.csv", "the report"),
         ("x --out-dir x --out {name}", "the input x/a.mp4"),
         ("x --events ../{stem}.csv", "not inside --out-dir"),

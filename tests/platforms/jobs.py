@@ -104,6 +104,24 @@ def live_pipe():
     assert len(pictures("live.mkv")) == 75 and len(pictures("live/event-0001.mp4"))
 
 
+def live_restart():
+    """A run is killed while its pipe is still open, and the same command goes on."""
+    line = ["run", "-", "--out=camera.mkv", "--activity=camera.csv", "--clips=camera", "--no-drop"]
+    stream, table = Path("footage/2.mkv").read_bytes(), Path("camera.csv")
+    with subprocess.Popen([*BGCLI, *line], stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as run:
+        run.stdin.write(stream)
+        run.stdin.flush()
+        deadline = time.monotonic() + PATIENCE
+        while not (table.exists() and len(table.read_bytes().splitlines()) > 10):
+            assert run.poll() is None and time.monotonic() < deadline
+            time.sleep(0.2)
+        run.kill()
+    time.sleep(3)  # for its ffmpeg to end
+    kept = len(records(table))
+    command(*line, input=stream)
+    assert len(records(table)) == kept + 75 and len(pictures("camera.mkv")) == 75
+
+
 def matte():
     outputs = "--replace=blur", "--out=matte.mp4", "--alpha=alpha.mkv"
     command("matte", CLIP, "--plate=footage/plate.png", "--start=2.5", *outputs)
@@ -155,7 +173,8 @@ def main(folder, expected=None):
         shutil.copy(expected / "large.mp4", ".")
     else:
         make_inputs()
-    for job in (every_output, large_frames, every_method, batch, live_pipe, matte, refusals):
+    jobs = every_output, large_frames, every_method, batch, live_pipe, live_restart, matte, refusals
+    for job in jobs:
         began = time.perf_counter()
         job()
         print(

@@ -97,7 +97,10 @@ def check_clashes(tasks: Sequence[Task], report: Path, tables: Iterable[Path] = 
     """Refuse an output that is another file's output, the report, or any input."""
     owners = {os.path.realpath(task.source): f"the input {task.name}" for task in tasks}
     owners.setdefault(os.path.realpath(report), "the report")
-    owners |= {os.path.realpath(table): "a table of all the files" for table in tables}
+    for table in tables:
+        if owner := owners.get(target := os.path.realpath(table)):
+            raise UsageError(f"the table {table} would also be {owner}; give it another name")
+        owners[target] = "a table of all the files"
     for task in tasks:
         for option, name in task.outputs.items():
             if owner := owners.get(target := os.path.realpath(name)):

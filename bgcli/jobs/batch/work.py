@@ -39,7 +39,9 @@ class _FileJob(RunJob):
     def __init__(self, task: Task, entry: Entry, device: Device, threads: int | None) -> None:
         self._task, self._entry = task, entry
         settings = task.settings.changed(threads=threads, overwrite=True)
-        super().__init__(task.source, settings, device=device)
+        # Records name the file as the user did, unless this worker has another current folder.
+        is_same = Path(task.name).absolute() == task.source and task.name != "-"
+        super().__init__(task.name if is_same else task.source, settings, device=device)
 
     def start(self) -> None:
         self._refuse_to_replace()
