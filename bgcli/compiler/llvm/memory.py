@@ -1,6 +1,7 @@
 """Array accesses in vector code: one wide move where lanes lie side by side, else one by one."""
 
 import contextlib
+import functools
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -76,7 +77,9 @@ class Memory:
             )
             missed = code.binary("xor", code.binary("and", on_ramp, inside), 1)
             wanted = code.binary("and", active, missed)
-            code.store(result, self._gather(place, wanted, code.load(result, element, lanes)))
+            values = code.slot_with(code.load(result, element, lanes))
+            self._move_rarely(place, wanted, values, is_store=False)
+            code.store(result, code.load(values, element, lanes))
         return code.load(result, element, lanes)
 
     def store(self, place: Place, value: Operand, active: Operand, branch: Operand | None) -> None:
@@ -104,7 +107,7 @@ class Memory:
                 self._store_masked(address, value, active, gap)
             is_done = is_regular
         with code.when(code.binary("xor", is_done, 1), unlikely=True):
-            self._scatter(place, value, active)
+            self._move_rarely(place, active, code.slot_with(value), is_store=True)
 
     def is_whole_run(self, place: Place, active: Operand) -> Operand:
         """Whether every lane is active, and names its own element of the run."""
@@ -142,6 +145,25 @@ class Memory:
         name = f"masked.store.{overload(spaced)}.p0"
         code.call(name, "void", 0, spaced, address, constant("i32", 1), mask)
 
+    def _move_rarely(self, place: Place, mask: Operand, values: Operand, *, is_store: bool) -> None:
+        """Lane by lane, for a border. One loop for all accesses keeps compiling short."""
+        code, run = self.code, self.run_of(place)
+        assert run
+        outer = [constant("i32", 0) if index.lanes else index for index in place.indices]
+        row = code.address(place.pointer, place.element, self._offset(place, outer))
+        stride = constant("i64", run.gap // run.ramp.step)
+        indices = code.slot_with(place.indices[run.axis])
+        name = f"{'scatter' if is_store else 'gather'}_{place.element}"
+        code.call_own(
+            name,
+            _lane_mover(place.element, is_store),
+            row,
+            indices,
+            stride,
+            values,
+            _wide_bits(code, mask),
+        )
+
     def _gather(self, place: Place, wanted: Operand, known: Operand) -> Operand:
         code, element = self.code, place.element
         values = code.slot_with(known)
@@ -160,13 +182,7 @@ class Memory:
         """A loop over the lanes in `mask`; gives the lane and its element's address."""
         code = self.code
         spilled = [code.slot_with(index) if index.lanes else None for index in place.indices]
-        bits = code.bits(mask)
-        remaining = code.slot_with(bits if self.lanes == 64 else code.convert("zext", bits, "i64"))
-        with code.forever() as (_, end):
-            left = code.load(remaining, "i64")
-            code.go_on_if(code.binary("icmp ne", left, 0), end)
-            code.store(remaining, code.binary("and", left, code.binary("sub", left, 1)))
-            lane = code.call("cttz.i64", "i64", 0, left, constant("i1", 1))
+        with _each_bit(code, _wide_bits(code, mask)) as lane:
             indices = [
                 code.load(code.address(slot, "i32", lane), "i32") if slot else index
                 for index, slot in zip(place.indices, spilled, strict=True)
@@ -222,3 +238,35 @@ class Memory:
         if isinstance(number, int):
             return constant("i64", number)
         return self.code.convert("sext", number, "i64")
+
+
+def _wide_bits(code: Function, mask: Operand) -> Operand:
+    bits = code.bits(mask)
+    return bits if mask.lanes == 64 else code.convert("zext", bits, "i64")
+
+
+@contextlib.contextmanager
+def _each_bit(code: Function, bits: Operand) -> Iterator[Operand]:
+    """A loop over the places of the ones."""
+    remaining = code.slot_with(bits)
+    with code.forever() as (_, end):
+        left = code.load(remaining, "i64")
+        code.go_on_if(code.binary("icmp ne", left, 0), end)
+        code.store(remaining, code.binary("and", left, code.binary("sub", left, 1)))
+        yield code.call("cttz.i64", "i64", 0, left, constant("i1", 1))
+
+
+@functools.cache
+def _lane_mover(element: str, is_store: bool) -> Function:
+    """Moves `values[lane]` to or from `row[indices[lane] * stride]`, for each lane in a mask."""
+    code = Function()
+    kinds = "ptr", "ptr", "i64", "ptr", "i64"
+    row, indices, stride, values, mask = (
+        Operand(kind, 0, f"%a{n}") for n, kind in enumerate(kinds)
+    )
+    with _each_bit(code, mask) as lane:
+        index = code.convert("sext", code.load(code.address(indices, "i32", lane), "i32"), "i64")
+        own = code.address(values, element, lane)
+        far = code.address(row, element, code.binary("mul", index, stride))
+        code.store(far if is_store else own, code.load(own if is_store else far, element))
+    return code

@@ -67,8 +67,17 @@ class Function:
 
     def module(self, head: str) -> str:
         unlikely = '!0 = !{!"branch_weights", i32 1, i32 100}'
-        body = [f"{head} nounwind {{", *self._slots, *self._lines, "ret void", "}"]
-        return "\n".join([*body, *sorted(self._declarations), unlikely])
+        return "\n".join([self._definition(head), *sorted(self._declarations), unlikely])
+
+    def _definition(self, head: str) -> str:
+        return "\n".join([f"{head} nounwind {{", *self._slots, *self._lines, "ret void", "}"])
+
+    def call_own(self, name: str, callee: "Function", *arguments: Operand) -> None:
+        """Call a function of this module, whose parameters are named `%a0`, `%a1` and so on."""
+        parameters = ", ".join(f"{each.type} %a{n}" for n, each in enumerate(arguments))
+        head = f"define internal void @{name}({parameters}) noinline"
+        self._declarations |= {callee._definition(head), *callee._declarations}
+        self.do(f"call void @{name}({', '.join(map(str, arguments))})")
 
     def fresh(self) -> str:
         self._count += 1
