@@ -10,9 +10,7 @@ from ..image.sampling import SIDES
 from ..language import Array, Number, Registers, i16, kernel, sqrt, u8
 from . import shadows
 from .model import (
-    BACKGROUND_FLICKER,
     BLACK,
-    CONTRAST,
     COVARIANCE,
     DIFFERS,
     GAIN,
@@ -26,6 +24,7 @@ from .model import (
     expected_colour,
     field_at,
     gradient,
+    maturity,
     read_next_row,
 )
 
@@ -43,10 +42,8 @@ DARKEST_SHADOW = 0.25
 """Of the light. The sky and the walls light even a hard shadow better than this."""
 LEARNT_SHARE = 0.8
 """Of the learnt variances. Some of what they hold came from objects."""
-BRIGHTEST_SURFACE = 6.0
-"""In contrasts. Fog is brighter, but that light comes from no surface, and no shadow dims it."""
-CALM_FLICKER, CALM_TEXTURE = 0.05, 0.5
-"""Texture has this much more say where the background has less flicker than that."""
+CALM_SLOPE, CALM_TEXTURE = 10.0, 1.0
+"""Texture has this much more say where the background's slope varies by less than that."""
 STANDING_OUT, STANDING_OUT_LEVELS = 1.9, 30.0
 """In thresholds, and in grey levels."""
 GLOW, GLOW_REACH = 0.3, 2
@@ -104,14 +101,14 @@ def weigh(
     result: Comparison,
     settings: Settings,
 ) -> None:
-    read_next_row(model, y, x, (*range(1, TEXTURE_VARIANCE + 1), SCORE, BACKGROUND_FLICKER))
+    read_next_row(model, y, x, (*range(1, TEXTURE_VARIANCE + 1), SCORE))
     read_next_row(frame, y, x, (1, 2))
     colour, unit = colour_at(frame, y, x), scene[UNIT]
     expected = expected_colour(colour, model, y, x, scene)
     slope = gradient(frame, y, x)
     known_slope = tuple(each * scene[GAIN] for each in gradient(model, y, x))
     edge = squared_length(known_slope)
-    surface_light = min(expected[0], BRIGHTEST_SURFACE * scene[CONTRAST])
+    surface_light = expected[0] * unit**2  # the light of fog is on no surface, and stays the same
     spread = [model[y, COVARIANCE + entry, x] * LEARNT_SHARE for entry in range(6)]
     spread[0] += (LUMA_NOISE * unit) ** 2 + (LIGHT_NOISE * surface_light) ** 2 + JITTER**2 * edge
     spread[3] += CHROMA_NOISE**2 * unit
@@ -125,7 +122,7 @@ def weigh(
     texture_miss = change / (wavering + (SLOPE_NOISE * unit) ** 2 + SLOPE_SHARE**2 * edge)
     evidence = min(sqrt(miss) * (1.0 / settings.threshold) - 1.0, MOST_EVIDENCE)
     texture = min(sqrt(texture_miss) * (1 / TEXTURE_DEVIATIONS) - 0.5, MOST_EVIDENCE)
-    calm = max(1.0 - model[y, BACKGROUND_FLICKER, x] * (1 / CALM_FLICKER), 0.0)
+    calm = max(1.0 - wavering * (1 / CALM_SLOPE**2), 0.0) * maturity(scene)
     evidence += settings.texture_weight * texture * (1.0 + CALM_TEXTURE * calm)
 
     kind, place = MATCHES, -1

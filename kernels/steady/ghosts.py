@@ -4,7 +4,7 @@ from ..image.colour import difference
 from ..image.labels import BACKGROUND
 from ..image.sampling import SIDES
 from ..language import Array, Number, clamp, i8, kernel
-from .model import CONFIRMED, LASTING_LUMA, MEAN, STILL, colour_at
+from .model import CONFIRMED, STILL, colour_at, has_returned
 
 OUTLINE_REACH = 3
 TRUSTED_AFTER = 50.0
@@ -50,8 +50,7 @@ def vote_on_ghosts(
     if mask[0, y, x] != BACKGROUND:
         share = NEW_EDGE_SHARE if model[y, CONFIRMED, x] < TRUSTED_AFTER else TRUSTED_EDGE_SHARE
         vote = outline_vote(frame, model, mask, y, x, share)
-        misses = tuple(abs(frame[y, 0, x] - model[y, each, x]) for each in (LASTING_LUMA, MEAN))
-        if 3.0 * misses[0] + 8.0 < misses[1]:
+        if has_returned(frame[y, 0, x], model, y, x):
             vote *= RETURNED_AGAINST if vote < 0 else RETURNED_FOR
         if model[y, STILL, x] < 2:
             vote = max(vote, 0.0) + MOVING_VOTE

@@ -36,7 +36,9 @@ from .model import (
     USUAL_RATE,
     colour_at,
     expected_colour,
+    gradient,
     has_jumped,
+    has_returned,
     rate_per_frame,
     read_next_row,
 )
@@ -50,6 +52,7 @@ HALO, HALO_SHARE = -0.3, 0.25
 RESTLESS_SPREAD_SHARE = 0.15
 RECENT_RATE = 0.3
 LASTING_RATE = 0.001
+RETURN_RATE = 0.5
 FORGETTING = 0.9
 """The share of its variances that a pixel drops when its background is replaced."""
 SPREAD_PACE = 0.25
@@ -62,8 +65,10 @@ BUSY_ROAD = 0.3
 WATER = 0.5
 """Between these two levels of flicker, foreground comes to be learnt like background."""
 WIDE_JUMP = 20.0
+TREMBLE = 0.7
 STRAY_REACH, STRAY_WEIGHT = 3, 30.0
 """A lone pixel that differs, as in glitter or snow, counts as this many jumps."""
+NEW_EDGE_CONTRAST = 0.2
 NEW_EDGE, NEW_EDGE_SHARE = 3.0, 0.1
 """An edge of this many deviations may be the front of a slow thing, and is learnt this slowly."""
 BUSY, BUSY_PATIENCE = 0.6, 100.0
@@ -130,7 +135,7 @@ def is_stray(compared: Comparison, y: Number, x: Number) -> Number:
     is_alone = (compared.evidence[y, x] > 0) & (compared.residuals[y, SMOOTHED, x] < 0)
     if is_alone:
         around = ((y + STRAY_REACH * dy, x + STRAY_REACH * dx) for dy, dx in SIDES)
-        is_alone = all(value_at(compared.evidence, *place) < 0 for place in around)
+        is_alone = all(value_at(compared.classes, *place) == MATCHES for place in around)
     return is_alone
 
 
@@ -216,7 +221,9 @@ def learn(
     colour, score = colour_at(frame, y, x), residuals[y, SMOOTHED, x]
     is_foreground = (mask[0, y, x] != BACKGROUND) & (not is_upset)
     jumped = has_jumped(colour, model, y, x, scene) & (not is_upset)
-    has_new_edge = (residuals[y, TEXTURE_MISS, x] > NEW_EDGE**2) & (kind != SHADED)
+    is_light = (kind != MATCHES) & (compared.evidence[y, x] < 0)
+    has_new_edge = residuals[y, TEXTURE_MISS, x] > NEW_EDGE**2
+    has_new_edge &= residuals[y, TEXTURE_CHANGE, x] > (NEW_EDGE_CONTRAST * colour[0]) ** 2
     is_still, is_overdue = keep_time(model, y, x, is_foreground, jumped, scene)
     absorbs = is_foreground & is_still & (is_overdue | (objects[0, y, x] == BACKGROUND))
 
@@ -233,14 +240,20 @@ def learn(
     )
     expected = expected_colour(colour, model, y, x, scene)
     offset = difference(colour, expected)
+    if with_spread & is_light & (not (is_foreground | is_upset)):
+        rate = RETURN_RATE if has_returned(colour[0], model, y, x) else rate
     mean = tuple(value + rate * step for value, step in zip(expected, offset, strict=True))
     learn_colour(model, y, x, scene, colour, mean, jumped)
     if with_spread:  # in every other frame, so at twice the rate
         rate = min(2.0 * max(SPREAD_PACE * usual, early), 0.5)
         rate *= max(share, RESTLESS_SPREAD_SHARE if is_foreground & jumped else 0.0)
         learn_spread(model, y, x, residuals, offset, rate)
-        if (model[y, SCORE, x] < HALO) & (not is_foreground):
+        if (model[y, SCORE, x] < HALO) & (not (is_foreground | is_upset)):
             jumped_far = jumped & (squared_length(offset) > WIDE_JUMP**2 * scene[UNIT])
+            if jumped_far:  # a trembling camera makes edges jump too
+                jumped_far = squared_length(offset) > TREMBLE**2 * squared_length(
+                    gradient(model, y, x)
+                )
             learn_habits(model, y, x, scene, compared, expected[0], jumped_far)
 
     differs = (is_foreground | (kind != MATCHES)) & (not is_upset)
@@ -251,7 +264,7 @@ def learn(
         for entry in range(COVARIANCE, TEXTURE_VARIANCE + 1):
             approach(model, y, entry, x, 0.0, FORGETTING)
     if is_upset:
-        mask[0, y, x], compared.classes[y, x] = BACKGROUND, MATCHES
+        mask[0, y, x] = BACKGROUND
         if upset == RELIT:
             set_background(model, y, x, colour, 0.0)
         if upset == MOVED:

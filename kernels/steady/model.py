@@ -37,15 +37,15 @@ PAIRS = ((0, 0), (0, 1), (0, 2), (1, 1), (1, 2), (2, 2))
 # The scene: what is known of one frame as a whole.
 SHIFT_X, SHIFT_Y, SETTLED = range(3)
 GAIN, OFFSET, TINT_U, TINT_V = range(3, 7)
-FOREGROUND_SHARE, CONTRAST = range(7, 9)
-UNIT = 9
+FOREGROUND_SHARE = 7
+UNIT = 8
 """What a grey level of the fixed thresholds is worth here: under 1 in dim or foggy footage."""
-UPSET = 10
+UPSET = 9
 """0, RELIT, SHAKEN or MOVED."""
-MOVED_AGO = 11
+MOVED_AGO = 10
 """In the frame that finds the camera moved, the frames that this took; else 0."""
-FRAMES_LEARNT, USUAL_RATE, FRAME_TICKS, ABSORB_AFTER, PRIOR_FRAMES = range(12, 17)
-SCENE_FIELDS = 17
+FRAMES_LEARNT, USUAL_RATE, FRAME_TICKS, ABSORB_AFTER, PRIOR_FRAMES = range(11, 16)
+SCENE_FIELDS = 16
 RELIT, SHAKEN, MOVED = 1.0, 2.0, 3.0
 
 # How a pixel compares with its background, by itself.
@@ -55,6 +55,8 @@ BLACK = 8.0
 """Added to luma in ratios, since no camera's black is zero light."""
 JUMP = 16.0
 STILL_ENOUGH = 5.0
+MATURE_AFTER = 80.0
+"""In frames."""
 
 
 def field_at(planes: Array, y: Number, field: Number, x: Number) -> Number:
@@ -75,10 +77,20 @@ def has_jumped(colour: Registers, model: Array, y: Number, x: Number, scene: Arr
     return squared_distance(colour, colour_at(model, y, x, RECENT)) > (JUMP * scene[UNIT]) ** 2
 
 
+def has_returned(luma: Number, model: Array, y: Number, x: Number) -> Number:
+    """Whether the mean has strayed from the lasting background, and the pixel is back there."""
+    return 2.0 * abs(luma - model[y, LASTING_LUMA, x]) + 8.0 < abs(luma - model[y, MEAN, x])
+
+
 def rate_per_frame(rate: Number, scene: Array) -> Number:
     """The rate for this frame that does what `rate` does in each of its ticks."""
     ticks = scene[FRAME_TICKS]
     return rate * ticks / (1.0 + rate * (ticks - 1.0))
+
+
+def maturity(scene: Array) -> Number:
+    """From 0 to 1, as the model comes to know how its pixels vary."""
+    return min((scene[FRAMES_LEARNT] + scene[PRIOR_FRAMES]) * (1 / MATURE_AFTER), 1.0) ** 2
 
 
 def lit(colour: Registers, light: Registers) -> Registers:

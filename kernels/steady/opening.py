@@ -2,17 +2,40 @@
 
 from ..image.colour import squared_distance, squared_length
 from ..image.labels import BACKGROUND
-from ..language import Array, Number, Pixels, Registers, clamp, f32, i16, kernel, loop, sqrt
-from .ghosts import TRUSTED_AFTER, cast, outline_vote
-from .learning import FIRST_DEVIATION, set_background
-from .model import BLACK, COVARIANCE, PAIRS, TEXTURE_VARIANCE, UPSET, field_at, light_of
+from ..language import Array, Number, Pixels, Registers, clamp, f32, i16, kernel, loop, rint, sqrt
+from .ghosts import MOVING_VOTE, TRUSTED_AFTER, cast, outline_vote
+from .learning import set_background
+from .model import (
+    AGE,
+    BLACK,
+    COVARIANCE,
+    LASTING_LUMA,
+    MEAN,
+    PAIRS,
+    TEXTURE_VARIANCE,
+    UPSET,
+    colour_at,
+    field_at,
+    light_of,
+)
 from .scaling import LEVEL, load_cell
 
 LUMA_BITS = 14
 LIKENESS = 6.0
 CORE_SHARE, CORES = 0.2, 10.0
 """The background is what lies within so many times the spread of this share of the pictures."""
+STEP_SHARE, STEP_SCALE = 0.2, 2.5
+"""This quantile of the steps between pictures, times this, is the deviation of what flutters."""
+LEAST_FLUTTER = 5.0
+LUMA, SLOPE, STEP = range(3)
+"""The planes of `deviations`."""
 POOL_ROWS, POOL_COLUMNS, POOL_STEP = (-2, 0, 2), 13, 12
+
+
+@kernel(axes=2, lanes=16)
+def store_frame(y: int, x: int, frame: Array, cells: Pixels) -> None:
+    for channel, value in enumerate(colour_at(frame, y, x)):
+        cells[y, x, channel] = i16(rint(value * LEVEL))
 
 
 def commonest_luma(pictures: Pixels, y: Number, x: Number) -> Number:
@@ -28,16 +51,26 @@ def commonest_luma(pictures: Pixels, y: Number, x: Number) -> Number:
     return luma
 
 
-def distance_holding(pictures: Pixels, y: Number, x: Number, luma: Number, count: Number) -> Number:
-    """How far from `luma` the nearest `count` pictures lie, found bit by bit."""
+def quantile(
+    values: Number, pictures: Pixels, y: Number, x: Number, luma: Number, share: Number
+) -> Number:
+    """Of `values(pictures, n, y, x, luma)` over the pictures, found bit by bit."""
     found, bit = i16(0), i16(1 << LUMA_BITS - 1)
     for _ in loop(LUMA_BITS):
-        nearer = 0.0
+        below = 0.0
         for n in range(pictures.shape[0]):
-            nearer += f32(abs(pictures[n, y, x, 0] - luma) < found + bit)
-        found += bit if nearer <= count else 0
+            below += f32(values(pictures, n, y, x, luma) < found + bit)
+        found += bit if below <= share * f32(pictures.shape[0]) else 0
         bit >>= 1
-    return found
+    return f32(found) * (1 / LEVEL)
+
+
+def distance_from(pictures: Pixels, n: Number, y: Number, x: Number, luma: Number) -> Number:
+    return abs(pictures[n, y, x, 0] - luma)
+
+
+def step_before(pictures: Pixels, n: Number, y: Number, x: Number, _: Number) -> Number:
+    return abs(pictures[n, y, x, 0] - pictures[max(n - 1, 0), y, x, 0])
 
 
 def slope_in(pictures: Pixels, n: Number, y: Number, x: Number) -> Registers:
@@ -49,13 +82,10 @@ def slope_in(pictures: Pixels, n: Number, y: Number, x: Number) -> Registers:
 
 @kernel(axes=2, lanes=16)
 def start_from_mode(y: int, x: int, pictures: Pixels, model: Array, deviations: Array) -> None:
-    """The mean and spread of the pictures whose luma lies near the commonest.
-
-    `deviations` gets planes of those of luma and of its slope.
-    """
+    """The mean and spread of the pictures whose luma lies near the commonest."""
     mode = commonest_luma(pictures, y, x)
-    core = distance_holding(pictures, y, x, mode, CORE_SHARE * f32(pictures.shape[0]))
-    centre, reach = f32(mode) * (1 / LEVEL), f32(core) * (CORES / LEVEL) + 2.0
+    core = quantile(distance_from, pictures, y, x, mode, CORE_SHARE)
+    centre, reach = f32(mode) * (1 / LEVEL), core * CORES + 2.0
     count, sums, products, slopes = 0.0, [0.0 for _ in range(5)], [0.0 for _ in PAIRS], 0.0
     for n in range(pictures.shape[0]):
         luma, u, v = load_cell(pictures, (n, y, x))
@@ -69,8 +99,9 @@ def start_from_mode(y: int, x: int, pictures: Pixels, model: Array, deviations: 
     mean = [total / count for total in sums]
     for entry, (one, other) in enumerate(PAIRS):
         model[y, COVARIANCE + entry, x] = products[entry] / count - mean[one] * mean[other]
-    deviations[y, 0, x] = sqrt(max(model[y, COVARIANCE, x], 0.0))
-    deviations[y, 1, x] = sqrt(max(slopes / count - squared_length(mean[3:]), 0.0))
+    deviations[y, LUMA, x] = sqrt(max(model[y, COVARIANCE, x], 0.0))
+    deviations[y, SLOPE, x] = sqrt(max(slopes / count - squared_length(mean[3:]), 0.0))
+    deviations[y, STEP, x] = STEP_SCALE * quantile(step_before, pictures, y, x, mode, STEP_SHARE)
     set_background(model, y, x, (centre + mean[0], mean[1], mean[2]), 0.0)
 
 
@@ -86,13 +117,17 @@ def pooled_variance(deviations: Array, y: Number, field: Number, x: Number) -> N
 
 @kernel(axes=2, lanes=16)
 def pool_spreads(y: int, x: int, deviations: Array, model: Array) -> None:
-    """Waves vary alike all along a row. Where one spot varies more, a slow thing has passed."""
-    pooled = pooled_variance(deviations, y, 0, x)
-    share = min(pooled / (deviations[y, 0, x] ** 2 + 0.01), 1.0)
+    """Waves vary alike all along a row. Where one spot varies more, a slow thing has passed,
+    unless it also changes from each picture to the next.
+    """
+    pooled, step = pooled_variance(deviations, y, LUMA, x), deviations[y, STEP, x]
+    share = min(pooled / (deviations[y, LUMA, x] ** 2 + 0.01), 1.0)
     for entry in range(1, len(PAIRS)):
         model[y, COVARIANCE + entry, x] = model[y, COVARIANCE + entry, x] * share
-    model[y, COVARIANCE, x] = pooled
-    model[y, TEXTURE_VARIANCE, x] = pooled_variance(deviations, y, 1, x)
+    fluttering = step**2 - LEAST_FLUTTER**2
+    model[y, COVARIANCE, x] = max(pooled, fluttering)
+    own = min(deviations[y, SLOPE, x] ** 2, 4.0 * fluttering)
+    model[y, TEXTURE_VARIANCE, x] = max(pooled_variance(deviations, y, SLOPE, x), own)
 
 
 @kernel(axes=2, lanes=16)
@@ -104,19 +139,36 @@ def vote_on_outlines(
     mask: Array,
     objects: Array,
     votes: Array,
+    witness: Pixels,
     share: float,
 ) -> None:
-    """A ghost's outline has less than this share of the strength that it has in the model."""
+    """A ghost's outline has less than this share of the strength that it has in the model.
+
+    The ground that it bares must be in a second picture too, or it is only something passing.
+    """
     vote = 0.0
     if mask[0, y, x] != BACKGROUND:
-        vote = outline_vote(frame, model, mask, y, x, share)
+        other = load_cell(witness, (y, x))
+        to_frame, to_model = (
+            squared_distance(other, colour_at(each, y, x)) for each in (frame, model)
+        )
+        vote = outline_vote(frame, model, mask, y, x, share) + (
+            MOVING_VOTE if to_model < to_frame else 0.0
+        )
     objects[0, y, x] = mask[0, y, x]
     votes[0, y, x] = cast(vote)
 
 
 @kernel(axes=2, lanes=16)
 def uncover(
-    y: int, x: int, frame: Array, model: Array, scene: Array, mask: Array, objects: Array
+    y: int,
+    x: int,
+    frame: Array,
+    model: Array,
+    scene: Array,
+    mask: Array,
+    objects: Array,
+    deviations: Array,
 ) -> None:
     """Where a later picture shows a ghost, it shows the ground that a thing hides at first."""
     if (mask[0, y, x] != BACKGROUND) & (objects[0, y, x] == BACKGROUND) & (scene[UPSET] == 0):
@@ -127,5 +179,13 @@ def uncover(
             for n, tint in ((1, tint_u), (2, tint_v))
         )
         set_background(model, y, x, (luma, *chromas), TRUSTED_AFTER)
-        for entry in range(COVARIANCE, TEXTURE_VARIANCE + 1):
-            model[y, entry, x] = FIRST_DEVIATION**2 if entry == COVARIANCE else 0.0
+        for entry in range(1, len(PAIRS)):
+            model[y, COVARIANCE + entry, x] = 0.0
+        model[y, COVARIANCE, x] = pooled_variance(deviations, y, LUMA, x)
+        model[y, TEXTURE_VARIANCE, x] = pooled_variance(deviations, y, SLOPE, x)
+
+
+@kernel(axes=2, lanes=16)
+def begin(y: int, x: int, model: Array) -> None:
+    """Drops what the model remembers of frames that are still to come."""
+    model[y, AGE, x], model[y, LASTING_LUMA, x] = 0.0, model[y, MEAN, x]

@@ -6,7 +6,7 @@ from ..image.colour import difference, load_colour
 from ..image.labels import BACKGROUND, FOREGROUND
 from ..image.sampling import value_at
 from ..language import Array, Number, Pixels, Registers, clamp, f32, i32, i64, kernel, rint, u8, u16
-from .model import FRAMES_LEARNT, MATCHES, MOVED_AGO, SHADED, SHIFT_X, SHIFT_Y, colour_at
+from .model import FRAMES_LEARNT, MATCHES, MOVED_AGO, SHADED, SHIFT_X, SHIFT_Y, UPSET, colour_at
 from .scaling import blue_green_red, load_cell
 
 PICTURE_RATE, PICTURE_JUMP, PICTURE_JUMP_RATE = 0.1, 20.0, 0.4
@@ -39,14 +39,15 @@ def load_frame(y: int, x: int, cells: Pixels, planes: Array) -> None:
 
 @kernel(axes=2, lanes=64)
 def to_labels(
-    y: int, x: int, mask: Array, classes: Array, labels: Array, shadow_value: int
+    y: int, x: int, mask: Array, classes: Array, scene: Array, labels: Array, shadow_value: int
 ) -> None:
     """Smoothing fattens shapes, so their rim keeps only the pixels that differ by themselves."""
     sides = (y - 1, x), (y + 1, x), (y, x - 1), (y, x + 1)
     is_inside = all(value_at(mask, *side) != BACKGROUND for side in sides)
     is_object = (mask[y, x] != BACKGROUND) & (is_inside | (classes[y, x] != MATCHES))
     shaded = sum(u8(value_at(classes, *place) == SHADED) for place in ((y, x), *sides))
-    labels[y, x] = FOREGROUND if is_object else u8(shadow_value) if shaded > 2 else BACKGROUND
+    is_shadow = (shaded > 2) & (scene[UPSET] == 0)
+    labels[y, x] = FOREGROUND if is_object else u8(shadow_value) if is_shadow else BACKGROUND
 
 
 def whole_shift(scene: Array, factor: Number) -> Registers:

@@ -17,6 +17,7 @@ from .model import (
     colour_at,
     field_at,
     has_jumped,
+    maturity,
     rate_per_frame,
 )
 from .view import SPECKS
@@ -25,7 +26,7 @@ STRONG = 0.6
 STRONG_VOTE, SPECK_VOTE = 20, 80
 WEAK_VOTE = 5.0
 """For each unit of a score that is not strong."""
-GRADUAL_VOTE, FAMILIAR_VOTE = -2.0, -20.0
+GRADUAL_VOTE, FAMILIAR_VOTE = -2.0, -12.0
 NEIGHBOURS = (
     *((0, 3), (0, -3), (3, 0), (-3, 0)),
     *((4, 4), (4, -4), (-4, 4), (-4, -4)),
@@ -67,10 +68,12 @@ def is_familiar(colour: Registers, model: Array, y: Number, x: Number, share: Nu
     return nearest < share**2 * squared_distance(colour, colour_at(model, y, x))
 
 
-def support(score: Number, last_score: Number, restless: Number) -> Number:
+def support(score: Number, last_score: Number, restless: Number, scene: Array) -> Number:
     """In a restless place evidence counts for less, and for nothing if it is only a flash."""
     discount = RESTLESS_DISCOUNT if last_score > CANDIDATE else 1.0
-    return (STRONG_VOTE if score > STRONG else WEAK_VOTE * score) * (1.0 - discount * restless)
+    return (STRONG_VOTE if score > STRONG else WEAK_VOTE * score * maturity(scene)) * (
+        1.0 - discount * restless
+    )
 
 
 @kernel(axes=2, lanes=16)
@@ -109,7 +112,7 @@ def decide(
         if learning:
             has_arrived = (model[y, ARRIVED, x] > 0) | has_jumped(colour, model, y, x, scene)
         vote = (
-            support(score, last_score if learning else 1.0, restless)
+            support(score, last_score if learning else 1.0, restless, scene)
             if has_arrived
             else GRADUAL_VOTE
         )

@@ -8,7 +8,6 @@ from ..image.colour import squared_distance
 from ..language import Array, Number, Registers, atomic_add, clamp, f32, i32, kernel, sqrt
 from . import light
 from .model import (
-    CONTRAST,
     FOREGROUND_SHARE,
     FRAME_TICKS,
     FRAMES_LEARNT,
@@ -29,11 +28,11 @@ from .model import (
 # What is remembered of the view from frame to frame.
 UPSET_CREDIT, SHAKEN_FOR, MOVE_LASTS = range(3)
 """In ticks."""
-USUAL_LOSS, SPECKS = range(3, 5)
-"""The usual share of edges that are lost, and the usual number of new specks."""
-ANCHOR_X, ANCHOR_Y, HELD_X, HELD_Y, HELD_FOR = range(5, 10)
+USUAL_LOSS, SHAKINESS, SPECKS = range(3, 6)
+"""The usual share of edges that are lost, how often the shift jumps, and the usual new specks."""
+ANCHOR_X, ANCHOR_Y, HELD_X, HELD_Y, HELD_FOR = range(6, 11)
 """The shift at which the camera belongs, and the one that it has held for so many frames."""
-VIEW_FIELDS = 10
+VIEW_FIELDS = 11
 
 # Tallies over the patches.
 COVERED, SQUARED_CONTRAST, MODEL_QUIET, FRAME_QUIET = range(4)
@@ -51,12 +50,12 @@ CHANGE, CHANGE_DEVIATIONS, CHANGE_SHARE = 8.0, 3.0, 0.08
 EDGE, EDGE_CORRELATION = 8.0, 0.5
 LEAST_EDGES = 12.0
 RELIT_SHARE, RELIT_LOSS, WHOLE_SHARE = 0.2, 0.35, 0.85
-MOVED_LOSS, SHAKEN_LOSS, STEADY_LOSS = 0.5, 0.1, 0.02
+MOVED_LOSS, SHAKEN_LOSS, STEADY = 0.5, 0.1, 0.02
 LOSS_RATE = 0.01
 FIRST_FRAMES = 8.0
 """Until the model has these, it cannot tell an upset from waves."""
 SWING = 0.6 * TICKS_A_SECOND
-"""A shaken camera gets this long to swing back."""
+"""A shaken camera gets this long to swing back, or twice as long if it often shakes."""
 LONGEST_UPSET = 1.5 * TICKS_A_SECOND
 """What goes on changing the view for longer is something in front of the camera."""
 LEAST_MOVE, HELD_WITHIN = 3.0, 1.5
@@ -103,22 +102,31 @@ def unit_of(contrast: Number, totals: Registers) -> Number:
     return clamp(max(shares), LEAST_UNIT, 1.0)
 
 
+def has_jolted(scene: Array, view: Array) -> Number:
+    shift, held = (scene[SHIFT_X], scene[SHIFT_Y]), (view[HELD_X], view[HELD_Y])
+    return squared_distance(shift, held) > HELD_WITHIN**2
+
+
 def find_upset(totals: Registers, scene: Array, view: Array) -> Number:
     changed, edges = totals[CHANGED] * (1 / light.PATCHES), totals[CHANGED_EDGES]
     keeps_edges = (edges >= LEAST_EDGES) & (totals[CHANGED_EDGES_LOST] < RELIT_LOSS * edges)
     is_relit = (changed > WHOLE_SHARE) | ((changed > RELIT_SHARE) & keeps_edges)
 
     lost, usual = totals[KEPT_EDGES_LOST], view[USUAL_LOSS]
-    loss = lost / (totals[KEPT_EDGES] + 1.0)
+    loss, is_steady = lost / (totals[KEPT_EDGES] + 1.0), max(usual, view[SHAKINESS]) < STEADY
+    is_moving = view[MOVE_LASTS] > SAME_MOVE - SWING
     is_lost = (lost >= LEAST_EDGES) & (loss > MOVED_LOSS)
-    is_jolted = (lost >= 8.0) & (loss > min(SHAKEN_LOSS + 4.0 * usual, 0.4))
-    is_shaken = is_lost | (is_jolted & (not is_relit))
-    rate = max(LOSS_RATE, 1.0 / (scene[FRAMES_LEARNT] + FIRST_FRAMES))
-    view[USUAL_LOSS] = max(usual + rate * (min(loss, 0.3) - usual), 0.001)
+    limit = SHAKEN_LOSS if is_moving else min(SHAKEN_LOSS + 4.0 * usual, 0.4)
+    is_shaken = is_lost | ((lost >= 8.0) & (loss > limit) & (not is_relit))
+    if (not is_shaken) | (scene[FRAMES_LEARNT] < FIRST_FRAMES):
+        rate = max(LOSS_RATE, 1.0 / (scene[FRAMES_LEARNT] + FIRST_FRAMES))
+        for field, value in (USUAL_LOSS, loss), (SHAKINESS, 0.3 * f32(has_jolted(scene, view))):
+            view[field] = max(view[field] + rate * (value - view[field]), 0.001)
 
     shaken_for = view[SHAKEN_FOR] = view[SHAKEN_FOR] + scene[FRAME_TICKS] if is_shaken else 0.0
-    is_still_moving = view[MOVE_LASTS] > SAME_MOVE - SWING
-    has_moved = (shaken_for > SWING) | is_still_moving | (is_lost & (usual < STEADY_LOSS))
+    has_moved = (
+        is_moving | (is_lost & is_steady) | (shaken_for > (SWING if is_steady else 2 * SWING))
+    )
     return (MOVED if has_moved else SHAKEN) if is_shaken else RELIT if is_relit else 0.0
 
 
@@ -133,7 +141,7 @@ def afford(upset: Number, scene: Array, view: Array) -> Number:
 def follow_shift(scene: Array, view: Array) -> Number:
     """The frames for which the shift has been held away from its anchor, once that is a second."""
     shift = scene[SHIFT_X], scene[SHIFT_Y]
-    if squared_distance(shift, (view[HELD_X], view[HELD_Y])) > HELD_WITHIN**2:
+    if has_jolted(scene, view):
         view[HELD_X], view[HELD_Y], view[HELD_FOR] = *shift, 0.0
     is_away = squared_distance(shift, (view[ANCHOR_X], view[ANCHOR_Y])) > LEAST_MOVE**2
     frames = view[HELD_FOR] = view[HELD_FOR] + 1.0 if is_away else 0.0
@@ -158,7 +166,7 @@ def judge_view(
             sums[row, n] = 0
 
     scene[FOREGROUND_SHARE] = totals[COVERED] * (1 / light.PATCHES)
-    contrast = scene[CONTRAST] = sqrt(totals[SQUARED_CONTRAST] * (1 / light.PATCHES))
+    contrast = sqrt(totals[SQUARED_CONTRAST] * (1 / light.PATCHES))
     scene[UNIT] = unit_of(contrast, totals)
     upset = find_upset(totals, scene, view)
     upset = scene[UPSET] = afford(upset, scene, view) if learning else upset

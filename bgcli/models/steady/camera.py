@@ -29,8 +29,7 @@ class Camera:
 
     def examine(self, memory: DeviceArray, *, is_learning: bool) -> None:
         """Fill `steadied` and the scene. `memory` is the view's."""
-        if self._stabilizes:
-            self._undo_shake()
+        self.undo_shake()
         launch, grid = self._device.launch, (light.PATCHES,)
         patches = self._device.zeros((light.PATCH_FIELDS, *grid), np.float32)
         sums = self._device.zeros((light.ROUNDS, light.FIT_SUMS), np.int64)
@@ -42,7 +41,9 @@ class Camera:
         launch(view.survey, grid, patches, sums, tallies, rounds)
         launch(view.judge_view, (1,), sums, tallies, self._scene, memory, rounds, is_learning)
 
-    def _undo_shake(self) -> None:
+    def undo_shake(self) -> None:
+        if not self._stabilizes:
+            return
         launch, zeros = self._device.launch, self._device.zeros
         (height, width), scene, pair = self._grid, self._scene, (self._frame, self._model)
         shape = height // shake.CELL, width // shake.CELL

@@ -1,6 +1,7 @@
 """The chain of kernels that takes `steady` from a batch's cells to their labels."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ class Chain:
         self.parameters = parameters
         self.model, self.shadow_table, self.view = state.model, state.shadows, state.view
         self.grid = height, width = self.model.shape[0], self.model.shape[2]
-        self._uncoverings: dict[float, Step] = {}
+        self._single_plans: dict[object, Step] = {}
         self._steps: list[Step] = []
         self._sequences: dict[int | None, list[Step]] = {}
         self._plans: dict[tuple[int, int | None], Step] = {}
@@ -48,6 +49,8 @@ class Chain:
             shadow_samples=zeros(self.frame.shape, np.int16),
         )
         self._moves, self._moves_taken = zeros((2 + pictures.MOVES_KEPT,), np.int64), 0
+        self.deviations = zeros(self.frame.shape, np.float32)
+        self._witness = zeros((*self.grid, 3), np.int16)
         self._new_specks = zeros((1,), np.int32)
         self.sums = zeros(self.grid, np.int16)
         self._shadow_counts = zeros((shadows.BANDS, 2, shadows.BINS), np.int32)
@@ -116,7 +119,12 @@ class Chain:
         self._find_regions(is_learning=turn is not None)
         if turn is not None:
             self._learn(turn)
-        labels = self.compared.classes, self.steadied_labels, self.parameters.shadow_value
+        labels = (
+            self.compared.classes,
+            self.scene,
+            self.steadied_labels,
+            self.parameters.shadow_value,
+        )
         self.device.launch(pictures.to_labels, self.grid, self.mask[0], *labels)
 
     def _find_regions(self, *, is_learning: bool) -> None:
@@ -159,21 +167,34 @@ class Chain:
         given = self.steadied, self.frame, model, self.scene, self.compared
         launch(learning.learn, grid, *given, self.mask, objects, turn % 2 == 0)
 
-    def _without_ghosts(self, vote: Kernel, *settings: float) -> DeviceArray:
+    def _without_ghosts(self, vote: Kernel, *settings: Any) -> DeviceArray:
         given = self.steadied, self.model, self.mask
         self.device.launch(vote, self.grid, *given, self.objects, self.votes, *settings)
         self.filters.remove_outvoted(self.objects, self.votes, 0)
         return self.objects
 
-    def uncover(self, cells: DeviceArray, share: float) -> None:
-        """Replace the model's ghosts with what one picture shows there, by their outlines alone."""
-        if share not in self._uncoverings:
+    def steady(self, cells: DeviceArray, result: DeviceArray) -> None:
+        """Undo one picture's shift from the model."""
+        self._run_on(cells, "steady", self.camera.undo_shake)
+        self._direct.launch(opening.store_frame, self.grid, self.steadied, result)
+
+    def uncover(self, cells: DeviceArray, witness: DeviceArray, share: float) -> None:
+        """Replace the model's ghosts with what a picture shows there, if a second one agrees."""
+
+        def record() -> None:
             self._find_regions(is_learning=False)
-            masks = self.mask, self._without_ghosts(opening.vote_on_outlines, share)
-            self.device.launch(
-                opening.uncover, self.grid, self.steadied, self.model, self.scene, *masks
-            )
-            self._uncoverings[share] = self._direct.plan(self._steps.copy())
+            objects = self._without_ghosts(opening.vote_on_outlines, self._witness, share)
+            given = self.steadied, self.model, self.scene, self.mask, objects, self.deviations
+            self.device.launch(opening.uncover, self.grid, *given)
+
+        self._witness[...] = witness
+        self._run_on(cells, share, record)
+
+    def _run_on(self, cells: DeviceArray, key: object, record: Callable[[], None]) -> None:
+        """Load one picture, and run the launches that `record` makes on first use."""
+        if key not in self._single_plans:
+            record()
+            self._single_plans[key] = self._direct.plan(self._steps.copy())
             self._steps.clear()
         self._direct.launch(pictures.load_frame, self.grid, cells, self.frame)
-        self._uncoverings[share]()
+        self._single_plans[key]()

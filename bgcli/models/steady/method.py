@@ -7,7 +7,6 @@ import numpy as np
 
 from bgcli.devices import DeviceArray
 from bgcli.image.cleanup import WIDEST_BOX
-from bgcli.image.yuv import YuvFrames
 from bgcli.kernels.steady import pictures, shadows
 from bgcli.kernels.steady.ghosts import TRUSTED_AFTER
 from bgcli.kernels.steady.model import FIELDS, TICKS_A_SECOND
@@ -110,9 +109,7 @@ class Steady(Subtractor):
     def shrink(self, frames: Frames) -> DeviceArray:
         """Frames at the working size, for `learn_opening`."""
         cells = self.device.empty((len(frames), *self.cells_shape), np.int16)
-        self._scaler.shrink(
-            frames if isinstance(frames, YuvFrames) else self._as_pixels(frames), cells
-        )
+        self._scaler.shrink(frames, cells)
         return cells
 
     def learn_opening(self, near: Sequence[DeviceArray], far: Sequence[DeviceArray]) -> None:

@@ -1,6 +1,7 @@
 """Learns a file's opening before its first mask is due."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,21 +35,26 @@ def learn_opening(
     Gives the number of frames that this is worth.
     """
     step = -(-len(near) // MODE_PICTURES)
-    alike = _of_one_view([device.download(cells) for cells in near[::step]]) * step
+    alike, typical = _of_one_view([device.download(cells) for cells in near[::step]])
+    chain.cells_for(1)[0] = near[typical * step]
+    chain.start(confirmed=0)
     stack = device.empty((len(alike), *near[0].shape), np.int16)
-    for place, index in enumerate(alike):
-        stack[place] = near[index]
-    device.launch(opening.start_from_mode, chain.grid, stack, chain.model, chain.frame)
-    device.launch(opening.pool_spreads, chain.grid, chain.frame, chain.model)
+    for index, steadied in zip(alike, stack, strict=True):
+        chain.steady(near[index * step], steadied)
+    device.launch(opening.start_from_mode, chain.grid, stack, chain.model, chain.deviations)
+    device.launch(opening.pool_spreads, chain.grid, chain.deviations, chain.model)
 
     clock = clock._replace(prior_frames=MODE_WORTH)
     device.launch(pictures.set_clock, (1,), chain.scene, 0, clock)
     finds_ghosts = chain.parameters.clear_ghosts
-    for cells in (*near[:: max(len(near) // UNCOVERING_PICTURES, 1)], *far) if finds_ghosts else ():
-        chain.uncover(cells, LATER_OUTLINE)
+    if finds_ghosts:
+        chain.uncover(near[0], near[0], FIRST_OUTLINE)
+        spacing = max(len(near) // UNCOVERING_PICTURES, 1)
+        for cells, witness in pairwise([*near[spacing::spacing], *far]):
+            chain.uncover(cells, witness, LATER_OUTLINE)
 
     # Going backward ends with the model as it should be at the first frame.
-    backward = near[: alike[-1] + step][::-1]
+    backward = near[: (alike[-1] + 1) * step][::-1]
     device.launch(view.settle_view, (1,), chain.scene, chain.view)
     for learnt in range(0, len(backward), CYCLE):
         batch = backward[learnt : learnt + CYCLE]
@@ -57,12 +63,13 @@ def learn_opening(
         chain.run(len(batch), learnt, clock)
     device.launch(view.settle_view, (1,), chain.scene, chain.view)
     if finds_ghosts:
-        chain.uncover(near[0], FIRST_OUTLINE)
+        chain.uncover(near[0], near[0], FIRST_OUTLINE)
+    device.launch(opening.begin, chain.grid, chain.model)
     return MODE_WORTH + len(backward) + -len(backward) % CYCLE
 
 
-def _of_one_view(candidates: list[NDArray[np.int16]]) -> NDArray[np.intp]:
-    """The places of those that are like the most typical, so that no upset lies between them."""
+def _of_one_view(candidates: list[NDArray[np.int16]]) -> tuple[list[int], int]:
+    """The places of those that no upset parts from the most typical, and that one's place."""
     rows, columns = (
         np.linspace(0, side - 1, BLOCKS * BLOCK_SAMPLES).astype(int)
         for side in candidates[0].shape[:2]
@@ -71,5 +78,6 @@ def _of_one_view(candidates: list[NDArray[np.int16]]) -> NDArray[np.intp]:
     differences = np.minimum(np.abs(lumas[:, None] - lumas), LONGEST_DIFFERENCE)
     blocks = differences.reshape(len(lumas), len(lumas), *(BLOCKS, BLOCK_SAMPLES) * 2).mean((3, 5))
     distances = np.median(blocks, (2, 3))  # objects change only some of the blocks
-    from_typical = distances[np.median(distances, 1).argmin()]
-    return np.flatnonzero(from_typical <= 2 * np.quantile(from_typical, 0.3) + 1)
+    typical = int(np.median(distances, 1).argmin())
+    limit = 2 * np.quantile(distances[typical], 0.3) + 1
+    return np.flatnonzero(distances[typical] <= limit).tolist(), typical
