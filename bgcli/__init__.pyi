@@ -187,6 +187,9 @@ class _Settings(TypedDict, total=False):
     mot: str | os.PathLike[str] | None
     clips: str | os.PathLike[str] | None
     clip_codec: Literal['source', 'h264'] | None
+    review: str | os.PathLike[str] | None
+    reel: str | os.PathLike[str] | None
+    heat_map: str | os.PathLike[str] | None
     algo: str | None
     learning_rate: float | None
     plate: str | os.PathLike[str] | None

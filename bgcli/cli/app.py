@@ -23,6 +23,7 @@ BROKEN_PIPE = 141  # as a shell reports SIGPIPE
 COMMANDS = {
     "run": "Find what moves in a video: masks, objects, events and clips.",
     "batch": "Do the same for many files, each by itself.",
+    "regions": "Draw regions, zones and lines with the mouse, for a config.",
     "compare": "Show several methods side by side.",
     "eval": "Score masks or methods against the truth.",
     "matte": "Replace a video's background, with soft edges.",

@@ -13,6 +13,8 @@ class Analysis:
     batch: Batch
     shown_masks: Pixels | None
     shares: Times
+    labels: Pixels | None = None
+    """(T, h, w) masks at the model's working size."""
 
     @property
     def masks(self) -> Pixels:

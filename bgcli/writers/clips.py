@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bgcli.media import Outputs, Video
 from bgcli.media.reading.sniffing import clip_comment, comment_in
@@ -13,6 +14,9 @@ from bgcli.media.writing.outputs import writing
 from bgcli.media.writing.stage import flush_to_disk
 from bgcli.tracking.analyser import Report
 from bgcli.writers.base import Writer
+
+if TYPE_CHECKING:
+    from bgcli.media.writing.cutting import Cutter
 
 _CLIP = re.compile(r"event-([0-9]+)\.mp4")
 _MOST_PENDING = 100
@@ -24,24 +28,59 @@ def is_clip(name: str) -> bool:
     return _CLIP.fullmatch(name) is not None
 
 
-class Clips(Writer):
-    """Clips are cut in the background. A stream's grows while its event is open."""
+class BackgroundCutting(Writer):
+    """It gives its cutter work on a thread of its own, while the run goes on."""
 
-    def __init__(self, outputs: Outputs, folder: Path, video: Video, codec: str = "source") -> None:
+    def __init__(self, cutter: "Cutter") -> None:
+        self._cutter = cutter
+        self._thread = ThreadPoolExecutor(1, "bgcli-clips")
+        self._pending: deque[Future[None]] = deque()
+
+    def _later(self, work: Callable[..., None], *arguments: object) -> None:
+        self._pending.append(self._thread.submit(work, *arguments))
+        while self._pending and (self._pending[0].done() or len(self._pending) > _MOST_PENDING):
+            self._pending.popleft().result()
+
+    def close(self) -> None:
+        while self._pending:
+            self._pending.popleft().result()
+        self._cutter.give_up()
+
+    def abort(self) -> None:
+        self._cutter.interrupt()
+        self._thread.shutdown(cancel_futures=True)
+        self._cutter.close()
+
+
+class Clips(BackgroundCutting):
+    """A stream's clip grows while its event is open.
+
+    A review's previews go into the folder that it has `reserved`.
+    """
+
+    def __init__(
+        self,
+        outputs: Outputs,
+        folder: Path,
+        video: Video,
+        codec: str = "source",
+        reserved: Path | None = None,
+    ) -> None:
         from bgcli.media.writing.cutting import Cutter
 
         self._outputs, self._info, self._name = outputs, video.info, folder
         self._comment = clip_comment(video.info.files)
-        self._folder = outputs.folder(folder, "--clips", is_clip, self._is_of_this_recording)
-        if outputs.live and not outputs.overwrite:
+        self._suffix = ".preview.mp4" if reserved else ".mp4"
+        self._folder = reserved or outputs.folder(
+            folder, "--clips", is_clip, self._is_of_this_recording
+        )
+        if outputs.live and not (outputs.overwrite or reserved):
             for path in outputs.results_in(folder, is_clip):
                 outputs.number_on("event", int(path.stem.removeprefix("event-")))
             if last := outputs.last_numbers["event"]:
                 outputs.when_begun(lambda: log.info("going on in %s after event %d", folder, last))
-        self._cutter = Cutter(video.info, codec == "h264")
+        super().__init__(Cutter(video.info, codec == "h264"))
         self._begun = self._abandoned = 0  # events' numbers
-        self._thread = ThreadPoolExecutor(1, "bgcli-clips")
-        self._pending: deque[Future[None]] = deque()
         outputs.add(self)
 
     def _is_of_this_recording(self, clip: Path) -> bool:
@@ -56,15 +95,10 @@ class Clips(Writer):
         elif self._info.taps:
             self._later(self._cutter.skip_to, report.settled)
 
-    def _later(self, work: Callable[..., None], *arguments: object) -> None:
-        self._pending.append(self._thread.submit(work, *arguments))
-        while self._pending and (self._pending[0].done() or len(self._pending) > _MOST_PENDING):
-            self._pending.popleft().result()
-
     def _cut(self, number: int, start: float, end: float, is_over: bool) -> None:
         from bgcli.media.writing.clip import Target
 
-        path, cutter = self._folder / f"event-{number:04}.mp4", self._cutter
+        path, cutter = self._folder / f"event-{number:04}{self._suffix}", self._cutter
         if self._abandoned == number:
             cutter.skip_to(end)
         else:
@@ -82,13 +116,3 @@ class Clips(Writer):
                     flush_to_disk(path)
                     self._outputs.publish(path)
                 path.unlink(missing_ok=True)
-
-    def close(self) -> None:
-        while self._pending:
-            self._pending.popleft().result()
-        self._cutter.give_up()
-
-    def abort(self) -> None:
-        self._cutter.interrupt()
-        self._thread.shutdown(cancel_futures=True)
-        self._cutter.close()

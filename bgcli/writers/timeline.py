@@ -5,7 +5,7 @@ import math
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from bgcli.media import Outputs, VideoInfo, format_time, write_image
+from bgcli.media import Outputs, Times, VideoInfo, format_time, write_image
 from bgcli.media.writing.outputs import writing
 from bgcli.writers.base import Analysis, Writer
 
@@ -16,32 +16,44 @@ _TICK_SECONDS = (0.01, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 90
 _INK, _GRID, _QUIET, _MOVING = "#333333", "#e4e4e4", "#a9b4c0", "#1f6fc5"
 
 
-class Timeline(Writer):
+class Peaks:
     """Keeps the greatest share in each span of time, so that a short event stays visible."""
 
-    def __init__(self, outputs: Outputs, name: str, info: VideoInfo, min_share: float) -> None:
-        self._name, self._path = name, outputs.file(name, "--activity")
-        self._min_share, self._interval = min_share, info.interval
-        self._peaks, self._span = np.full(_BINS, np.nan), info.interval
-        self._start, self._end = math.inf, 0.0
+    def __init__(self, interval: float) -> None:
+        self._peaks, self._span, self._interval = np.full(_BINS, np.nan), interval, interval
+        self.start, self.end = math.inf, 0.0
 
-    def write(self, found: Analysis) -> None:
-        times = found.batch.times
-        self._start, self._end = min(self._start, times[0]), times[-1] + self._interval
-        while self._end - self._start >= self._span * (_BINS - 1):
+    def add(self, times: Times, shares: Times) -> None:
+        self.start, self.end = min(self.start, times[0]), times[-1] + self._interval
+        while self.end - self.start >= self._span * (_BINS - 1):
             halved = np.fmax(self._peaks[::2], self._peaks[1::2])
             self._peaks = np.concatenate([halved, np.full(_BINS // 2, np.nan)])
             self._span *= 2
-        bins = ((times - self._start) / self._span + 1e-6).astype(int)
-        np.fmax.at(self._peaks, bins, found.shares)
+        bins = ((times - self.start) / self._span + 1e-6).astype(int)
+        np.fmax.at(self._peaks, bins, shares)
+
+    def columns(self, count: int) -> np.ndarray:
+        used = max(1, round((self.end - self.start) / self._span))
+        filled = np.maximum.accumulate(np.arange(_BINS) * ~np.isnan(self._peaks))
+        peaks = self._peaks[filled][:used]  # a frame lasts until the next one
+        return np.maximum.reduceat(peaks, np.arange(count) * used // count)
+
+
+class Timeline(Writer):
+    def __init__(self, outputs: Outputs, name: str, info: VideoInfo, min_share: float) -> None:
+        self._name, self._path = name, outputs.file(name, "--activity")
+        self._min_share, self._peaks = min_share, Peaks(info.interval)
+
+    def write(self, found: Analysis) -> None:
+        self._peaks.add(found.batch.times, found.shares)
 
     def finish(self) -> None:
         chart = Image.new("RGB", _SIZE, "white")
         pen = ImageDraw.Draw(chart)
         pen.font = ImageFont.load_default(13)
         pen.text((_LEFT, 10), "Share of the picture that moves", _INK)
-        if self._end > self._start:
-            columns = self._columns()
+        if self._peaks.end > self._peaks.start:
+            columns = self._peaks.columns(_RIGHT - _LEFT)
             top = _round_up(max(columns.max(), 2 * self._min_share, 1e-4))
             self._draw_axes(pen, top)
             for x, share in enumerate(columns, _LEFT):
@@ -51,23 +63,18 @@ class Timeline(Writer):
         with writing(self._name):
             write_image(self._path, np.asarray(chart)[..., ::-1])
 
-    def _columns(self) -> np.ndarray:
-        used = max(1, round((self._end - self._start) / self._span))
-        filled = np.maximum.accumulate(np.arange(_BINS) * ~np.isnan(self._peaks))
-        peaks = self._peaks[filled][:used]  # a frame lasts until the next one
-        width = _RIGHT - _LEFT
-        return np.maximum.reduceat(peaks, np.arange(width) * used // width)
-
     def _draw_axes(self, pen: ImageDraw.ImageDraw, top: float) -> None:
         for part in (0, 0.25, 0.5, 0.75, 1):
             y = _BOTTOM - part * (_BOTTOM - _TOP)
             pen.line((_LEFT, y, _RIGHT, y), _GRID if part else _INK)
             pen.text((_LEFT - 8, y), f"{100 * top * part:.4g}%", _INK, anchor="rm")
-        length = self._end - self._start
+        length = self._peaks.end - self._peaks.start
         hours = 3600 * math.ceil(length / 36_000)
         step = next((step for step in _TICK_SECONDS if length / step <= 10), hours)
-        for tick in range(math.ceil(self._start / step), math.floor(self._end / step) + 1):
-            x = _LEFT + (tick * step - self._start) / length * (_RIGHT - _LEFT)
+        for tick in range(
+            math.ceil(self._peaks.start / step), math.floor(self._peaks.end / step) + 1
+        ):
+            x = _LEFT + (tick * step - self._peaks.start) / length * (_RIGHT - _LEFT)
             label = format_time(tick * step)
             pen.line((x, _BOTTOM, x, _BOTTOM + 4), _INK)
             pen.text((x, _BOTTOM + 8), label if step < 1 else label[:-4], _INK, anchor="mt")

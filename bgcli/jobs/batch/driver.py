@@ -16,8 +16,16 @@ from bgcli.jobs.batch.inputs import find_inputs
 from bgcli.jobs.batch.ledger import Entry
 from bgcli.jobs.batch.memory import plan_workers
 from bgcli.jobs.batch.owners import FOLDER
-from bgcli.jobs.batch.plan import Task, check_clashes, joined_tables, parse_shard, plan
+from bgcli.jobs.batch.plan import (
+    Task,
+    check_clashes,
+    joined_review,
+    joined_tables,
+    parse_shard,
+    plan,
+)
 from bgcli.jobs.batch.pool import run_locally
+from bgcli.jobs.batch.review import JoinedReview, refuse_to_replace_page
 from bgcli.jobs.batch.tables import JoinedTable, refuse_to_replace
 from bgcli.jobs.batch.work import Outcome
 from bgcli.jobs.run import Settings
@@ -29,6 +37,7 @@ from bgcli.jobs.settings import CommandOptions
 from bgcli.media import Outputs, RecordWriter, check_records_name
 from bgcli.media.writing.outputs import writing
 from bgcli.options import REQUIRED, option
+from bgcli.writers.review.files import PAGE
 
 REPORT_COLUMNS = ("input", "status", "action", "frames", "events", "tracks", "seconds", "message")
 
@@ -78,6 +87,8 @@ def run_batch(
     others = [item for item in inputs if item.passed_over][index::count]
     tasks = plan([item for item in inputs if not item.passed_over], settings, out_dir)
     joined = {option: out_dir / name for option, name in joined_tables(settings).items()}
+    if folder := joined_review(settings):
+        joined["review"] = out_dir / folder / PAGE
     if shard:
         part = f"-{index + 1}-of-{count}"
         joined = {option: path.with_stem(path.stem + part) for option, path in joined.items()}
@@ -86,6 +97,8 @@ def run_batch(
         raise UsageError(
             f"{report_path} is not a batch's report; give --report another name, or add --overwrite"
         )
+    if (page := joined.pop("review", None)) and not settings.overwrite:
+        refuse_to_replace_page(page, tasks)
     for each in () if settings.overwrite else joined.items():
         refuse_to_replace(*each, tasks)
     device = get_device("cpu" if scheduler else settings.device, settings.threads)
@@ -96,6 +109,7 @@ def run_batch(
     with Outputs([name for name in names if name != "-"]) as outputs:
         table = RecordWriter(outputs, report_path, REPORT_COLUMNS, option="--report")
         tables = [JoinedTable(outputs, *each) for each in joined.items()]
+        review = JoinedReview(outputs, page) if page else None
         outcomes = _earlier_outcomes(tasks)
         skipped = set(outcomes)
         left = [number for number in range(len(tasks)) if number not in skipped]
@@ -114,6 +128,8 @@ def run_batch(
             joined_table.write(
                 [task for n, task in enumerate(tasks) if outcomes[n].status != "failed"]
             )
+        if review:
+            review.write([(task, outcomes[number]) for number, task in enumerate(tasks)], others)
         for item in others:
             table.write([_row(str(item.path), Outcome("ignored", item.passed_over), "passed over")])
     statuses = Counter(outcome.status for outcome in outcomes.values())

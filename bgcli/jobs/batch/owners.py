@@ -17,6 +17,7 @@ from bgcli.files import replacing
 from bgcli.media import Name
 from bgcli.media.writing.writer import numbered_output
 from bgcli.writers.clips import is_clip
+from bgcli.writers.review.files import is_review_file
 
 FOLDER = ".bgcli"
 _SAMPLE = 1 << 16  # bytes from each end of a file
@@ -42,6 +43,8 @@ def files_of(option: str, name: str) -> list[Path]:
         files = [file for file in path.iterdir() if file.is_file()]
         if option == "clips":
             return [file for file in files if is_clip(file.name)]
+        if option == "review":
+            return [file for file in files if is_review_file(file.name)]
         if option not in ("out", "overlay", "cutout", "background"):
             return files
     if pattern := numbered_output(name):

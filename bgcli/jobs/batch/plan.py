@@ -53,6 +53,8 @@ def plan(inputs: Sequence[Input], settings: Settings, out_dir: Path) -> list[Tas
         }
         for option, name in joined.items():
             outputs[option] = str(note_path(out_dir, source, f"{option}{Path(name).suffix}"))
+        if review := joined_review(settings):
+            outputs["review"] = str(out_dir / review / note_path(out_dir, source, "").stem[:12])
         tasks.append(Task(str(item.path), source, outputs, out_dir, settings))
     return tasks
 
@@ -64,6 +66,11 @@ def joined_tables(settings: Settings) -> dict[str, str]:
         for option, name in settings.outputs.items()
         if option in TABLES and not (_FIELD.search(name) or is_image(name))
     }
+
+
+def joined_review(settings: Settings) -> str | None:
+    """So is a review. Each file's own is in a folder inside it."""
+    return None if _FIELD.search(settings.review or "") else settings.review
 
 
 def _fill(pattern: str, source: Path) -> str:

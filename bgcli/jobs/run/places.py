@@ -11,9 +11,11 @@ from bgcli.media import VideoInfo, is_image
 from bgcli.tracking.places import Ground, Line, Places, Point, Zone
 
 _ANY_SIZE = 100, 100
-_LENGTH = re.compile(r"([^=]+)=\s*([0-9]{1,9}(?:\.[0-9]*)?|\.[0-9]+)\s*[a-z\xb5]*", re.IGNORECASE)
+KNOWN_LENGTH = re.compile(
+    r"([^=]+)=\s*([0-9]{1,9}(?:\.[0-9]*)?|\.[0-9]+)\s*[a-z\xb5]*", re.IGNORECASE
+)
 _PAIR = r"[^\s,;=]+\s*,\s*[^\s,;=]+"
-_POINT = re.compile(rf"({_PAIR})\s*=\s*({_PAIR})")
+KNOWN_POINT = re.compile(rf"({_PAIR})\s*=\s*({_PAIR})")
 
 
 def check_places(settings: Settings) -> None:
@@ -72,10 +74,12 @@ def _line(text: str, size: tuple[int, int]) -> Line:
 def _ground(texts: Sequence[str], size: tuple[int, int], aspect: float) -> Ground:
     text = " ".join(texts).strip()
     ground = None
-    if (length := _LENGTH.fullmatch(text)) and float(length[2]):
+    if (length := KNOWN_LENGTH.fullmatch(text)) and float(length[2]):
         start, end = _ends(length[1], "--ground", size)
         ground = Ground.from_length(start, end, float(length[2]), aspect) if start != end else None
-    elif len(points := _POINT.findall(text)) >= 4 and not _POINT.sub("", text).strip(" ,;"):
+    elif len(points := KNOWN_POINT.findall(text)) >= 4 and not KNOWN_POINT.sub("", text).strip(
+        " ,;"
+    ):
         pixels = [coordinates(pixel, "--ground", size) for pixel, _ in points]
         places = [[] if "%" in place else _numbers(place) for _, place in points]
         if all(len(each) == 2 for each in pixels + places):

@@ -46,6 +46,7 @@ class Segmenter:
         self.model.check_learning_rate(settings.learning_rate)
         self.model.keeps_background = bool(settings.background or settings.save_model)
         self.with_masks = bool(settings.out or settings.overlay or settings.cutout)
+        self.with_labels = bool(settings.review or settings.heat_map)
         self._device, self._filters = device, MaskFilters(device)
         self.resets = 0
         self.camera_moves: list[float] = []
@@ -106,11 +107,14 @@ class Segmenter:
             if self._plate_unchecked:
                 self._check_plate(device.download(cells.labels[0]))
             wanted = [counts, cells.masks] if self.with_masks else [counts]
-            counts, *masks = device.fetch(wanted, wait=describe is None)
+            wanted += [cells.labels.copy()] if self.with_labels else []  # the model reuses them
+            counts, *pictures = device.fetch(wanted, wait=describe is None)
             blobs = describe(batch, cells) if describe else []
             if isinstance(self.model, Steady):
                 self._report_moves(self.model, batch)
-        return Analysis(batch, masks[0] if masks else None, counts / self._area), blobs
+        masks = pictures[0] if self.with_masks else None
+        labels = pictures[-1] if self.with_labels else None
+        return Analysis(batch, masks, counts / self._area, labels), blobs
 
     def _segment(self, frames: Frames, batch: Batch) -> tuple[Segmentation, DeviceArray]:
         """With each frame's count of foreground cells."""

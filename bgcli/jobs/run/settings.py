@@ -10,7 +10,10 @@ from bgcli.models import DEFAULT_METHOD, METHODS, method_named
 from bgcli.options import option
 
 TABLES = ("objects", "events", "starts", "activity", "tracks", "crossings", "counts")
-OUTPUTS = ("out", "overlay", "cutout", "background", *TABLES, "mot", "clips", "save_model")
+OUTPUTS = (
+    *("out", "overlay", "cutout", "background", *TABLES, "mot"),
+    *("clips", "review", "reel", "heat_map", "save_model"),
+)
 
 
 class Settings(LookAheadOptions, JobOptions, ConfigOptions):
@@ -53,6 +56,11 @@ class Settings(LookAheadOptions, JobOptions, ConfigOptions):
         "source copies H.264 and H.265 into clips; h264 makes every clip H.264.",
         choices=("source", "h264"),
     )
+    review: str | None = option(
+        None, "A page that shows and plays the events: DIR/index.html.", metavar="DIR"
+    )
+    reel: str | None = option(None, "The events joined into one video, with boxes and times.")
+    heat_map: str | None = option(None, "A picture of where things moved, and for how long.")
 
     # The model
     algo: str | None = option(
@@ -207,7 +215,7 @@ class Settings(LookAheadOptions, JobOptions, ConfigOptions):
 
     @property
     def needs_events(self) -> bool:
-        return bool(self.events or self.starts or self.clips)
+        return bool(self.events or self.starts or self.clips or self.review or self.reel)
 
     @property
     def needs_tracks(self) -> bool:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bgcli.devices import get_device
 from bgcli.errors import UsageError
@@ -17,10 +18,12 @@ from bgcli.media import (
     Video,
     VideoInfo,
     check_format,
+    check_image_name,
     check_records_name,
     is_image,
     is_pattern,
 )
+from bgcli.media.writing.formats import CONTAINERS, suffix_of
 from bgcli.models import Subtractor
 from bgcli.options import flag
 from bgcli.tracking.analyser import Analyser, Report
@@ -41,6 +44,9 @@ from bgcli.writers.tables import (
 )
 from bgcli.writers.timeline import Timeline
 
+if TYPE_CHECKING:
+    from bgcli.writers.survey import Survey
+
 log = logging.getLogger("bgcli")
 
 
@@ -53,6 +59,12 @@ def check_names(settings: Settings, *, is_watched: bool = False) -> None:
             name == "activity" and is_image(value)
         ):
             check_format(value, "colour", flag(name))
+        elif name == "heat_map":
+            check_image_name(value, flag(name))
+        elif name == "reel" and suffix_of(value) not in CONTAINERS:
+            raise UsageError(f"--reel cannot be written as {value}; use {', '.join(CONTAINERS)}")
+        elif name == "review" and value == "-":
+            raise UsageError("--review cannot go to standard output; give a folder")
         elif name in TABLES:
             check_records_name(value, flag(name))
     piped = [flag(name) for name, value in settings.outputs.items() if value == "-"]
@@ -74,9 +86,12 @@ class Wiring:
     ) -> None:
         self._settings, self._model, info = settings, model, video.info
         self._places = places_for(settings, info)
+        origins = Origins(info, settings.clock)
+        self._context = TableContext(outputs, info, origins, self._places, bool(settings.classify))
         self._outputs, self.frame_by_frame = outputs, False
         self._writers = self._picture_writers(video, outputs) + self._table_writers(video, outputs)
         self._writers += filter(None, [watcher])
+        self._add_summaries(video, outputs)
         self.analyser: Analyser | None = None
         self.describe: Describe | None = None
         self._finds_events = settings.needs_events or bool(watcher and watcher.needs_tracks)
@@ -116,8 +131,6 @@ class Wiring:
 
     def _table_writers(self, video: Video, outputs: Outputs) -> list[Writer]:
         settings, info = self._settings, video.info
-        origins = Origins(info, settings.clock)
-        context = TableContext(outputs, info, origins, self._places, bool(settings.classify))
         tables: list[tuple[str | None, Callable[[TableContext, str], Writer]]] = [
             (settings.objects, ObjectTable),
             (settings.mot, MotTable),
@@ -127,14 +140,49 @@ class Wiring:
             (settings.events, EventTable),
             (settings.starts, StartTable),
         ]
-        writers = [table(context, name) for name, table in tables if name]
+        writers = [table(self._context, name) for name, table in tables if name]
         if settings.activity and is_image(settings.activity):
             writers.append(Timeline(outputs, settings.activity, info, settings.min_share or 0))
         elif settings.activity:
-            writers.append(ActivityTable(context, settings.activity))
+            writers.append(ActivityTable(self._context, settings.activity))
         if settings.clips:
             writers.append(Clips(outputs, Path(settings.clips), video, settings.clip_codec))
         return writers
+
+    def add_survey(self) -> "Survey":
+        """The segmenter must give its labels."""
+        from bgcli.writers.survey import Survey
+
+        survey = Survey(self._context.info, self._model.device, self._model.cell_size)
+        self._writers.append(survey)
+        return survey
+
+    def _add_summaries(self, video: Video, outputs: Outputs) -> None:
+        """Their modules are slow to import, so only a run that has them does so."""
+        settings, info = self._settings, video.info
+        if settings.reel:
+            from bgcli.writers.reel import Reel
+
+            self._writers.append(Reel(outputs, settings.reel, info, self._context.origins))
+        if not (settings.heat_map or settings.review):
+            return
+        survey = self.add_survey()
+        if settings.heat_map:
+            from bgcli.writers.heat_map import HeatMap
+
+            self._writers.append(HeatMap(outputs, settings.heat_map, info, survey))
+        if settings.review:
+            from bgcli.writers.review.writer import Review
+
+            may_be_h265 = settings.clip_codec == "source" and any(
+                header.codec == "hevc" for header in info.headers
+            )
+            clips = Path(settings.clips) if settings.clips and not may_be_h265 else None
+            paths = any((settings.tracks, settings.subjects, settings.line, settings.zone))
+            review = Review(
+                self._context, settings.review, video, survey, self._model.device, clips, paths
+            )
+            self._writers += filter(None, [review, review.previews])
 
     def write(self, found: Analysis, blobs: list[FrameBlobs]) -> None:
         for writer in self._writers:

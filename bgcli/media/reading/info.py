@@ -139,6 +139,11 @@ class VideoInfo:
         return [*self.images, *(piece.path for piece in self.pieces)]
 
     @property
+    def headers(self) -> list[Header]:
+        """Those of its video files, or of the stream."""
+        return [piece.header for piece in self.pieces] or [*filter(None, [self.header])]
+
+    @property
     def repeatable(self) -> bool:
         """Whether `reopen` can read it again."""
         return bool(self.images or self.pieces)

@@ -4,12 +4,13 @@ import contextlib
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
+from typing import Protocol
 
 import av
 import numpy as np
 
 from bgcli.errors import BgcliError
-from bgcli.media.pixels import Name
+from bgcli.media.pixels import Name, Pixels, Times
 from bgcli.media.reading.conversion import Converter, Turn, turn_of
 from bgcli.media.reading.decoder import Decoder
 from bgcli.media.reading.demuxer import SECOND, Packet, decoded_at, shown_at
@@ -84,15 +85,24 @@ class CopiedClip:
             self._file.close()
 
 
-class EncodedClip:
-    """The pictures encoded as H.264, whole and in colour."""
+class FrameSink(Protocol):
+    def write(self, frames: Pixels, times: Times) -> None: ...
+    def finish(self) -> None: ...
+    def interrupt(self) -> None: ...
+    def close(self) -> None: ...
 
-    def __init__(self, target: Target, info: VideoInfo, sound: Sound | None) -> None:
+
+class EncodedClip:
+    """The pictures, whole and in colour, encoded as H.264 or else given to `sink`."""
+
+    def __init__(
+        self, target: Target, info: VideoInfo, sound: Sound | None, sink: FrameSink | None = None
+    ) -> None:
         self._start, self._info = target.start - EARLY, info
         info = replace(
             info, selection=Selection(start=max(EARLY, target.start)), pieces=(), taps=None
         )
-        self.encoder = Encoder(
+        self.encoder: FrameSink = sink or Encoder(
             target.name, target.path, H264, info, True, sound=sound, comment=target.comment
         )
         self._converter = Converter(info.frame_shape, info.ranges)

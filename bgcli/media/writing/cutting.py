@@ -51,13 +51,14 @@ class Cutter:
             self._packets = (detached(p) for p in packets_of(info.pieces, target.start + EARLY))
             self._sound = Sound.of(info, target.start)
         self.skip_to(target.start)
-        headers = headers or [header for header in [info.header] if header]
-        if not info.ranges and self._can_copy(headers):
-            self._clip = CopiedClip(target, headers[0], self._sound, info.live)
-        else:
-            self._clip = EncodedClip(target, info, self._sound)
+        self._clip = self._new_clip(target, headers or info.headers[:1])
         for packet in self._since_key:
             self._clip.add(packet, end)
+
+    def _new_clip(self, target: Target, headers: list[Header]) -> CopiedClip | EncodedClip:
+        if not self._info.ranges and self._can_copy(headers):
+            return CopiedClip(target, headers[0], self._sound, self._info.live)
+        return EncodedClip(target, self._info, self._sound)
 
     def _can_copy(self, headers: list[Header]) -> bool:
         return len({header.codec_setup for header in headers}) == 1 and all(

@@ -1,0 +1,1 @@
+"""`bgcli regions`: a page on which places are drawn with the mouse."""

@@ -1,0 +1,97 @@
+"""A short run over the whole picture, whose only output is the editor's page."""
+
+import base64
+import io
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from bgcli.errors import UsageError
+from bgcli.jobs.regions.config import PLACES, places_of, read_text, text_around_places
+from bgcli.jobs.run import RunJob, Settings
+from bgcli.jobs.run.places import check_places
+from bgcli.jobs.settings import DeviceOptions, OutputOptions, TimeOptions
+from bgcli.jobs.values import time
+from bgcli.media import Name, Outputs, is_stream
+from bgcli.media.writing.outputs import writing
+from bgcli.options import REQUIRED, option
+from bgcli.writers.pages import write_page
+from bgcli.writers.stills import shown_size
+
+_FILE_SECONDS, _STREAM_SECONDS = 120, 20
+_LONGEST_SIDE, _LONGEST_HEAT_SIDE = 2560, 960
+
+
+class RegionsOptions(TimeOptions, DeviceOptions, OutputOptions):
+    out: str = option(REQUIRED, "The page, such as regions.html.")
+    config: str | None = option(
+        None, "Start from this config's places, and keep the rest of it.", metavar="FILE|PRESET"
+    )
+    end: float | None = option(
+        None, "Gather the heat map until then. Default: 2 minutes, or 20 s of a stream.", read=time
+    )
+
+    def check(self) -> None:
+        if Path(self.out).suffix.lower() not in (".html", ".htm"):
+            raise UsageError(f"--out is a web page, so end its name with .html; got {self.out}")
+
+
+class RegionsJob(RunJob):
+    """The config's method is used, but not its regions: the heat shows what they would hide."""
+
+    def __init__(self, source: list[str], options: RegionsOptions, **more: Any) -> None:
+        given = {name: value for name, value in vars(options).items() if name != "out"}
+        self._out, self._stored = options.out, Settings.resolve(given)
+        stored = self._stored
+        check_places(stored)
+        seconds = _STREAM_SECONDS if is_stream(source[0]) else _FILE_SECONDS
+        end = (stored.start or 0) + seconds if options.end is None else options.end
+        unset = dict.fromkeys([*stored.outputs, "interval", "classify"]) | dict.fromkeys(PLACES, ())
+        super().__init__(source, stored.changed(**unset, end=end), **more)
+
+    def open_outputs(self, also_read: Iterable[Name | None] = ()) -> Outputs:
+        outputs = super().open_outputs(also_read)
+        self._path = outputs.file(self._out, "--out")
+        return outputs
+
+    def start(self) -> None:
+        super().start()
+        self.segmenter.with_labels = True
+        self._survey = self.wiring.add_survey()
+
+    def finish(self) -> None:
+        super().finish()
+        info, survey, stored = self.video.info, self._survey, self._stored
+        if survey.is_empty:
+            return
+        text, size = read_text(stored.config_file), shown_size(info, _LONGEST_SIDE)
+        is_own_file = stored.config is not None and Path(stored.config).is_file()
+        data = {
+            "width": info.width,
+            "height": info.height,
+            "start": survey.start,
+            "end": survey.end,
+            "ticks": survey.ticks(),
+            "places": [asdict(each) for each in places_of(stored, text, (info.width, info.height))],
+            "in_percent": any("%" in each for name in PLACES for each in getattr(stored, name)),
+            "config_around": text_around_places(text),
+            "config_name": Path(str(stored.config)).name if is_own_file else "regions.toml",
+        }
+        with writing(self._out):
+            write_page(
+                self._path,
+                "regions.html",
+                f"Regions of {Path(info.name).name if info.repeatable else info.name}",
+                data,
+                aspect=size[0] / size[1],
+                scene=_embedded(survey.scene(size), "jpeg"),
+                heat=_embedded(survey.heat(shown_size(info, _LONGEST_HEAT_SIDE)), "png"),
+            )
+
+
+def _embedded(image: Image.Image, kind: str) -> str:
+    image.save(file := io.BytesIO(), kind, quality=88)
+    return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"

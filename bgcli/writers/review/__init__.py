@@ -1,0 +1,1 @@
+"""`--review`: a folder with a page that shows a run's events."""

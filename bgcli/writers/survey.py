@@ -1,0 +1,111 @@
+"""The empty scene and where things moved in it, from any length of video in fixed memory."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image
+
+from bgcli.devices import Device
+from bgcli.media import VideoInfo
+from bgcli.writers.base import Analysis, Writer
+from bgcli.writers.stills import Size, Still, median_of, still_of
+
+_SPANS, _FEWEST = 12, 3
+_RANGE = 50  # the scale is logarithmic down to this part of its top, and linear below
+_FAINTEST = 0.04  # the place on it of whatever moved at all
+_PLACES = 0, 0.25, 0.5, 0.75, 1
+_COLOURS = (40, 70, 225), (140, 50, 215), (230, 60, 130), (255, 150, 40), (255, 245, 90)
+_TICKS = 0.1, 0.3, 1, 3, 10, 30, 60, 180, 600, 1800, 3600, 10_800, 36_000, 108_000, 360_000
+_TICK_ROOM = 0.13  # of the scale's length
+
+
+class _Sample(NamedTuple):
+    share: float
+    still: Still
+
+
+class Survey(Writer):
+    """The scene is the median of the quietest frames of some spans, which double as they fill."""
+
+    def __init__(self, info: VideoInfo, device: Device, cell_size: Callable[[], int]) -> None:
+        self._info, self._device, self._cell_size = info, device, cell_size
+        self._samples: list[_Sample] = []
+        self._frames, self._span = 0, 1
+        self._counts = np.zeros((), np.uint32)  # of frames with foreground, for each cell
+        self.start, self.end = math.inf, 0.0
+
+    def write(self, found: Analysis) -> None:
+        times, labels = found.batch.times, found.labels
+        assert labels is not None
+        self.start = min(self.start, float(times[0]))
+        self.end = float(times[-1]) + self._info.interval
+        if not self._frames:
+            self._counts = np.zeros(labels.shape[1:], np.uint32)
+        if len(moving := labels[found.shares > 0]):
+            self._counts += (moving == 255).sum(axis=0, dtype=np.min_scalar_type(len(moving)))
+        for index, share in enumerate(found.shares.tolist()):
+            if self._frames == _SPANS * self._span:
+                pairs = zip(self._samples[::2], self._samples[1::2], strict=True)
+                self._samples = [min(pair, key=lambda sample: sample.share) for pair in pairs]
+                self._span *= 2
+            place = self._frames // self._span
+            if place == len(self._samples) or share < self._samples[place].share:
+                still = still_of(found.batch, index, self._info, self._device)
+                self._samples[place:] = [_Sample(share, still)]
+            self._frames += 1
+
+    @property
+    def is_empty(self) -> bool:
+        """A live run may be stopped before its first frame."""
+        return not self._frames
+
+    def scene(self, size: Size) -> Image.Image:
+        shares = sorted(sample.share for sample in self._samples)
+        most = 2 * shares[:_FEWEST][-1]  # all of a busy road, but of a room only its empty spells
+        return median_of([still for share, still in self._samples if share <= most]).image(size)
+
+    def heat(self, size: Size) -> Image.Image:
+        """A layer for the scene, which is clear where nothing moved."""
+        counts = self._counts.astype(np.float32)
+        levels = 255 * np.maximum(_place(counts / max(counts.max(), 1)), _FAINTEST * (counts > 0))
+        height, width = (side / self._cell_size() for side in self._info.frame_shape[:2])
+        cells = Image.fromarray(levels.round().astype(np.uint8))
+        layer = cells.resize(size, Image.Resampling.BILINEAR, (0, 0, width, height))
+        places = np.linspace(0, 1, 256)
+        opacity = np.interp(places, (0, _FAINTEST, 1), (0, 120, 205))
+        layer.putpalette(
+            np.column_stack([heat_colours(256), opacity]).astype("u1").tobytes(), "RGBA"
+        )
+        return layer
+
+    def ticks(self) -> list[tuple[float, str]]:
+        """Places from 0 to 1 along the heat's scale, and the time in motion at each."""
+        if not (most := int(self._counts.max())):
+            return []
+        longest = most * (self.end - self.start) / self._frames
+        ticks = [(1.0, _duration(longest))]
+        for seconds in reversed(_TICKS):
+            place = float(_place(seconds / longest))
+            if _TICK_ROOM / 2 < place < ticks[0][0] - _TICK_ROOM:
+                ticks.insert(0, (round(place, 3), _duration(seconds)))
+        return ticks
+
+
+def _place(share: ArrayLike) -> np.ndarray:
+    return np.asarray(np.log1p(np.multiply(share, _RANGE)) / math.log1p(_RANGE))
+
+
+def heat_colours(count: int) -> np.ndarray:
+    """(count, 3) RGB, from the least to the most."""
+    places = np.linspace(0, 1, count)
+    channels = [np.interp(places, _PLACES, channel) for channel in np.transpose(_COLOURS)]
+    return np.column_stack(channels).astype(np.uint8)
+
+
+def _duration(seconds: float) -> str:
+    units = ("h", 3600), ("min", 60)
+    name, length = next((unit for unit in units if seconds >= unit[1]), ("s", 1))
+    return f"{float(f'{seconds / length:.2g}'):g} {name}"
