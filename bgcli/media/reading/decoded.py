@@ -67,15 +67,16 @@ class Decoded(Video):
 
     def _read_batch(self, buffers: Buffers, planes: bool) -> Batch:
         converter, lazy = self._converter, planes and self._gives_planes
-        pixels = None if lazy else buffers.take()
+        pixels = np.empty((0, *buffers.shape[1:]), np.uint8)  # past the end, it needs no memory
         frames, times, numbers, broke = [], [], [], False
         for index, picture in enumerate(itertools.islice(self._pictures, buffers.shape[0])):
             if picture is None:
                 broke = True
                 break
-            if pixels is None:
+            if lazy:
                 frames.append(converter.planar(self._prepare(picture)))
             else:
+                pixels = pixels if index else buffers.take()
                 converter.fill(pixels[index], self._prepare(picture))
             times.append(picture.time)
             numbers.append(picture.number)
@@ -89,7 +90,7 @@ class Decoded(Video):
             return filled
 
         batch = Batch(
-            convert if pixels is None else pixels[: len(times)],
+            convert if lazy else pixels[: len(times)],
             np.array(times, np.float64),
             np.array(numbers, np.int64),
             list(map(converter.planes, frames)) if lazy else None,
