@@ -94,16 +94,23 @@ class Camera:
                 with contextlib.suppress(OSError, av.FFmpegError):
                     camera.send(self.connection.makefile("wb", buffering=0))
 
-            def log_message(self, *_):
-                pass
-
-        with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-            threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        with serving(Handler) as port:
             try:
-                yield server.server_port
+                yield port
             finally:
                 self.closed = True
-                server.shutdown()
+
+
+@contextlib.contextmanager
+def serving(handler):
+    """Yields the port of an HTTP server on loopback."""
+    handler.log_message = lambda *_: None
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server.server_port
+        finally:
+            server.shutdown()
 
 
 class Link(contextlib.AbstractContextManager):

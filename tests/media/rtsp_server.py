@@ -1,4 +1,9 @@
-"""A camera with a moving ball, on loopback. It prints its port. Run it with Debian's Python."""
+"""Cameras on loopback: a moving ball, and an MP4 as H.264 with A-law sound.
+
+It prints its port. Run it with Debian's Python, and give it the MP4.
+"""
+
+import sys
 
 import gi
 
@@ -14,6 +19,13 @@ factory.set_launch(
 )
 server = GstRtspServer.RTSPServer(address="127.0.0.1", service="0")
 server.get_mount_points().add_factory("/camera", factory)
+h264 = GstRtspServer.RTSPMediaFactory()
+h264.set_launch(
+    f"( multifilesrc location={sys.argv[1]} stop-index=0 ! qtdemux ! rtph264pay name=pay0 pt=96 "
+    "audiotestsrc is-live=true ! audio/x-raw,rate=8000,channels=1 ! "
+    "alawenc ! rtppcmapay name=pay1 )"
+)
+server.get_mount_points().add_factory("/h264", h264)
 server.attach(None)
 print(server.get_bound_port(), flush=True)
 GLib.MainLoop().run()

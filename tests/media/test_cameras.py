@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import http.server
 import shutil
 import ssl
 import subprocess
@@ -9,6 +10,7 @@ import time
 from datetime import datetime
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
@@ -16,8 +18,8 @@ from bgcli import BgcliError
 from bgcli.media import open_video
 from bgcli.media.reading import clock, endpoint
 from bgcli.media.reading.connection import Arrival, Pace
-from tests.footage import bgcli, decode, rows, start, wait_for
-from tests.media.camera import Camera, Link
+from tests.footage import bgcli, clip, decode, describe, rows, start, wait_for, with_bgcli_on_path
+from tests.media.camera import Camera, Link, serving
 
 RTSP_SERVER = ["/usr/bin/python3", str(Path(__file__).with_name("rtsp_server.py"))]
 
@@ -113,7 +115,7 @@ def test_an_event_ends_where_the_picture_was_lost(tmp_path):
 
 @pytest.fixture(scope="module")
 def rtsp_port():
-    command = RTSP_SERVER if Path(RTSP_SERVER[0]).exists() else ["true"]
+    command = [*RTSP_SERVER, clip("faststart.mp4")] if Path(RTSP_SERVER[0]).exists() else ["true"]
     with subprocess.Popen(command, stdout=-1) as server:
         try:
             if not (port := server.stdout.readline().strip().decode()):
@@ -142,6 +144,64 @@ def test_rtsp_gives_records_and_clips(tmp_path, rtsp_port, monkeypatch):
     assert len({row["frame"] for row in rows(tmp_path / "o.csv")}) > 20
     assert len(decode(tmp_path / "event-0001.mp4")[0]) > 20
     assert not any(b"hunter2" in path.read_bytes() for path in tmp_path.iterdir())
+
+
+def test_h264_over_rtsp_is_copied_into_clips_with_its_sound(tmp_path, rtsp_port, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    options = ["--no-drop", "--end", 7, "--events", "e.csv", "--clips", "c", "--overlay", "o.mkv"]
+    assert bgcli("run", f"rtsp://127.0.0.1:{rtsp_port}/h264", *options) == 0
+    (event,) = rows("e.csv")
+    assert (event["start"], event["end"]) == pytest.approx((5.1, 7), abs=0.25) and event["clock"]
+    frames, whole = decode("c/event-0001.mp4")[1], decode(clip("faststart.mp4"))[1]
+    assert len(frames) > 40 and any(np.array_equal(frames[20], frame) for frame in whole[140:155])
+    assert "Audio: aac" in describe("c/event-0001.mp4") and "Audio: aac" in describe("o.mkv")
+
+
+def test_motion_jpeg_gets_the_times_of_arrival():
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "multipart/x-mixed-replace;boundary=next")
+            self.end_headers()
+            jpeg = cv2.imencode(".jpg", Camera().picture(0))[1].tobytes()
+            head = b"--next\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(jpeg)
+            with contextlib.suppress(OSError):
+                for _ in range(35):
+                    self.wfile.write(head + jpeg + b"\r\n")
+                    time.sleep(0.1)
+
+    with serving(Handler) as port, open_video(f"http://127.0.0.1:{port}/", retry=0) as video:
+        times = np.concatenate([batch.times for batch in video.batches()])
+    assert len(times) == 35 and times[-1] - times[-11] == pytest.approx(1, abs=0.3)
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
+def test_the_recipe_sends_a_notice_while_the_event_lasts(tmp_path):
+    notices, camera = [], Camera(period=1000, length=900, lead=1000)
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            notices.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
+            self.send_error(404)
+
+    with serving(Handler) as hook, camera.served() as port:
+        variables = with_bgcli_on_path(
+            BGCLI_ADDRESS=f"http://127.0.0.1:{port}/", NOTICE_URL=f"http://127.0.0.1:{hook}/"
+        )
+        script = Path(__file__).parents[2] / "samples/send_notices.sh"
+        command = [script, tmp_path, "--retry", "0", "--activity", tmp_path / "a.csv"]
+        with subprocess.Popen(command, env=variables):
+            try:
+                wait_for(
+                    lambda: (tmp_path / "a.csv").exists() and len(rows(tmp_path / "a.csv")) > 25
+                )
+                camera.epoch = time.time()
+                wait_for(lambda: notices, 20)
+                assert rows(tmp_path / "events.csv") == []
+            finally:
+                camera.reset()
+    (notice,), (event,) = notices, rows(tmp_path / "events.csv")
+    assert notice.startswith(f"Event 1 began at {event['clock'][:13]}")
 
 
 def test_rtsp_comes_back_at_the_right_time(rtsp_port):

@@ -1,5 +1,7 @@
 import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import cv2
@@ -189,3 +191,13 @@ def test_a_recording_is_protected_whatever_it_is_called(tmp_path):
     (tmp_path / "day1.dav").write_bytes(clip("box.ts").read_bytes())
     with pytest.raises(UsageError, match="did not make"), Outputs() as outputs:
         outputs.file(tmp_path / "day1.dav", "--save-model")
+
+
+def test_records_need_no_ffmpeg_and_a_video_says_that_it_does(tmp_path):
+    program = (
+        "import sys; sys.modules['imageio_ffmpeg'] = None; import bgcli.cli.app as a; a.main()"
+    )
+    command = [sys.executable, "-c", program, "run", clip("short.mp4"), "--algo", "mog2"]
+    assert subprocess.run([*command, "--events", tmp_path / "e.csv"]).returncode == 0
+    failed = subprocess.run([*command, "--out", tmp_path / "m.mp4"], capture_output=True, text=True)
+    assert failed.returncode == 1 and "install imageio-ffmpeg" in failed.stderr

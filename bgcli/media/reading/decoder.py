@@ -30,7 +30,7 @@ class Decoder:
             codec.thread_type, codec.thread_count = "AUTO", min(threads or 0, 16)
         faults.listen_to(codec.name)
         self._due: int | None = None  # the time of a frame that states none
-        self._length = 0
+        self._last = self._length = 0  # of the latest packet
 
     @classmethod
     def of(cls, demuxer: Demuxer, threads: int | None) -> "Decoder":
@@ -39,8 +39,11 @@ class Decoder:
     def decode(self, packet: Packet | None) -> list[tuple[float, VideoFrame]]:
         """The frames that are ready, with their times in seconds. None brings the last ones."""
         if packet is not None:
-            self._due = decoded_at(packet) if self._due is None else self._due
-            self._length = packet.duration or 0
+            if self._due is None:
+                self._due = decoded_at(packet)
+            elif self._untimed:  # its frames are counted, but a camera's are moved to fit the clock
+                self._due += decoded_at(packet) - self._last - self._length
+            self._last, self._length = decoded_at(packet), packet.duration or 0
         frames: list[VideoFrame] = []
         with self._faults.noticed():
             frames = self._codec.decode(packet)
@@ -85,7 +88,7 @@ def describe(demuxer: Demuxer, first: VideoFrame) -> Header:
         video.time_base or 1 / demuxer.rate,
         demuxer.untimed,
         video.codec.canonical_name,
-        video.has_b_frames and (first.pts is None or demuxer.format in _NO_SHOWING_TIMES),
+        video.has_b_frames and (demuxer.untimed or demuxer.format in _NO_SHOWING_TIMES),
         first.format.name,
         video.codec_context.extradata or b"",
         sound_codec=audio.codec.canonical_name if audio else "",

@@ -5,7 +5,7 @@ import math
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cached_property, partial
 from typing import Literal, NamedTuple, Self
 
@@ -71,6 +71,13 @@ class Batch:
         return len(self.times)
 
 
+def _result_of(future: Future[Batch]) -> Batch:
+    """On Windows, Ctrl-C does not end a wait that has no time limit."""
+    while not future.done():
+        wait([future], 0.25)
+    return future.result()
+
+
 class Video(ABC):
     """An open source. It can be read once; use it in a `with` block."""
 
@@ -112,7 +119,7 @@ class Video(ABC):
         # Reading well ahead goes on while kernels load, but would delay a live source.
         depth = 1 if self.info.live else max(1, min(32, _AHEAD_BYTES // math.prod(shape)))
         coming = deque(self._ahead.submit(read) for _ in range(depth))
-        while len(batch := coming.popleft().result()) or batch.before_break:
+        while len(batch := _result_of(coming.popleft())) or batch.before_break:
             coming.append(self._ahead.submit(read))
             self.frames_read += len(batch)
             if len(batch):

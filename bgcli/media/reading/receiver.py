@@ -11,9 +11,13 @@ from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, shown_at
 from bgcli.media.reading.endpoint import SILENCE, Endpoint
 from bgcli.media.reading.taps import Detacher, Taps
 
-_ALWAYS_CAMERAS = ("rtsp", "mpjpeg")
+_MOTION_JPEG = ("mpjpeg", "mjpeg", "jpeg_pipe")  # by how well a camera keeps to the standard
 _LARGEST_DOWNLOAD = 1 << 31  # bytes; cameras that must state a length state a huge one
 _LONGEST_WAIT_FOR_KEY = 10  # seconds; some cameras never mark a key frame
+
+
+def _is_file(demuxer: Demuxer) -> bool:
+    return 0 < (demuxer.size or 0) < _LARGEST_DOWNLOAD
 
 
 class Receiver:
@@ -46,7 +50,7 @@ class Receiver:
                     for frame in sound_in(self._shifted(packet)):
                         self.taps.sound.add(frame)
                 continue
-            if by_arrival := demuxer.format == "mpjpeg":  # it has no times of its own
+            if by_arrival := self._is_untimed_camera(demuxer):
                 arrival = arrival._replace(time=arrival.moment)
                 packet.pts = packet.dts = round(arrival.moment * SECOND)
             if not joined:  # a camera is joined between two key frames
@@ -68,6 +72,9 @@ class Receiver:
             if self.taps.packets.wanted:
                 self.taps.packets.add(detached(packet))
             yield packet
+
+    def _is_untimed_camera(self, demuxer: Demuxer) -> bool:
+        return self._endpoint.networked and demuxer.format in _MOTION_JPEG and not _is_file(demuxer)
 
     def _arrivals(self, connection: Connection) -> Iterator[Arrival]:
         heard = time.monotonic()
@@ -94,9 +101,8 @@ class Receiver:
     ) -> None:
         shown = shown_at(first.packet) / SECOND
         if after is None:
-            self.surely_camera = self._endpoint.networked and demuxer.format in _ALWAYS_CAMERAS
-            is_download = 0 < (demuxer.size or 0) < _LARGEST_DOWNLOAD and not self.surely_camera
-            self.is_recording = demuxer.duration is not None or is_download
+            self.surely_camera = demuxer.format == "rtsp" or self._is_untimed_camera(demuxer)
+            self.is_recording = demuxer.duration is not None or _is_file(demuxer)
         self.clock.connect(
             connection, first, -demuxer.zero(shown) if after is None else after - shown
         )
