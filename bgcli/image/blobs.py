@@ -81,6 +81,8 @@ class FrameBlobs(NamedTuple):
     """The share of the other cells that changed: noise, flicker or shake."""
     left_out: int
     """How many smaller blobs there were."""
+    picture: Floats | None = None
+    """The (H, W, 3) cells themselves, in the one frame for which they are wanted."""
 
 
 class BlobFinder(MaskFilters):

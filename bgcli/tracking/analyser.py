@@ -18,6 +18,7 @@ from bgcli.tracking.tracker import Decided, Found, Tracker
 
 Number = TypeVar("Number", int, float)
 
+_LONGEST_WAIT = 200_000  # rows, for a subject that has not yet moved
 _DELAY = 4.0  # seconds
 _FEWEST_HELD, _MOST_HELD = 5, 120  # frames
 _MOST_HELD_PIXELS = 2**29  # an overlay must hold the pictures for as long
@@ -73,13 +74,15 @@ class Analyser:
         gap: float | None = None,
         subjects: int | None = None,
         measures: bool = False,
+        live: bool = False,
     ) -> None:
         """It finds events if there are `rules`, and sums up each track with `measures`."""
         self.scale, interval = scale, scale.interval
         shape = scale.bounds, interval, scale.delay
-        self.tracker = SubjectTracker(*shape, subjects) if subjects else Tracker(*shape, gap)
+        wait = scale.delay if live else _LONGEST_WAIT // (subjects or 1)
+        self.tracker = SubjectTracker(*shape, subjects, wait) if subjects else Tracker(*shape, gap)
         self.events = EventFinder(rules, interval, places.zones) if rules else None
-        self._backfill = Backfill(subjects) if subjects else None
+        self._backfill = Backfill(subjects, wait) if subjects else None
         self._crossings = CrossingFinder(places) if places.lines else None
         self._measurer = Measurer(places, interval, scale.across) if measures else None
         self._stamps: deque[tuple[int, float]] = deque()

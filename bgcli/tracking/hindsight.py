@@ -46,9 +46,14 @@ def predecessor(track: Track, missing: Iterable[Track]) -> Track | None:
 
 
 def _link_cost(old: Track, new: Track) -> float:
-    gap = new.born - old.last.moment.time
-    if gap < -0.5 or old.born >= new.born:
+    if old.born >= new.born:
         return math.inf
+    if old.last.moment.time > new.born + 0.5 or old.last.moment is new.last.moment:
+        if old.last.view is not View.SHARED:
+            return math.inf
+        then = old.sighting_at(new.born)
+        apart = math.hypot(then.x - new.first.x, then.y - new.first.y) / old.length
+        return 1 + apart + 0.7 * old.unlikeness(new.area, new.colours)
     # The new track may begin with a sliver, so go back from where it is now.
     elapsed, length = new.time - old.last.moment.time, max(old.length, new.length)
     across, down = new.last.x - old.last.x, new.last.y - old.last.y

@@ -68,6 +68,14 @@ def pair(
     """
     nearby = Neighbourhood(blobs)
     options = [option for track in tracks for option in _options(track, nearby, time, slack)]
+    # What lies within a far larger traveller is a part of it, whatever track it has had.
+    parts = {
+        blob
+        for _, track, blob, outside in options
+        if outside == 0 and blob.area < 0.3 * track.area and track.has_travelled
+    }
+    if parts:
+        options = [each for each in options if each[1].has_travelled or each[2] not in parts]
     options.sort(key=itemgetter(0))
     pairing, placed = Pairing(), set[Track]()
     meetings = pairing.meetings
@@ -111,6 +119,8 @@ def _options(track: Track, nearby: Neighbourhood, time: float, slack: float) -> 
         if blob.area < 0.1 * track.shown:
             continue
         tint = math.dist(blob.colours, track.colours) / COLOUR_SPREAD
+        if outside < 0.5 and blob.area < 0.5 * track.area and track.has_travelled:
+            growth, tint, apart = 0.6 * growth, min(tint, 1.0), 0.5 * apart  # most of it is hidden
         cost = 0.6 * outside + 0.4 * min(apart, 3.0) + 0.8 * growth + 0.5 * min(tint, 3.0) + youth
         options.append((cost, track, blob, outside))
     return options

@@ -8,7 +8,6 @@ from bgcli.image.blobs import Blob
 
 _REMEMBERED, _FEWEST = 400, 8  # views
 _UPRIGHT = 0.55  # the most that a walker's width is of their height
-_NECK = 0.07  # of a height; the outline dips by this much between two heads
 
 
 class Sizes:
@@ -16,6 +15,7 @@ class Sizes:
         self._views: deque[tuple[float, float, float, float]] = deque(maxlen=_REMEMBERED)
         self._unused = 0
         self.is_known = self.is_upright = False
+        self.turns = False  # things are seen from above, and so lie at any angle
         self._base, self._slope, self._least = 1.0, 0.0, 1.0
         self.aspect = self.bulk = 0.0  # the usual width over height, and area over height squared
 
@@ -51,7 +51,9 @@ class Sizes:
             [widths / heights, areas / heights**2], 0.35, 1
         ).tolist()
         alike = np.median(np.abs(heights / fitted - 1)) < 0.15
-        self.is_upright = bool(alike and 0.2 < self.aspect < _UPRIGHT and height >= 12)
+        narrow, wide = np.quantile(widths / heights, [0.2, 0.8]).tolist()
+        self.is_upright = bool(alike and 0.2 < self.aspect < _UPRIGHT and wide < 1 and height >= 12)
+        self.turns = narrow < 0.8 and wide > 1.25
 
     def could_be_whole(self, area: float, row: float) -> bool:
         return self.is_known and area > 0.55 * self.area(row)
@@ -65,22 +67,5 @@ class Sizes:
             return False
         height = self.height(blob.bottom)
         is_as_tall = 0.85 < (blob.bottom - blob.top) / height < 1.2
-        return is_as_tall and 0.65 < blob.area / (self.bulk * height**2) < 1.5
-
-    def heads(self, blob: Blob) -> list[tuple[float, float]]:
-        """The tops of the people who stand side by side in a blob, from the left."""
-        height = self.height(blob.bottom)
-        xs, tops = blob.skyline()
-        heads: list[int] = []
-        peak, dip = 0, -np.inf
-        for column, top in enumerate([*tops, np.inf]):
-            if peak >= 0 and top > tops[peak] + _NECK * height:
-                heads.append(peak)
-                peak, dip = -1, top
-            elif peak >= 0:
-                peak = column if top < tops[peak] else peak
-            elif top < dip - _NECK * height:
-                peak = column
-            else:
-                dip = max(dip, top)
-        return [(xs[n], tops[n]) for n in heads if blob.bottom - tops[n] > 0.75 * height]
+        is_slim = blob.right - blob.left < 0.7 * height
+        return is_as_tall and is_slim and 0.65 < blob.area / (self.bulk * height**2) < 1.5

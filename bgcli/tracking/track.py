@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from bgcli.image.blobs import Blob
 from bgcli.tracking.sizes import Sizes
 
@@ -58,12 +61,23 @@ class Sighting:
             self.box = blob.left, blob.top, blob.right, blob.bottom
             self.x, self.y, self.area = blob.x, blob.y, blob.area
         else:
-            self.box, self.x, self.y, self.area = body.box, body.x, body.y, body.area
+            self.box, self.area = body.box, body.area
+            self.x, self.y = body.x + body.lean[0], body.y + body.lean[1]
         self.view = body.view
 
     @property
     def changes(self) -> bool:
         return any(blob.changed > 3 * self.moment.unrest * blob.area for blob in self.blobs)
+
+
+class Parts(NamedTuple):
+    """A body as a row of slices, in its own frame."""
+
+    table: NDArray[np.float64]
+    """A column for each: its share, two offsets, two precisions, its density and its colour."""
+    axis: complex
+    length: float
+    breadth: float
 
 
 class Bounds(NamedTuple):
@@ -120,8 +134,10 @@ class Body:
         self.looks = 1  # how often it has been measured
         self.view = View.WHOLE
         self.specimen = blob  # its last whole view
+        self.lean = blob.x - self.x, blob.y - self.y  # from the middle of its box to its centre
+        self.fitted = time  # when it was last found within a shared blob
         self.zoom = 1.0  # since then
-        self.shape: tuple[float, ...] | None = None  # worked out from that when it shares a blob
+        self.parts: Parts | None = None  # worked out from that when it shares a blob
 
     @property
     def box(self) -> Box:
@@ -162,7 +178,8 @@ class Body:
         is_new = self.looks < 3 or (bounds.cuts(box) and not in_pieces)  # coming or going
         is_new = is_new or (is_usual and not _PARTIAL < ratio < _SWOLLEN)
         if is_new or (_PARTIAL < ratio < _SWOLLEN and not in_pieces):
-            self.view, self.specimen, self.zoom, self.shape = View.WHOLE, blob, 1.0, None
+            self.view, self.specimen, self.zoom, self.parts = View.WHOLE, blob, 1.0, None
+            self.lean = blob.x - x, blob.y - y
             gain = 1.0 if is_new else 0.5
             # What recedes shrinks both ways. What goes behind something loses only one side.
             receding = min(1.0, max(width / self.width, height / self.height)) ** 2
@@ -192,6 +209,14 @@ class Body:
         self.shown = blob.area
         self.seen_alone = time
 
+    def locate(self, blob: Blob, time: float) -> None:
+        """Follow a blob that tells its place, but not its size."""
+        x, y = self._nearest_fit((blob.left, blob.top, blob.right, blob.bottom), time)
+        self.move_to(
+            blob.x - self.lean[0] if _PARTIAL < blob.area / self.area < _SWOLLEN else x, y, time
+        )
+        self.view, self.seen_alone, self.shown = View.PARTIAL, time, 0.0
+
     def scale(self, factor: float) -> None:
         self.width, self.height = self.width * factor, self.height * factor
         self.area *= factor * factor
@@ -207,7 +232,7 @@ class Body:
         self.x, self.y = (blob.left + blob.right) / 2, (blob.top + blob.bottom) / 2
         self.width, self.height = blob.right - blob.left, blob.bottom - blob.top
         self.area, self.shown, self.colours = blob.area, blob.area, blob.colours
-        self.view, self.specimen, self.zoom, self.shape = View.WHOLE, blob, 1.0, None
+        self.view, self.specimen, self.zoom, self.parts = View.WHOLE, blob, 1.0, None
 
     def _nearest_fit(self, box: Box, time: float) -> tuple[float, float]:
         """Its place if one side of the box is its own, whichever is nearer to what was expected."""
@@ -241,10 +266,20 @@ class Track(Body):
         self.labels: dict[str, int] = {}
         self.has_travelled = False
         self.travelling = blob  # how it looked when it last took a step
+        self.stood = -math.inf  # when it last looked like one upright person
+        self.examined = moment.time  # for company
         self.crowding = 0.0  # how sure it is that its blob holds one more person
         self.sampled = blob.x, blob.y  # where it last showed the scene its size
         self.is_real = False
         self.last = self.sighting(moment, self, [blob])
+
+    def is_spare(self, time: float) -> bool:
+        """Whether it hides in a blob that has no need of it, and so may really be elsewhere."""
+        is_idle = self.view is View.SHARED and self.supported < time
+        return is_idle and self.has_travelled and not self.is_over
+
+    def sighting_at(self, time: float) -> Sighting:
+        return next((each for each in self.sightings if each.moment.time >= time), self.last)
 
     def inherit(self, old: "Track") -> None:
         self.number, self.born, self.first = old.number, old.born, old.first

@@ -8,16 +8,20 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from bgcli.image.blobs import Blob, FrameBlobs
-from bgcli.tracking import hindsight
+from bgcli.kernels.image.blobs import BANDS
+from bgcli.tracking import company, hindsight
 from bgcli.tracking.clutter import Clutter
 from bgcli.tracking.pairing import Meeting, pair
-from bgcli.tracking.sharing import complete, divide, stand_in
+from bgcli.tracking.sharing import CROWD, complete, divide, stand_in
 from bgcli.tracking.sizes import Sizes
 from bgcli.tracking.track import Bounds, Box, Moment, Sighting, Track, View, union
 
+_EXAMINING = 0.19  # seconds between searches for a waist
 _GAP = 3.0  # seconds for which a hidden thing keeps its track
 _REST = 120.0  # the same, for one that faded where it lay
 _COASTING = 0.4  # seconds for which an unseen track takes blobs as they come
+_STOOPING = 8.0  # seconds for which a person keeps their size though their blob has another
+_RECEDED = 0.55  # of its size when it was last alone; then it is lost in the distant crowd
 _MOST_MISSING = 64
 _MOST_SHARING = 10
 
@@ -82,6 +86,9 @@ class Tracker:
         return [self._decide() for _ in range(len(self._held))]
 
     def _follow(self, moment: Moment, blobs: Sequence[Blob]) -> None:
+        if self._sizes.turns:
+            for blob in blobs:
+                blob.colours = [sum(blob.colours[each::3]) / BANDS for each in range(3)] * BANDS
         pairing = pair(self._live, blobs, moment.time, self._slack, self._sizes)
         for meeting in pairing.meetings.values():
             if len(meeting.tracks) > 1:
@@ -112,11 +119,14 @@ class Tracker:
     def _thin_out(self, meeting: Meeting, moment: Moment) -> None:
         """Of tracks that come into one blob, keep those that are things of their own."""
         tracks = sorted(meeting.tracks, key=lambda track: (-track.is_settled, -track.area))
-        kept = tracks[:1]
+        kept, whole = tracks[:1], union(meeting.blobs)
+        is_one = self._sizes.is_one_person(whole)
         for track in tracks[1:]:
-            if track.is_subject or (track.view is View.SHARED and len(kept) < _MOST_SHARING):
+            if is_one and track.area < 0.5 * whole.area and not track.is_subject:
+                self._end(track)
+            elif track.is_subject or (track.view is View.SHARED and len(kept) < _MOST_SHARING):
                 kept.append(track)
-            elif not track.number and self._is_piece(track, kept[0]):
+            elif not track.number and self._is_piece(track, kept[0], whole):
                 hindsight.fuse(kept[0], track)
                 track.is_over = True
                 if len(tracks) == 2:
@@ -125,11 +135,13 @@ class Tracker:
                 kept.append(track)
         meeting.tracks = kept
 
-    def _is_piece(self, track: Track, of: Track) -> bool:
+    def _is_piece(self, track: Track, of: Track, whole: Blob) -> bool:
         if self._sizes.is_known:
             usual = self._sizes.area(min(track.box[3], of.box[3]))
             least = 0.15 if self._bounds.cuts(track.last.box) else 0.4
             is_brief = track.parent is of and track.time - track.born < 0.2
+            if self._is_of_usual_size(whole) and not hindsight.were_apart(of, track):
+                return True
             if (
                 min(track.area, of.area) > least * usual
                 and not is_brief
@@ -139,15 +151,15 @@ class Tracker:
         is_young = not track.is_settled or track.area < 0.3 * of.area
         return is_young and not hindsight.were_apart(of, track)
 
+    def _is_of_usual_size(self, blob: Blob) -> bool:
+        is_cut = self._bounds.cuts((blob.left, blob.top, blob.right, blob.bottom))
+        return not is_cut and 0.8 < blob.area / self._sizes.area(blob.bottom) < 1.15
+
     def _observe(self, meeting: Meeting, moment: Moment) -> None:
         tracks, blobs, time = meeting.tracks, meeting.blobs, moment.time
         whole = union(blobs)
         if len(tracks) == 1:
-            in_pieces = blobs[0].area < 0.85 * whole.area
-            tracks[0].follow_perspective(time, self._sizes)
-            is_usual = self._sizes.is_one_person(whole)
-            tracks[0].measure(whole, time, self._bounds, in_pieces=in_pieces, is_usual=is_usual)
-            tracks[0].supported = time
+            self._measure(tracks[0], whole, time, in_pieces=blobs[0].area < 0.85 * whole.area)
         else:
             for track in tracks:
                 if track.view is View.WHOLE and self._sizes.is_known and self._is_entering(track):
@@ -155,7 +167,7 @@ class Tracker:
             divide(tracks, blobs, time, self._sizes)
             room = whole.area
             for track in sorted(tracks, key=lambda track: (-track.seen_alone, -track.area)):
-                if room > 0.3 * track.area and whole.area < 8 * track.area and track.zoom > 0.5:
+                if room > 0.3 * track.area and whole.area < CROWD * track.area:
                     track.supported = time
                 room -= 0.85 * track.area
         for track in tracks:
@@ -165,32 +177,69 @@ class Tracker:
             self._record(track, sighting)
             self._note_progress(track, sighting, whole)
         if self._sizes.is_upright:
-            self._look_for_company(meeting, moment)
+            self._part_people(meeting, moment)
+        elif len(blobs) == 1 and tracks[0].view is View.WHOLE:
+            self._part_things(tracks[0], moment)
 
-    def _look_for_company(self, meeting: Meeting, moment: Moment) -> None:
-        """People who walk together may never part, but their heads give them away."""
-        blob, tracks, sizes = meeting.blobs[0], meeting.tracks, self._sizes
-        first, usual = tracks[0], sizes.area(blob.bottom)
-        heads = sizes.heads(blob) if blob.area > (0.85 * len(tracks) + 0.6) * usual else []
-        is_crowded = len(heads) > len(tracks) and blob.area < 1.6 * len(heads) * usual
-        first.crowding = 0.7 * first.crowding + is_crowded
-        if first.crowding < 2 or not first.has_travelled or self._bounds.cuts(first.last.box):
+    def _measure(self, track: Track, blob: Blob, time: float, *, in_pieces: bool) -> None:
+        sizes, box = self._sizes, (blob.left, blob.top, blob.right, blob.bottom)
+        track.follow_perspective(time, sizes)
+        track.supported = time
+        if is_usual := sizes.is_one_person(blob):
+            track.stood = time
+        elif sizes.is_upright and time - track.stood < _STOOPING and not self._bounds.cuts(box):
+            track.locate(blob, time)  # a person who is partly hidden, or who touches something
             return
-        first.crowding = 0.0
+        track.measure(blob, time, self._bounds, in_pieces=in_pieces, is_usual=is_usual)
+
+    def _part_people(self, meeting: Meeting, moment: Moment) -> None:
+        blob, tracks, sizes = meeting.blobs[0], meeting.tracks, self._sizes
+        usual = sizes.area(blob.bottom)
+        heads = company.heads(blob, sizes) if blob.area > (0.85 * len(tracks) + 0.6) * usual else []
+        is_crowded = len(heads) > len(tracks) and blob.area < 1.6 * len(heads) * usual
+        if not self._has_company(tracks[0], is_crowded):
+            return
         for track in tracks:
             head = min(heads, key=lambda head: abs(head[0] - track.x))
             heads.remove(head)
             if track.area > 1.3 * usual:
                 stand_in(track, *head, sizes)
+                track.stood = moment.time
                 track.last.show(track)
         other = Track(blob, moment)
-        other.speed_x, other.speed_y, other.looks = first.speed_x, first.speed_y, first.looks
-        other.has_travelled, other.parent = True, min(tracks, key=lambda t: abs(t.x - heads[0][0]))
         stand_in(other, *heads[0], sizes)
-        other.last.blobs = meeting.blobs
+        other.stood = moment.time
+        self._add_companion(other, min(tracks, key=lambda track: abs(track.x - other.x)))
+
+    def _part_things(self, track: Track, moment: Moment) -> None:
+        is_due = moment.time - track.examined > (0 if track.crowding > 0.5 else _EXAMINING)
+        if self._sizes.turns or not (self._sizes.is_known and is_due):
+            return
+        blob, track.examined = track.specimen, moment.time
+        is_large = blob.area > 1.5 * self._sizes.area(blob.bottom)
+        halves = company.halves(blob, self._sizes) if is_large else []
+        if self._has_company(track, bool(halves)):
+            track.become(halves[0])
+            track.last.show(track)
+            other = Track(halves[1], moment)
+            track.view = other.view = View.SHARED
+            self._add_companion(other, track)
+
+    def _has_company(self, track: Track, seems_to: bool) -> bool:
+        """It must seem so several times running."""
+        track.crowding = 0.7 * track.crowding + seems_to
+        is_sure = seems_to and track.crowding > 2 and track.has_travelled
+        if not is_sure or self._bounds.cuts(track.last.box):
+            return False
+        track.crowding = 0.0
+        return True
+
+    def _add_companion(self, other: Track, track: Track) -> None:
+        other.speed_x, other.speed_y, other.looks = track.speed_x, track.speed_y, track.looks
+        other.has_travelled, other.parent, other.progress = True, track, copy(track.progress)
+        other.first = replace(other.first, x=other.x, y=other.y)
+        other.last.blobs, other.last.active = track.last.blobs, track.last.active
         other.last.show(other)
-        other.first = replace(blob, x=other.x, y=other.y)
-        other.progress = copy(first.progress)
         self._live.append(other)
         self._record(other, other.last)
         self._find_past(other)
@@ -231,6 +280,8 @@ class Tracker:
         progress = track.progress
         is_large = track.area > 0.001 * self._bounds.width * self._bounds.height
         doubt = math.log2(1 + clutter / 2)
+        if self._sizes.is_known and track.area < 0.15 * self._sizes.area(track.y):
+            doubt += 1.5
         return (
             progress.steps >= (2 if is_large else 3) + doubt
             and progress.stepped - progress.began >= (0 if is_large else 0.2) + 0.1 * doubt
@@ -243,7 +294,8 @@ class Tracker:
         if track.is_over:
             return False
         if track.seen == moment.index:
-            if moment.time - track.supported <= max(self._gap, 1.0):
+            is_distant = track.view is View.SHARED and track.zoom < _RECEDED
+            if moment.time - track.supported <= max(self._gap, 1.0) and not is_distant:
                 return True
             hindsight.withdraw(track, track.supported)
             self._end(track)
@@ -253,6 +305,7 @@ class Tracker:
         patience = min(max(_COASTING, 1.5 * self._interval), self._gap)
         if not has_left and unseen <= 2 * track.looks and moment.time - track.time <= patience:
             return True
+        hindsight.withdraw(track, track.supported)
         if track.has_travelled and not has_left:
             self._lose(track)
         else:
@@ -287,8 +340,11 @@ class Tracker:
         track.is_settled = True
         if track.number:
             return
-        if old := hindsight.predecessor(track, self._missing):
-            self._missing.remove(old)
+        spare = [each for each in self._live if each.is_spare(track.time)]
+        if old := hindsight.predecessor(track, self._missing + spare):
+            if old in self._missing:
+                self._missing.remove(old)
+            old.is_over = True
             hindsight.join(old, track, self._held)
         elif track.parent and track.parent.has_travelled:
             track.has_travelled = True

@@ -28,6 +28,7 @@ class BlobDescriber:
         self._least_area = -(-max(_SPECK, model.clean_up.min_area) // model.cell_size() ** 2)
         self._classifier = None
         self._has_warned = False
+        self._device, self._wants_picture = model.device, bool(settings.subjects)
         if settings.classify:
             from bgcli.features import load_classifier
 
@@ -41,6 +42,12 @@ class BlobDescriber:
             least_area=self._least_area,
             most=_MOST_BLOBS,
         )
+        if self._wants_picture:
+            self._wants_picture = False
+            colours = self._device.download(cells.colours[0]) / cells.level
+            frames[0] = frames[0]._replace(
+                picture=np.pad(colours, [(0, 0), (0, 0), (0, 3 - colours.shape[2])])
+            )
         if not self._has_warned and any(frame.left_out for frame in frames):
             self._has_warned = True
             log.warning(
@@ -80,4 +87,5 @@ def new_analyser(
         gap=settings.track_gap,
         subjects=settings.subjects,
         measures=bool(settings.tracks),
+        live=info.live,
     )
