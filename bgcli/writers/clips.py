@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bgcli.media import Outputs, Video
+from bgcli.media import Outputs, Video, made_by_bgcli
 from bgcli.media.reading.sniffing import clip_comment, comment_in
 from bgcli.media.writing.outputs import writing
 from bgcli.media.writing.stage import flush_to_disk
@@ -112,7 +112,7 @@ class Clips(BackgroundCutting):
         if self._outputs.live and (is_over or self._abandoned):
             cutter.give_up()
             with self._outputs.surviving(), writing(self._name):
-                if path.exists() and path.stat().st_size:
+                if path.exists() and made_by_bgcli(path):  # else not even its header was written
                     flush_to_disk(path)
                     self._outputs.publish(path)
                 path.unlink(missing_ok=True)

@@ -17,11 +17,13 @@ from pathlib import Path
 import av
 import psutil
 
+from bgcli.media import made_by_bgcli
 from tests.footage import rows, start, wait_for
 from tests.media.camera import Camera
 
 KINDS = ("kill", "stall", "reset", "full disk")
 UNDECIDED = 5.5  # seconds before a kill: the tracker's delay, and a flush
+MAX_GAP = 1.0  # a clip is closed only when its event is known to be over
 RECOVERY = 1.5  # after the picture is back
 
 
@@ -69,7 +71,7 @@ class Soak:
             time.sleep(draws.uniform(2, 6))
             self.process.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY,) * 2)
             self.wait_for_frames()
-            self.without_clips.append((began - UNDECIDED, time.time()))
+            self.without_clips.append((began - UNDECIDED - MAX_GAP, time.time()))
             return
         self.outages.append((began - 0.3, time.time() + RECOVERY))
 
@@ -87,7 +89,7 @@ class Soak:
         tracks = [row["track"] for row in rows(self.folder / "t.csv")]
         assert len(tracks) == len(set(tracks))
         starts = [datetime.fromisoformat(row["clock"]).timestamp() for row in table]
-        truth, errors = self.camera.events(ended - 2), []
+        truth, errors, clips = self.camera.events(ended - 2), [], 0
         for first, last in truth:
             found = [n for n, moment in enumerate(starts) if first - 1 < moment < last + 1]
             if any(first < to and last > since for since, to in self.outages):
@@ -97,8 +99,10 @@ class Soak:
             errors.append(abs(starts[found[0]] - first))
             assert errors[-1] < 1 and abs(row["end"] - row["start"] - (last - first)) < 0.6, row
             if not any(first < to and last > since for since, to in self.without_clips):
+                clips += 1
                 with av.open(self.folder / f"c/event-{row['event']:04.0f}.mp4") as clip:
                     assert clip.streams.audio and len(list(clip.decode(video=0))) >= 20, row
+        assert all(map(made_by_bgcli, (self.folder / "c").iterdir()))  # it opens
         near = self.camera.events(ended + 2)
         false = [m for m in starts if not any(first - 1 < m < last + 1 for first, last in near)]
         assert all(any(since < m < to for since, to in self.outages) for m in false), false
@@ -112,6 +116,7 @@ class Soak:
         return {
             "events": len(truth),
             "outside outages": len(errors),
+            "of those, with room on the disk for a clip": clips,
             "false, in outages": len(false),
             "largest error of a start, s": round(max(errors), 2),
             "memory, MB": (min(memory), max(memory)),
@@ -130,7 +135,7 @@ def soak(folder, faults, seed):
         try:
             run.outages.append((0, time.time() + RECOVERY))
             for kind in kinds:
-                time.sleep(draws.uniform(5, 12))
+                time.sleep(draws.uniform(8, 16))
                 run.measure()
                 run.suffer(kind, draws)
             time.sleep(8)

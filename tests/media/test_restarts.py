@@ -15,6 +15,7 @@ import pytest
 
 import bgcli
 from bgcli import BgcliError, UsageError
+from bgcli.media import Outputs, RecordWriter, VideoInfo
 from tests.footage import beep_times, clip, decode, describe, ffmpeg, listing, rows, start, wait_for
 from tests.media.camera import Camera
 from tests.media.soak import soak
@@ -180,3 +181,24 @@ def test_a_long_event_is_not_held_in_memory_or_copied(monkeypatch):
 def test_a_short_soak(tmp_path):
     (tmp_path / "soak").mkdir()
     assert soak(tmp_path / "soak", faults=4, seed=1)["outside outages"] >= 3
+
+
+def test_a_table_that_is_moved_away_is_begun_again():
+    with Outputs(live=VideoInfo(8, 8)) as outputs:
+        table = RecordWriter(outputs, "e.csv", ["event"])
+        outputs.begin()
+        table.write([[1]])
+        Path("e.csv").rename("old.csv")
+        table.write([[2]])
+    assert (rows("old.csv"), rows("e.csv")) == ([{"event": 1}], [{"event": 2}])
+
+
+def test_a_reader_that_goes_away_leaves_the_other_outputs():
+    outputs = ["--activity", "-", "--out", "m.mp4", "--algo", "mog2"]
+    with start("run", "-", *outputs, stdin=-1, stdout=-1) as run:
+        Camera().pipe_into(run)
+        for _ in range(30):
+            run.stdout.readline()
+        run.stdout.close()
+        assert run.wait(30) == 141
+    assert len(decode("m.mp4")[0]) >= 29

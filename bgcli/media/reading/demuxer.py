@@ -160,7 +160,11 @@ class Demuxer:
                     dts = self.shift if last is None else last + length
                 elif dts is not None and last is not None and self._jumped(dts - last, length):
                     jump = last + length - dts
-                    repair, dts, pts = repair + jump, dts + jump, pts and pts + jump
+                    repair, dts, pts = (
+                        repair + jump,
+                        dts + jump,
+                        None if pts is None else pts + jump,
+                    )
                 last = last if dts is None else dts
                 self.end = max(self.end, (dts or 0 if pts is None else pts) + length)
             elif self.clock_jumps and pts and last is not None and abs(pts - last) > _LONGEST_STEP:

@@ -1,5 +1,6 @@
 """Notices damage. FFmpeg's libraries work round most of it, and then tell only their log."""
 
+import atexit
 import contextlib
 import errno
 import logging
@@ -35,6 +36,8 @@ if av.logging.get_level() is None:  # else the program around us has made its ow
     av.logging.set_level(av.logging.ERROR)
     logging.getLogger("libav").propagate = False
 logging.getLogger("libav").addHandler(_FromDecoderThreads(logging.ERROR))
+# A thread that was left waiting for a stream would crash the process by logging as Python ends.
+atexit.register(av.logging.set_level, None)
 av.logging.set_skip_repeated(False)  # the same error in the next file is news
 
 

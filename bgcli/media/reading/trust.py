@@ -23,7 +23,10 @@ class Trust:
     """The system's authorities, or else those in a file, or one certificate by its fingerprint."""
 
     def __init__(self, url: str, given: str | None) -> None:
-        self._url, self._given = urlsplit(url), given
+        try:
+            self._url, self._given = urlsplit(url), given
+        except ValueError:  # its text would show the address
+            raise UsageError("the address has no valid host; check its brackets") from None
         self._pinned: set[str] = set()
         self._authorities = ""
         digits = re.sub(r"^sha-?256( fingerprint)?[:=]|[: ]", "", (given or "").strip().lower())

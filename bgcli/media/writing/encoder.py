@@ -17,6 +17,7 @@ from bgcli.media.writing.outputs import CannotWrite
 from bgcli.media.writing.sound import CopiedTrack, EncodedTrack, Sound
 
 _LATE = 1.0  # seconds; players would show black until then
+_SOUND_TRAILS = 1.0  # seconds by which a stream's sound may come after its picture
 _OFFSET = 10  # seconds; NUT has no negative times, and AAC begins before 0
 _LONGEST_FRAME = 600  # seconds; MP4 counts a frame's ticks in 31 bits
 _PIXEL_FORMATS = {(): "gray", (3,): "bgr24", (4,): "bgra"}
@@ -70,7 +71,7 @@ class Encoder:
                 self._nut.mux(packet)
             self._end = float(times[-1]) + self._interval
             if self._track:
-                self._track.write(float(times[-1]))
+                self._track.write(float(times[-1]) - _SOUND_TRAILS * bool(self._info.taps))
 
     def _start(self, shape: tuple[int, ...], colours: Colours | None, first_time: float) -> None:
         info = self._info

@@ -96,6 +96,7 @@ class GrowingTable:
     def _begin(self) -> None:
         with self._outputs.surviving(), writing(self._name):
             if self._is_earlier:
+                os.truncate(self._path, self._length)
                 self._append()
         with writing(self._name):
             if self._goes_on:
@@ -124,10 +125,9 @@ class GrowingTable:
     def _append(self) -> None:
         """It is opened each time, so that a table which is moved away is simply begun again."""
         with self._path.open("ab", buffering=0) as file:
-            if (size := file.seek(0, os.SEEK_END)) < self._length:
-                self._length, self._noted = size, None
-                self._waiting[:0] = b"" if size else self._header
-            file.truncate(self._length)
+            if (size := file.seek(0, os.SEEK_END)) < self._length and not size:
+                self._waiting[:0] = self._header
+            self._length = size
             try:
                 rest = bytes(self._waiting)
                 while rest:

@@ -327,7 +327,7 @@ class Outputs:
     def commit(self) -> None:
         self.begin()
         while self._writers:
-            with self.surviving():
+            with self.surviving(), contextlib.suppress(*[BrokenPipeError] * bool(self.live)):
                 self._writers.pop(0).close()
         self._remove_outdated()
         for folder, stage in self._folders.items():

@@ -27,7 +27,7 @@ class Sound:
     def __init__(self, frames: Feed[AudioFrame], header: Header) -> None:
         self.rate = header.sound_rate if header.sound_rate in _RATES else 48000
         self.layout, self._channels = ("mono", 1) if header.sound_channels == 1 else ("stereo", 2)
-        self.comes_late = isinstance(frames, Tap)  # a stream's sound may trail its picture
+        self.is_streamed = isinstance(frames, Tap)
         self._frames = frames
         self._form: object = None
         self._place, self._samples = 0, np.empty((0, self._channels), np.int16)
@@ -90,14 +90,14 @@ class EncodedTrack:
 
     def write(self, until: float, last: bool = False) -> None:
         sound = self._sound
-        end = round((until - (sound.comes_late and not last)) * sound.rate)
+        end = round(until * sound.rate)
         while self._done < end:
             samples = sound.take(self._done, min(end, self._done + sound.rate))
             frame = AudioFrame.from_ndarray(samples.reshape(1, -1), "s16", sound.layout)
             frame.sample_rate, frame.pts = sound.rate, self._done - self._zero
             frame.time_base = Fraction(1, sound.rate)
             self._done += len(samples)
-            far_behind = sound.comes_late and end - self._done > _LONGEST_SILENCE * sound.rate
+            far_behind = sound.is_streamed and end - self._done > _LONGEST_SILENCE * sound.rate
             if samples.any() or not far_behind:
                 self._container.mux(self._stream.encode(frame))
         if last:

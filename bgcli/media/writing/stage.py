@@ -9,6 +9,7 @@ import zlib
 from pathlib import Path
 
 from bgcli.errors import BgcliError
+from bgcli.media.reading.sniffing import made_by_bgcli
 
 _LIVE = "live-"
 
@@ -47,9 +48,9 @@ class Stage:
         self.folder.mkdir()
 
     def cut_short(self) -> list[Path]:
-        """The clips that live runs were writing when they were killed. They can be played."""
+        """The clips that live runs were writing when they were killed, if they can be played."""
         folders = (folder for folder in self._stale if folder.name.startswith(_LIVE))
-        return [path for each in folders for path in each.glob("event-*") if path.stat().st_size]
+        return [path for each in folders for path in each.glob("event-*") if made_by_bgcli(path)]
 
     def clear_stale(self) -> None:
         for folder in self._stale:
