@@ -7,17 +7,23 @@ from typing import NamedTuple
 
 from ..image.colour import difference, dot, squared_distance, squared_length
 from ..image.sampling import SIDES
-from ..language import Array, Number, Registers, i16, kernel, sqrt, u8
+from ..language import Array, Number, Registers, any_lane, i16, kernel, sqrt, u8
 from . import shadows
 from .model import (
     BLACK,
     COVARIANCE,
     DIFFERS,
     GAIN,
+    HALO,
+    IS_CALM,
     MATCHES,
+    MEAN,
+    QUIET,
     SCORE,
     SHADED,
     STANDS_OUT,
+    STILL,
+    STILL_ENOUGH,
     TEXTURE_VARIANCE,
     UNIT,
     colour_at,
@@ -46,13 +52,15 @@ CALM_SLOPE, CALM_TEXTURE = 10.0, 1.0
 """Texture has this much more say where the background's slope varies by less than that."""
 STANDING_OUT, STANDING_OUT_LEVELS = 1.9, 30.0
 """In thresholds, and in grey levels."""
+QUIET_SHARE, QUIET_TEXTURE = 0.35, -0.4
+"""A quiet pixel is within this share of the threshold, and usually has this from its texture."""
 GLOW, GLOW_REACH = 0.3, 2
 """A change of under this share of one close by is only its blur or glow."""
 
 ONE = 128
 """Evidence is smoothed in fixed point."""
-COLOUR_MISS, TEXTURE_MISS, TEXTURE_CHANGE, SMOOTHED = range(4)
-RESIDUALS = 4
+COLOUR_MISS, TEXTURE_MISS, TEXTURE_CHANGE, EDGE, SMOOTHED = range(5)
+RESIDUALS = 5
 
 
 class Settings(NamedTuple):
@@ -66,10 +74,10 @@ class Comparison(NamedTuple):
     """A frame, set against the model."""
 
     residuals: Array
-    """Planes of the squared misses in variances, the squared change of slope, and the score."""
+    """Planes: squared misses in variances, the squared change of slope and slope, and the score."""
     evidence: Array
     classes: Array
-    """(H, W) u8: MATCHES, DIFFERS, STANDS_OUT or SHADED."""
+    """(H, W) u8: from QUIET to SHADED."""
     shadow_samples: Array
     """Planes of each pixel's bin in the table of shadows, or -1, and what it adds there."""
 
@@ -84,33 +92,36 @@ def colour_miss(offset: Registers, spread: Registers) -> Number:
     return max(squares + 2.0 * mixed, 0.0) / max(dot((a, b, c), first), 1.0)
 
 
+def luma_noise(luma: Number, unit: Number) -> Number:
+    """As a variance. The light of fog is on no surface, so no shadow or lamp changes it."""
+    return (LUMA_NOISE * unit) ** 2 + (LIGHT_NOISE * unit**2 * luma) ** 2
+
+
 def largest_change_around(frame: Array, model: Array, y: Number, x: Number) -> Number:
     """Of luma, squared."""
     places = ((y + GLOW_REACH * dy, 0, x + GLOW_REACH * dx) for dy, dx in SIDES)
     return max((field_at(frame, *place) - field_at(model, *place)) ** 2 for place in places)
 
 
-@kernel(axes=2, lanes=16)
-def weigh(
-    y: int,
-    x: int,
+def weigh_fully(
+    y: Number,
+    x: Number,
     frame: Array,
     model: Array,
     scene: Array,
     shadow_table: Array,
     result: Comparison,
     settings: Settings,
-) -> None:
-    read_next_row(model, y, x, (*range(1, TEXTURE_VARIANCE + 1), SCORE))
-    read_next_row(frame, y, x, (1, 2))
+) -> Registers:
+    """Gives the evidence, the class and the bin of shadows, and fills in the rest of `result`."""
+    read_next_row(model, y, x, range(COVARIANCE + 1, TEXTURE_VARIANCE + 1))
     colour, unit = colour_at(frame, y, x), scene[UNIT]
     expected = expected_colour(colour, model, y, x, scene)
     slope = gradient(frame, y, x)
     known_slope = tuple(each * scene[GAIN] for each in gradient(model, y, x))
     edge = squared_length(known_slope)
-    surface_light = expected[0] * unit**2  # the light of fog is on no surface, and stays the same
     spread = [model[y, COVARIANCE + entry, x] * LEARNT_SHARE for entry in range(6)]
-    spread[0] += (LUMA_NOISE * unit) ** 2 + (LIGHT_NOISE * surface_light) ** 2 + JITTER**2 * edge
+    spread[0] += luma_noise(expected[0], unit) + JITTER**2 * edge
     spread[3] += CHROMA_NOISE**2 * unit
     spread[5] += CHROMA_NOISE**2 * unit
     miss = colour_miss(difference(colour, expected), spread)
@@ -125,7 +136,7 @@ def weigh(
     calm = max(1.0 - wavering * (1 / CALM_SLOPE**2), 0.0) * maturity(scene)
     evidence += settings.texture_weight * texture * (1.0 + CALM_TEXTURE * calm)
 
-    kind, place = MATCHES, -1
+    kind, place, shown, possible = MATCHES, -1, 0.0, 0.0
     if miss > settings.threshold**2:
         kind, distance = DIFFERS, squared_distance(colour, expected)
         if settings.detect_shadows & (light > DARKEST_SHADOW):
@@ -133,18 +144,50 @@ def weigh(
             opacity = shadows.opacity(shadow_table, place, expected, light)
             evidence = min(evidence, max(opacity, SHADOW_EVIDENCE))
             kind = SHADED if (opacity < 0) & (light < 1) else DIFFERS
-            for tally, value in enumerate(
-                shadows.texture_sample(slope, colour, model, y, x, unit), 1
-            ):
-                result.shadow_samples[y, tally, x] = i16(value)
+            if y % shadows.ROW_STEP == 0:
+                shown, possible = shadows.texture_sample(slope, colour, model, y, x, unit)
         is_far = (miss > (STANDING_OUT * settings.threshold) ** 2) & (
             distance > STANDING_OUT_LEVELS**2
         )
         kind = STANDS_OUT if is_far & (evidence > 0) else kind
         if distance < GLOW**2 * largest_change_around(frame, model, y, x):
             kind, evidence = MATCHES, min(evidence, 0.0)
-    result.shadow_samples[y, 0, x] = i16(place)
-    result.evidence[y, x] = i16(evidence * ONE)
-    result.classes[y, x] = u8(kind)
-    for field, value in enumerate((miss, texture_miss, change)):
+    result.shadow_samples[y, 1, x], result.shadow_samples[y, 2, x] = i16(shown), i16(possible)
+    for field, value in enumerate((miss, texture_miss, change, edge)):
         result.residuals[y, field, x] = value
+    return evidence, kind, place
+
+
+@kernel(axes=2, lanes=16)
+def weigh(
+    y: int,
+    x: int,
+    frame: Array,
+    model: Array,
+    scene: Array,
+    shadow_table: Array,
+    result: Comparison,
+    settings: Settings,
+    is_thorough: bool,
+) -> None:
+    """Unless the frame `is_thorough`, a quiet pixel gets only an estimate of its evidence."""
+    read_next_row(model, y, x, (*range(1, COVARIANCE + 1), STILL, SCORE))
+    read_next_row(frame, y, x, (1, 2))
+    luma, u, v = difference(colour_at(frame, y, x), colour_at(model, y, x))
+    variance = luma_noise(model[y, MEAN, x], scene[UNIT]) + model[y, COVARIANCE, x] * LEARNT_SHARE
+    rough_miss = luma**2 / variance + (u**2 + v**2) * (1.0 / (CHROMA_NOISE**2 * scene[UNIT]))
+    is_quiet = (rough_miss < (QUIET_SHARE * settings.threshold) ** 2) & (scene[IS_CALM] > 0)
+    is_quiet &= (model[y, SCORE, x] < HALO) & (model[y, STILL, x] == STILL_ENOUGH)
+    evidence = (
+        sqrt(rough_miss) * (1.0 / settings.threshold)
+        - 1.0
+        + QUIET_TEXTURE * settings.texture_weight
+    )
+    kind, place = QUIET, -1
+    # All lanes take the branch together, since a CPU is slow to store only some of them.
+    if any_lane(is_thorough | (not is_quiet)):
+        full, kind, place = weigh_fully(y, x, frame, model, scene, shadow_table, result, settings)
+        evidence = full if is_thorough | (not is_quiet) else evidence
+    result.shadow_samples[y, 0, x] = i16(-1 if is_quiet else place)
+    result.evidence[y, x] = i16(evidence * ONE)
+    result.classes[y, x] = u8(QUIET if is_quiet else kind)

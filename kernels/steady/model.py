@@ -44,13 +44,22 @@ UPSET = 9
 """0, RELIT, SHAKEN or MOVED."""
 MOVED_AGO = 10
 """In the frame that finds the camera moved, the frames that this took; else 0."""
-FRAMES_LEARNT, USUAL_RATE, FRAME_TICKS, ABSORB_AFTER, PRIOR_FRAMES = range(11, 16)
-SCENE_FIELDS = 16
+IS_CALM = 11
+"""0 if the frame as a whole has changed, so that no pixel is quiet."""
+FRAMES_LEARNT, USUAL_RATE, FRAME_TICKS, ABSORB_AFTER, PRIOR_FRAMES = range(12, 17)
+SCENE_FIELDS = 17
 RELIT, SHAKEN, MOVED = 1.0, 2.0, 3.0
 
 # How a pixel compares with its background, by itself.
-MATCHES, DIFFERS, STANDS_OUT, SHADED = range(4)
+QUIET, MATCHES, DIFFERS, STANDS_OUT, SHADED = range(5)
+"""Most pixels are quiet: still, far from any object, and well within their noise."""
+CYCLE = 4
+"""Quiet pixels are weighed in full, and learnt, once in this many frames."""
+HALO = -0.3
+"""A score above this lies beside an object."""
 
+BUSY = 0.6
+"""With this share in the foreground, the view itself has changed."""
 BLACK = 8.0
 """Added to luma in ratios, since no camera's black is zero light."""
 JUMP = 16.0

@@ -44,7 +44,7 @@ def to_labels(
     """Smoothing fattens shapes, so their rim keeps only the pixels that differ by themselves."""
     sides = (y - 1, x), (y + 1, x), (y, x - 1), (y, x + 1)
     is_inside = all(value_at(mask, *side) != BACKGROUND for side in sides)
-    is_object = (mask[y, x] != BACKGROUND) & (is_inside | (classes[y, x] != MATCHES))
+    is_object = (mask[y, x] != BACKGROUND) & (is_inside | (classes[y, x] > MATCHES))
     shaded = sum(u8(value_at(classes, *place) == SHADED) for place in ((y, x), *sides))
     is_shadow = (shaded > 2) & (scene[UPSET] == 0)
     labels[y, x] = FOREGROUND if is_object else u8(shadow_value) if is_shadow else BACKGROUND

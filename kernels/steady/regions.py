@@ -19,6 +19,7 @@ from .model import (
     has_jumped,
     maturity,
     rate_per_frame,
+    read_next_row,
 )
 from .view import SPECKS
 
@@ -35,7 +36,7 @@ NEIGHBOURS = (
 CALM, RESTLESS = 0.015, 0.06
 """Levels of the background's flicker."""
 RESTLESS_DISCOUNT = 0.5
-FAMILIAR, FAMILIAR_SPECK = 0.5, 0.3
+FAMILIAR = 0.5
 """A familiar colour is within this share of its own change from a neighbour's background."""
 CANDIDATE = -0.05
 """A last score above this was foreground, or would have been but for the vote."""
@@ -59,13 +60,13 @@ def restlessness(model: Array, y: Number, x: Number) -> Number:
     return clamp((sum(around) * (1 / len(NEIGHBOURS)) - CALM) * (1 / (RESTLESS - CALM)), 0.0, 1.0)
 
 
-def is_familiar(colour: Registers, model: Array, y: Number, x: Number, share: Number) -> Number:
+def is_familiar(colour: Registers, model: Array, y: Number, x: Number) -> Number:
     """Whether the background close by is far more like this colour, as when a leaf sways over."""
     nearest = min(
         squared_distance(colour, tuple(field_at(model, y + dy, n, x + dx) for n in range(3)))
         for dy, dx in NEIGHBOURS
     )
-    return nearest < share**2 * squared_distance(colour, colour_at(model, y, x))
+    return nearest < FAMILIAR**2 * squared_distance(colour, colour_at(model, y, x))
 
 
 def support(score: Number, last_score: Number, restless: Number, scene: Array) -> Number:
@@ -76,7 +77,7 @@ def support(score: Number, last_score: Number, restless: Number, scene: Array) -
     )
 
 
-@kernel(axes=2, lanes=16)
+@kernel(axes=2, lanes=16, narrow_lanes=8)
 def decide(
     y: int,
     x: int,
@@ -98,6 +99,7 @@ def decide(
 
     A speck is too small to outlast the smoothing, but stands out by itself in a calm place.
     """
+    read_next_row(model, y, x, (SCORE,))
     last = sums.shape[1] - 1
     total = sum(
         i32(sums[y, clamp(x + offset, 0, last)]) * weight
@@ -119,12 +121,9 @@ def decide(
         is_speck &= has_arrived & (restless == 0)
         if is_speck:
             around = ((y + SPECK_REACH * dy, x + SPECK_REACH * dx) for dy, dx in SIDES)
-            is_speck = all(value_at(compared.classes, *place) == MATCHES for place in around)
-        flutters = (restless > 0) & (model[y, STILL, x] < STILL_ENOUGH)
-        if is_speck | flutters:
-            is_known = is_familiar(colour, model, y, x, FAMILIAR if flutters else FAMILIAR_SPECK)
-            vote += restless * (FAMILIAR_VOTE - vote) if is_known else 0.0
-            is_speck &= not is_known
+            is_speck = all(value_at(compared.classes, *place) <= MATCHES for place in around)
+        if (restless > 0) & (model[y, STILL, x] < STILL_ENOUGH):
+            vote += restless * (FAMILIAR_VOTE - vote) if is_familiar(colour, model, y, x) else 0.0
         if learning & is_speck:
             is_new = all(field_at(model, y + dy, SCORE, x + dx) < CANDIDATE for dy, dx in AROUND)
             atomic_add(new_specks, 0, i32(is_new))

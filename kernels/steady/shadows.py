@@ -12,7 +12,7 @@ BINS = 2 * LIGHT_BINS * CHROMA_BINS**2
 # The table's rows: the texture that showed and that could have, and the share that this makes.
 SHOWN, POSSIBLE, CLARITY, COLOURFUL_CLARITY = range(4)
 ROWS = 4
-BANDS = 16
+BANDS, ROW_STEP = 16, 2
 COLOURFUL = 10.0
 COUNT_ONE = 256.0
 FLAT = 30.0
@@ -58,9 +58,9 @@ def opacity(table: Array, place: Number, expected: Registers, light: Number) -> 
 
 
 @kernel(axes=3, lanes=32, local_atomics=True)
-def count_samples(band: int, row: int, x: int, samples: Array, counts: Array) -> None:
+def count_samples(band: int, row: int, x: int, samples: Array, counts: Array, rows: int) -> None:
     """Each band of rows has counts of its own, so that threads do not contend for a bin."""
-    y = band * ((samples.shape[0] + BANDS - 1) // BANDS) + row
+    y = ROW_STEP * (band * rows + row)
     if y < samples.shape[0]:
         place = samples[y, 0, x]
         if place >= 0:
@@ -77,7 +77,9 @@ def learn_table(place: int, counts: Array, table: Array, scene: Array) -> None:
     sums, rate = [0.0, 0.0], rate_per_frame(FORGETTING, scene)
     for tally in SHOWN, POSSIBLE:
         count = f32(sum(counts[band, tally, place] for band in range(BANDS)))
-        total = table[tally, place] * (1.0 - rate) + count * rate * (1 / (FORGETTING * COUNT_ONE))
+        total = table[tally, place] * (1.0 - rate) + count * rate * (
+            ROW_STEP / (FORGETTING * COUNT_ONE)
+        )
         table[tally, place] = sums[tally] = flushed(total)
         for band in range(BANDS):
             counts[band, tally, place] = 0

@@ -2,7 +2,19 @@
 
 from ..image.colour import difference, squared_length
 from ..image.sampling import bilinear
-from ..language import Array, Number, atomic_add, clamp, f32, floor, i16, i32, i64, kernel
+from ..language import (
+    Array,
+    Number,
+    Registers,
+    atomic_add,
+    clamp,
+    f32,
+    floor,
+    i16,
+    i32,
+    i64,
+    kernel,
+)
 from .model import SCORE, SETTLED, SHIFT_X, SHIFT_Y, field_at, gradient
 
 CELL = 4
@@ -113,15 +125,30 @@ def refine_shift(_: int, sums: Array, best: Array, scene: Array, turn: int) -> N
         scene[SETTLED] = f32(is_still | is_settled)
 
 
+def has_shift(scene: Array) -> Number:
+    return (scene[SHIFT_X] != 0) | (scene[SHIFT_Y] != 0)
+
+
 @kernel(axes=2, lanes=16)
-def undo_shift(y: int, x: int, frame: Array, model: Array, scene: Array, steadied: Array) -> None:
-    """What the frame does not show is taken from the model, and so is never foreground."""
-    if (scene[SHIFT_X] == 0) & (scene[SHIFT_Y] == 0):
+def set_aside(y: int, x: int, frame: Array, scene: Array, unsteadied: Array) -> None:
+    """Most frames have no shift, and are neither copied nor touched."""
+    if has_shift(scene):
         for channel in range(3):
-            steadied[y, channel, x] = frame[y, channel, x]
-    else:
+            unsteadied[y, channel, x] = frame[y, channel, x]
+
+
+@kernel(axes=2, lanes=16)
+def undo_shift(y: int, x: int, unsteadied: Array, model: Array, scene: Array, frame: Array) -> None:
+    """What the frame does not show is taken from the model, and so is never foreground."""
+    if has_shift(scene):
         is_seen = -0.5 <= f32(x) + scene[SHIFT_X] <= f32(frame.shape[2]) - 0.5
         is_seen &= -0.5 <= f32(y) + scene[SHIFT_Y] <= f32(frame.shape[0]) - 0.5
         for channel in range(3):
             known = model[y, channel, x]
-            steadied[y, channel, x] = shifted(frame, y, channel, x, scene) if is_seen else known
+            frame[y, channel, x] = shifted(unsteadied, y, channel, x, scene) if is_seen else known
+
+
+def unsteadied_colour(
+    frame: Array, unsteadied: Array, y: Number, x: Number, scene: Array
+) -> Registers:
+    return tuple(unsteadied[y, n, x] if has_shift(scene) else frame[y, n, x] for n in range(3))

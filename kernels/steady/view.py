@@ -8,10 +8,12 @@ from ..image.colour import squared_distance
 from ..language import Array, Number, Registers, atomic_add, clamp, f32, i32, kernel, sqrt
 from . import light
 from .model import (
+    BUSY,
     FOREGROUND_SHARE,
     FRAME_TICKS,
     FRAMES_LEARNT,
     GAIN,
+    IS_CALM,
     MOVED,
     MOVED_AGO,
     PRIOR_FRAMES,
@@ -44,6 +46,7 @@ TALLY_ONE = 64.0
 USUAL_CONTRAST, USUAL_MODEL_NOISE, USUAL_FRAME_NOISE = 25.0, 4.0, 3.0
 """Fixed thresholds shrink when the footage is below all three, in grey levels."""
 LEAST_UNIT = 0.22
+SLIGHT_LIGHT = 2.0
 
 CHANGE, CHANGE_DEVIATIONS, CHANGE_SHARE = 8.0, 3.0, 0.08
 """A patch has changed when it is off by more than levels, own deviations and a share of luma."""
@@ -102,6 +105,13 @@ def unit_of(contrast: Number, totals: Registers) -> Number:
     return clamp(max(shares), LEAST_UNIT, 1.0)
 
 
+def is_slight(fit: Registers, unit: Number) -> Number:
+    changes = (
+        squared_distance(lit(grey, fit), grey) for grey in ((30.0, 0.0, 0.0), (200.0, 0.0, 0.0))
+    )
+    return max(changes) < (SLIGHT_LIGHT * unit) ** 2
+
+
 def has_jolted(scene: Array, view: Array) -> Number:
     shift, held = (scene[SHIFT_X], scene[SHIFT_Y]), (view[HELD_X], view[HELD_Y])
     return squared_distance(shift, held) > HELD_WITHIN**2
@@ -153,11 +163,17 @@ def follow_shift(scene: Array, view: Array) -> Number:
 
 @kernel(axes=1, lanes=1)
 def judge_view(
-    _: int, sums: Array, tallies: Array, scene: Array, view: Array, rounds: int, learning: bool
+    _: int,
+    sums: Array,
+    tallies: Array,
+    scene: Array,
+    view: Array,
+    rounds: int,
+    learning: bool,
+    is_thorough: bool,
 ) -> None:
     """Fills the scene from the sums and tallies, and clears those for the next frame."""
-    for field, value in enumerate(light.fitted_light(sums, rounds)[0], GAIN):
-        scene[field] = value
+    fit, _spread = light.fitted_light(sums, rounds)
     totals = tuple(f32(tallies[tally]) * (1 / TALLY_ONE) for tally in range(TALLIES))
     for tally in range(TALLIES):
         tallies[tally] = 0
@@ -170,6 +186,11 @@ def judge_view(
     scene[UNIT] = unit_of(contrast, totals)
     upset = find_upset(totals, scene, view)
     upset = scene[UPSET] = afford(upset, scene, view) if learning else upset
+    is_calm = is_slight(fit, scene[UNIT]) & (upset == 0) & (scene[FOREGROUND_SHARE] <= BUSY)
+    scene[IS_CALM] = f32(is_calm)
+    # A slight change of light waits for the frame in which the quiet pixels can take it too.
+    for field, (value, same) in enumerate(zip(fit, light.NO_CHANGE, strict=True), GAIN):
+        scene[field] = same if is_calm & (not is_thorough) else value
 
     ago, ticks = follow_shift(scene, view), scene[FRAME_TICKS]
     if upset == MOVED:

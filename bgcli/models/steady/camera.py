@@ -25,21 +25,31 @@ class Camera:
         self._frame, self._model, self._scene = frame, model, scene
         self._grid = frame.shape[0], frame.shape[2]
         self._stabilizes = parameters.stabilize and min(self._grid) >= LEAST_CELLS * shake.CELL
-        self.steadied = device.zeros(frame.shape, np.float32) if self._stabilizes else frame
+        self.unsteadied = device.zeros(frame.shape, np.float32) if self._stabilizes else frame
 
-    def examine(self, memory: DeviceArray, *, is_learning: bool) -> None:
-        """Fill `steadied` and the scene. `memory` is the view's."""
+    def examine(self, memory: DeviceArray, *, is_learning: bool, is_thorough: bool) -> None:
+        """Steady the frame, and fill the scene. `memory` is the view's."""
         self.undo_shake()
         launch, grid = self._device.launch, (light.PATCHES,)
         patches = self._device.zeros((light.PATCH_FIELDS, *grid), np.float32)
         sums = self._device.zeros((light.ROUNDS, light.FIT_SUMS), np.int64)
         tallies = self._device.zeros((view.TALLIES,), np.int32)
-        launch(light.sample_patches, grid, self.steadied, self._model, patches)
+        launch(light.sample_patches, grid, self._frame, self._model, patches)
         rounds = light.ROUNDS if self._follows_light else 0
         for done in range(rounds):
             launch(light.fit_light, grid, patches, sums, sums[done], done)
         launch(view.survey, grid, patches, sums, tallies, rounds)
-        launch(view.judge_view, (1,), sums, tallies, self._scene, memory, rounds, is_learning)
+        launch(
+            view.judge_view,
+            (1,),
+            sums,
+            tallies,
+            self._scene,
+            memory,
+            rounds,
+            is_learning,
+            is_thorough,
+        )
 
     def undo_shake(self) -> None:
         if not self._stabilizes:
@@ -59,4 +69,5 @@ class Camera:
         for turn in range(SHIFT_ROUNDS):
             launch(shake.sum_slopes, (height // shake.FIT_ROW_STEP, width), *pair, scene, sums)
             launch(shake.refine_shift, (1,), sums, best, scene, turn)
-        launch(shake.undo_shift, self._grid, *pair, scene, self.steadied)
+        launch(shake.set_aside, self._grid, self._frame, scene, self.unsteadied)
+        launch(shake.undo_shift, self._grid, self.unsteadied, self._model, scene, self._frame)

@@ -11,14 +11,12 @@ from bgcli.devices.base import Step
 from bgcli.image.cleanup import MaskFilters
 from bgcli.kernels.language import Kernel
 from bgcli.kernels.steady import evidence, ghosts, learning, opening, pictures, regions, shadows
-from bgcli.kernels.steady.model import SCENE_FIELDS
+from bgcli.kernels.steady.model import CYCLE, SCENE_FIELDS
 from bgcli.models.state import State
 from bgcli.models.steady.camera import Camera
 
 USUAL_AREA = 320 * 240
 """In smaller pictures, filters shrink too."""
-CYCLE = 4
-"""Ghosts are sought once in this many frames, and variances are learnt twice."""
 MOST_PLANS = 16
 """One is kept for each length of batch and turn of the cycle, which vary in a live run."""
 
@@ -41,7 +39,6 @@ class Chain:
         self.scene = zeros((SCENE_FIELDS,), np.float32)
         self.frame = zeros((height, 3, width), np.float32)
         self.camera = Camera(self.device, parameters, self.frame, self.model, self.scene)
-        self.steadied = self.camera.steadied
         self.compared = evidence.Comparison(
             residuals=zeros((height, evidence.RESIDUALS, width), np.float32),
             evidence=zeros(self.grid, np.int16),
@@ -116,7 +113,7 @@ class Chain:
         return self._sequences[turn]
 
     def _record(self, turn: int | None) -> None:
-        self._find_regions(is_learning=turn is not None)
+        self._find_regions(turn)
         if turn is not None:
             self._learn(turn)
         labels = (
@@ -127,12 +124,13 @@ class Chain:
         )
         self.device.launch(pictures.to_labels, self.grid, self.mask[0], *labels)
 
-    def _find_regions(self, *, is_learning: bool) -> None:
+    def _find_regions(self, turn: int | None) -> None:
+        is_learning, is_thorough = turn is not None, not turn
         launch, grid, parameters = self.device.launch, self.grid, self.parameters
         view = self.view if is_learning else self._frozen_view
-        self.camera.examine(view, is_learning=is_learning)
-        given, compared = (self.steadied, self.model, self.scene), self.compared
-        launch(evidence.weigh, grid, *given, self.shadow_table, compared, parameters)
+        self.camera.examine(view, is_learning=is_learning, is_thorough=is_thorough)
+        given, compared = (self.frame, self.model, self.scene), self.compared
+        launch(evidence.weigh, grid, *given, self.shadow_table, compared, parameters, is_thorough)
         scale = min(math.sqrt(grid[0] * grid[1] / USUAL_AREA), 1)
         tent = (1, 2, 3, 2, 1) if scale > 0.6 else (1, 2, 1)
         launch(regions.smooth_columns, grid, compared.evidence, self.sums, tent)
@@ -156,19 +154,25 @@ class Chain:
 
     def _learn(self, turn: int) -> None:
         launch, grid, model, objects = self.device.launch, self.grid, self.model, self.mask
-        bands = shadows.BANDS, -(-grid[0] // shadows.BANDS), grid[1]
-        launch(shadows.count_samples, bands, self.compared.shadow_samples, self._shadow_counts)
+        bands = shadows.BANDS, -(-grid[0] // (shadows.BANDS * shadows.ROW_STEP)), grid[1]
+        launch(
+            shadows.count_samples,
+            bands,
+            self.compared.shadow_samples,
+            self._shadow_counts,
+            bands[1],
+        )
         launch(
             shadows.learn_table, (shadows.BINS,), self._shadow_counts, self.shadow_table, self.scene
         )
         launch(regions.learn_weather, (1,), self._new_specks, self.scene, self.view)
         if turn == 1 and self.parameters.clear_ghosts:
             objects = self._without_ghosts(ghosts.vote_on_ghosts)
-        given = self.steadied, self.frame, model, self.scene, self.compared
-        launch(learning.learn, grid, *given, self.mask, objects, turn % 2 == 0)
+        given = self.frame, self.camera.unsteadied, model, self.scene, self.compared
+        launch(learning.learn, grid, *given, self.mask, objects, turn)
 
     def _without_ghosts(self, vote: Kernel, *settings: Any) -> DeviceArray:
-        given = self.steadied, self.model, self.mask
+        given = self.frame, self.model, self.mask
         self.device.launch(vote, self.grid, *given, self.objects, self.votes, *settings)
         self.filters.remove_outvoted(self.objects, self.votes, 0)
         return self.objects
@@ -176,15 +180,15 @@ class Chain:
     def steady(self, cells: DeviceArray, result: DeviceArray) -> None:
         """Undo one picture's shift from the model."""
         self._run_on(cells, "steady", self.camera.undo_shake)
-        self._direct.launch(opening.store_frame, self.grid, self.steadied, result)
+        self._direct.launch(opening.store_frame, self.grid, self.frame, result)
 
     def uncover(self, cells: DeviceArray, witness: DeviceArray, share: float) -> None:
         """Replace the model's ghosts with what a picture shows there, if a second one agrees."""
 
         def record() -> None:
-            self._find_regions(is_learning=False)
+            self._find_regions(None)
             objects = self._without_ghosts(opening.vote_on_outlines, self._witness, share)
-            given = self.steadied, self.model, self.scene, self.mask, objects, self.deviations
+            given = self.frame, self.model, self.scene, self.mask, objects, self.deviations
             self.device.launch(opening.uncover, self.grid, *given)
 
         self._witness[...] = witness

@@ -9,7 +9,7 @@ from bgcli.devices import DeviceArray
 from bgcli.image.cleanup import WIDEST_BOX
 from bgcli.kernels.steady import pictures, shadows
 from bgcli.kernels.steady.ghosts import TRUSTED_AFTER
-from bgcli.kernels.steady.model import FIELDS, TICKS_A_SECOND
+from bgcli.kernels.steady.model import CYCLE, FIELDS, TICKS_A_SECOND
 from bgcli.kernels.steady.scaling import LEVEL
 from bgcli.kernels.steady.view import VIEW_FIELDS
 from bgcli.models.base import Subtractor
@@ -17,7 +17,7 @@ from bgcli.models.declarations import LONGEST_HISTORY, ShadowParameters
 from bgcli.models.frame_checks import FrameShape
 from bgcli.models.segmentation import Frames, Segmentation
 from bgcli.models.state import Field, Layout
-from bgcli.models.steady.chain import CYCLE, Chain
+from bgcli.models.steady.chain import Chain
 from bgcli.models.steady.format1 import Format1
 from bgcli.models.steady.opening import learn_opening
 from bgcli.models.steady.scaling import Scaler

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from bgcli.devices import Device, DeviceArray
 from bgcli.kernels.steady import opening, pictures, view
+from bgcli.kernels.steady.model import CYCLE
 from bgcli.kernels.steady.scaling import LEVEL
-from bgcli.models.steady.chain import CYCLE, Chain
+from bgcli.models.steady.chain import Chain
 
 MODE_PICTURES = 32
 MODE_WORTH = 80
