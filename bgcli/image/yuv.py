@@ -32,8 +32,13 @@ def matrix_for(name: str, full_range: bool, *, grey: bool = False) -> Matrix:
 
 
 def converts_as_ffmpeg(width: int) -> bool:
-    """Whether `to_bgr` is known to give the bytes that ffmpeg gives here."""
-    return platform.machine().lower() in ("x86_64", "amd64") and width % 8 == 0
+    """Whether `to_bgr` is known to give the bytes that ffmpeg gives on x86-64."""
+    return width % 8 == 0
+
+
+def ffmpeg_rounds_otherwise() -> bool:
+    """On other processors, only `to_bgr` gives the same frames, and so the same masks."""
+    return platform.machine().lower() not in ("x86_64", "amd64")
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from bgcli.models import METHODS
 
 ROOT = Path(__file__).resolve().parents[2]
 BGCLI = [sys.executable, "-m", "bgcli"]
-PATIENCE = 900  # seconds for one command, which under emulation may have to compile
+PATIENCE = 1800  # seconds for one command, which under emulation may have to compile
 CLIP = "footage/é猫 1.mp4"
 EVERY_OUTPUT = {
     "out": "mask.mp4",
@@ -35,7 +35,7 @@ EVERY_OUTPUT = {
     "clips": "clips",
     "save-model": "model.npz",
 }
-EXACT_PICTURES = ("mask.mp4", "live.mkv", "alpha.mkv", "large.mkv", "batch/2.mkv")
+EXACT_PICTURES = ("mask.mp4", "live.mkv", "alpha.mkv", "large.mkv", "mog2.mkv", "batch/2.mkv")
 EXACT_TEXTS = ("objects.csv", "events.jsonl", "activity.csv", "batch/2.csv", "piped.csv")
 
 
@@ -47,6 +47,7 @@ def make_inputs():
     street = "-i", ROOT / "samples/street.mp4"
     ffmpeg(*street, "-f", "lavfi", "-i", "sine", "-t", "3", "-s", "160x120", "-g", "25", CLIP)
     ffmpeg("-i", CLIP, "-c", "copy", "footage/2.mkv")
+    ffmpeg("-i", CLIP, "-c:v", "ffv1", "-pix_fmt", "bgr0", "-an", "colours.mkv")
     ffmpeg("-i", CLIP, "-frames:v", "1", "footage/plate.png")
     ffmpeg(*street, "-vf", "select='not(mod(n,8))'", "-t", "3", "-s", "720x540", "large.mp4")
 
@@ -76,10 +77,11 @@ def every_output():
 
 def large_frames():
     command("run", "large.mp4", "--out=large.mkv", "--threads=2")
+    command("run", CLIP, "--algo=mog2", "--out=mog2.mkv")
 
 
 def every_method():
-    frames = pictures(CLIP)[:40]
+    frames = pictures("colours.mkv")[:40]
     masks = {}
     for name in METHODS:
         quick = {"initialization_frames": 5} if name == "gmg" else {}
@@ -123,8 +125,8 @@ def live_restart():
 
 
 def matte():
-    outputs = "--replace=blur", "--out=matte.mp4", "--alpha=alpha.mkv"
-    command("matte", CLIP, "--plate=footage/plate.png", "--start=2.5", *outputs)
+    outputs = "--model=none", "--replace=blur", "--out=matte.mp4", "--alpha=alpha.mkv"
+    command("matte", "colours.mkv", "--plate=footage/plate.png", "--start=2.5", *outputs)
     assert pictures("alpha.mkv").any() and len(pictures("matte.mp4"))
 
 
@@ -170,7 +172,8 @@ def main(folder, expected=None):
     os.chdir(folder)
     if expected:
         shutil.copytree(expected / "footage", "footage")
-        shutil.copy(expected / "large.mp4", ".")
+        for name in ("large.mp4", "colours.mkv"):
+            shutil.copy(expected / name, ".")
     else:
         make_inputs()
     jobs = every_output, large_frames, every_method, batch, live_pipe, live_restart, matte, refusals

@@ -11,7 +11,7 @@ from bgcli.devices import Device, DeviceArray
 from bgcli.errors import UsageError
 from bgcli.image.blobs import FrameBlobs
 from bgcli.image.cleanup import CleanUp, MaskFilters
-from bgcli.image.yuv import converts_as_ffmpeg
+from bgcli.image.yuv import converts_as_ffmpeg, ffmpeg_rounds_otherwise
 from bgcli.jobs.look_ahead import introduce
 from bgcli.jobs.run.roi import watched_pixels
 from bgcli.jobs.run.settings import Settings
@@ -93,6 +93,7 @@ class Segmenter:
         as_stored = bool(info.header and info.header.pixel_format in ("yuv420p", "yuvj420p"))
         as_stored &= channels == 3 and not info.selection.shrinks(info.width, info.height)
         is_worth_it = self._device.name != "cpu" or shape.pixels >= _WORTH_CONVERTING
+        is_worth_it |= ffmpeg_rounds_otherwise()
         return self.model.takes_planes() or (
             as_stored and is_worth_it and converts_as_ffmpeg(width)
         )
