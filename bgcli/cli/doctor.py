@@ -10,7 +10,7 @@ app = new_app()
 
 @command(app)
 def doctor(console: JsonOption) -> None:
-    """Check ffmpeg, CuPy, the driver, the card, ONNX Runtime and the compile cache.
+    """Check ffmpeg, CuPy, the driver, the card and its decoder, ONNX Runtime and the compile cache.
 
     The exit status is 1 if ffmpeg is unusable; bgcli works without the rest.
     """

@@ -2,13 +2,18 @@
 
 import importlib.metadata
 import subprocess
+import tempfile
+from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 from bgcli.compiler.llvm.cache import cache_folder, why_unwritable
 from bgcli.devices import available_cores, get_device
 from bgcli.devices.choice import CudaUnavailable, check_cupy, check_driver
 from bgcli.errors import BgcliError
 from bgcli.matting.runtime import GPU_WHEEL
+from bgcli.media import open_video
 from bgcli.media.writing.ffmpeg import ffmpeg_path
 
 MEND_FFMPEG = "reinstall imageio-ffmpeg, or set IMAGEIO_FFMPEG_EXE to an ffmpeg with libx264"
@@ -58,7 +63,24 @@ def _cuda() -> list[Finding]:
             findings.append(Finding(part, check()))
         except CudaUnavailable as missing:
             findings.append(Finding(part, missing.cause, missing.remedy))
-    return findings
+    return findings if findings[-1].remedy else [*findings, _card_decoder()]
+
+
+def _card_decoder() -> Finding:
+    """Try `--decoder cuda` on a made-up clip."""
+    import av
+
+    with tempfile.TemporaryDirectory() as folder:
+        with av.open(path := Path(folder, "trial.mp4"), "w") as clip:
+            stream = clip.add_stream("libx264", 25, width=320, height=240)
+            picture = av.VideoFrame.from_ndarray(np.zeros((360, 320), np.uint8), "yuv420p")
+            clip.mux(stream.encode(picture) + stream.encode())
+        with open_video(path, card=get_device("cuda")) as video:
+            planes = next(video.batches(planes=True)).planes
+    if planes and not planes[0].is_on_host:
+        return Finding("decoder", "the card decodes H.264")
+    remedy = "install the driver's video libraries, or leave out --decoder cuda"
+    return Finding("decoder", "the card does not decode H.264", remedy)
 
 
 def _onnxruntime() -> Finding:

@@ -12,6 +12,7 @@ import pytest
 
 import bgcli
 from bgcli.devices import choice
+from bgcli.jobs import diagnosis
 from tests import scenes
 from tests.simulated_cuda import SimulatedCard, runtime, simulated_cupy
 from tests.simulated_cuda.runtime import SCHEDULES
@@ -136,3 +137,11 @@ def test_the_report_finds_every_card_test_without_opencv_or_ffmpeg():
         return {line for line in lines.splitlines() if "::" in line}
 
     assert collected(places.split(), ["cv2", "imageio_ffmpeg"]) == collected([], []) != set()
+
+
+def test_doctor_tries_the_cards_decoder(monkeypatch):
+    simulated_cupy()
+    for module in choice, diagnosis:
+        monkeypatch.setattr(module, "check_driver", lambda: None)
+    remedies = {finding.part: finding.remedy for finding in diagnosis.diagnose()}
+    assert not remedies["card"] and "--decoder cuda" in remedies["decoder"]
