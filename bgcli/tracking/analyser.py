@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from bgcli.image.blobs import FrameBlobs
+from bgcli.tracking.boxes import Bounds
 from bgcli.tracking.crossings import CrossingFinder
 from bgcli.tracking.events import Event, EventFinder, EventRules
 from bgcli.tracking.measures import Measurer, TrackSummary
 from bgcli.tracking.objects import Object, TrackedFrame
 from bgcli.tracking.places import Places
 from bgcli.tracking.subjects import Backfill, SubjectTracker
-from bgcli.tracking.track import Bounds
 from bgcli.tracking.tracker import Decided, Found, Tracker
 
 Number = TypeVar("Number", int, float)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bgcli.tracking.track import Bounds
+from bgcli.tracking.boxes import Bounds
 
 _SQUARES = 16  # along the longer side
 _SIZES = 14  # classes of area, each three times the last
@@ -17,11 +17,15 @@ class Clutter:
         self._counts = np.zeros((_SIZES, _SQUARES + 1, _SQUARES + 1))
         self._faded = -math.inf
 
-    def add(self, x: float, y: float, area: float, time: float) -> None:
-        """It counts against things nearby that are not much larger."""
+    def add(
+        self, x: float, y: float, area: float, time: float, *, everywhere: bool = False
+    ) -> None:
+        """It counts against things nearby that are not much larger. Rain falls `everywhere`."""
         self._fade(time)
         size, row, column = self._place(x, y, area)
         self._counts[: size + 2, max(0, row - 1) : row + 2, max(0, column - 1) : column + 2] += 1
+        if everywhere:
+            self._counts[: size + 2] += 0.15
 
     def level(self, x: float, y: float, area: float, time: float) -> float:
         """About how many such blobs have lately come to nothing here."""

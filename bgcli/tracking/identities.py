@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bgcli.kernels.image.blobs import BANDS
-from bgcli.tracking.track import Bounds, Moment, Sighting, Track, View
+from bgcli.tracking.boxes import Bounds
+from bgcli.tracking.track import Moment, Sighting, Track, View
 
 Floats = NDArray[np.float64]
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 
 from bgcli.image.blobs import Blob
+from bgcli.tracking.boxes import Box, overhang
 from bgcli.tracking.sizes import Sizes
-from bgcli.tracking.track import COLOUR_SPREAD, Box, Track, View, overhang, union
+from bgcli.tracking.track import COLOUR_SPREAD, Track, View, union
 
 _GOOD, _WORST = 1.6, 4.5  # costs
 _SHARING, _CROWDING = 0.8, 1.5  # the cost of joining a blob, and more if it has no room
@@ -97,7 +98,7 @@ Option = tuple[float, Track, Blob, float]
 def _options(track: Track, nearby: Neighbourhood, time: float, slack: float) -> list[Option]:
     x, y = track.expected(time)
     elapsed, length = time - track.time, track.length
-    doubt = 1 + 1.5 * track.surprise + 0.25 * track.speed * elapsed
+    doubt = 1 + 1.5 * min(track.surprise, 1 + 0.7 * length) + 0.25 * track.speed * elapsed
     if track.looks == 1:
         doubt += 0.3 * slack + length * min(1.5, 0.3 + 3 * elapsed)
     elif track.view is View.SHARED:
@@ -116,7 +117,7 @@ def _options(track: Track, nearby: Neighbourhood, time: float, slack: float) -> 
         )
         apart = math.hypot((to_left + to_right) / spread_x, (to_top + to_bottom) / spread_y) / 2
         growth = abs(math.log(blob.area / track.area))
-        if blob.area < 0.1 * track.shown:
+        if blob.area < 0.1 * track.shown or (blob.area > 15 * track.area and not track.is_real):
             continue
         tint = math.dist(blob.colours, track.colours) / COLOUR_SPREAD
         if outside < 0.5 and blob.area < 0.5 * track.area and track.has_travelled:

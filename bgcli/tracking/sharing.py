@@ -10,8 +10,9 @@ import numpy as np
 
 from bgcli.image.blobs import Blob, Floats
 from bgcli.kernels.image.blobs import BANDS
+from bgcli.tracking.boxes import Bounds, overhang
 from bgcli.tracking.sizes import Sizes
-from bgcli.tracking.track import Body, Bounds, Parts, View, overhang, union
+from bgcli.tracking.track import Body, Parts, View, union
 
 CROWD = 8
 """In a blob of this many times its area, a body cannot be told from the rest."""
@@ -30,9 +31,7 @@ def divide(bodies: Sequence[Body], blobs: Sequence[Blob], time: float, sizes: Si
     """
     whole = union(blobs)
     _rescale(bodies, whole, time, sizes)
-    is_due = any(
-        body.view is not View.SHARED or abs(time - body.fitted) > _REFIT for body in bodies
-    )
+    is_due = any(_is_stale(body, bodies[0], time) for body in bodies)
     if sizes.turns or (is_due and sum(CROWD * body.area > whole.area for body in bodies) > 1):
         _fit(bodies, blobs, whole, time, sizes)
         return
@@ -40,6 +39,12 @@ def divide(bodies: Sequence[Body], blobs: Sequence[Blob], time: float, sizes: Si
         centre = _within(body, whole, time)
         body.move_to(centre.real - body.lean[0], centre.imag - body.lean[1], time, 0.5)
         body.view = View.SHARED
+
+
+def _is_stale(body: Body, other: Body, time: float) -> bool:
+    elapsed = abs(time - body.fitted)
+    drift = elapsed * math.hypot(body.speed_x - other.speed_x, body.speed_y - other.speed_y)
+    return body.view is not View.SHARED or elapsed > _REFIT or drift > 0.1 * body.length
 
 
 def _fit(

@@ -11,16 +11,18 @@ from numpy.typing import NDArray
 
 from bgcli.image.blobs import Blob, FrameBlobs
 from bgcli.tracking import hindsight
+from bgcli.tracking.boxes import Bounds
 from bgcli.tracking.identities import Identities
 from bgcli.tracking.landmarks import landmarks
 from bgcli.tracking.objects import Object, TrackedFrame
-from bgcli.tracking.track import Body, Bounds, Moment, Track, View
+from bgcli.tracking.track import Body, Moment, Sighting, Track, View
 from bgcli.tracking.tracker import Decided, Found, Tracker
 
 _TRIAL = 0.2  # seconds for which a new track is watched before it may stand for a subject
 _SIZE_RANGE = 3.0  # by which the area of one subject varies
 _NEAR = 3.0  # a cost
 _MOST_LANDMARKS = 200
+_PASSING = 2.0  # seconds
 _INTRUDER = 0.01  # the least share of the picture
 
 
@@ -66,10 +68,17 @@ class SubjectTracker(Tracker):
 
     def _is_stranger(self, track: Track) -> bool:
         """Subjects stay in view, so they neither come in from outside nor with an intruder."""
+        if track.born <= self._opening + 1 or not self._subjects:
+            return False
         first = track.first
         has_entered = self._bounds.cuts((first.left, first.top, first.right, first.bottom))
-        is_late = track.born > self._opening + 1 and bool(self._subjects)
-        return is_late and (has_entered or track.born < self._disturbed + 1)
+        is_inside = not self._bounds.cuts(track.last.box) and track.time - track.born > _PASSING
+        is_at_home = (
+            is_inside
+            and track.progress.is_under_way(track.time)
+            and any(_are_alike(track, each) for each in self._subjects)
+        )
+        return (has_entered and not is_at_home) or track.time - self._disturbed < _PASSING
 
     def _stays(self, track: Track, moment: Moment) -> bool:
         if not track.is_subject:
@@ -135,7 +144,12 @@ class SubjectTracker(Tracker):
         if self._is_stranger(track):
             return False
         is_alike = any(_are_alike(track, each) for each in self._subjects)
-        return is_alike or any(_overlap(spot, track.first) for spot in self._landmarks)
+        is_convincing = self._judge.has_gone_far(track) or (
+            track.parent and track.parent.is_subject
+        )
+        return bool(is_alike and is_convincing) or any(
+            _overlap(spot, track.first) for spot in self._landmarks
+        )
 
     @cached_property
     def _landmarks(self) -> list[Blob]:
@@ -162,7 +176,7 @@ class SubjectTracker(Tracker):
             self._elect(track)
             self.guessed.append(track)
 
-    def _is_real(self, track: Track, moment: Moment) -> bool:
+    def _is_real(self, track: Track, sighting: Sighting) -> bool:
         return False
 
     def _decide(self) -> Decided:

@@ -11,10 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bgcli.image.blobs import Blob
+from bgcli.tracking.boxes import Bounds, Box, overhang
+from bgcli.tracking.progress import Progress
 from bgcli.tracking.sizes import Sizes
-
-Box = tuple[float, float, float, float]
-"""Left, top, right and bottom."""
 
 _NOWHERE = 0.0, 0.0, 0.0, 0.0
 _STEERING = 0.25  # seconds in which a velocity is mostly forgotten
@@ -78,23 +77,6 @@ class Parts(NamedTuple):
     axis: complex
     length: float
     breadth: float
-
-
-class Bounds(NamedTuple):
-    width: int
-    height: int
-
-    def cuts(self, box: Box) -> bool:
-        return box[0] < 1 or box[1] < 1 or box[2] > self.width - 1 or box[3] > self.height - 1
-
-
-def overhang(low: float, high: float) -> float:
-    """How far an interval has surely moved, given how far its two ends did."""
-    if low > 0 and high > 0:
-        return low if low < high else high
-    if low < 0 and high < 0:
-        return low if low > high else high
-    return 0.0
 
 
 def union(blobs: Sequence[Blob]) -> Blob:
@@ -265,6 +247,9 @@ class Track(Body):
         self.progress = Progress(blob, moment.time)
         self.labels: dict[str, int] = {}
         self.has_travelled = False
+        self.is_vouched = False  # it came with something that travelled far
+        self.has_arrived = False  # all at once
+        self.returns = 0  # after being unseen
         self.travelling = blob  # how it looked when it last took a step
         self.stood = -math.inf  # when it last looked like one upright person
         self.examined = moment.time  # for company
@@ -272,6 +257,10 @@ class Track(Body):
         self.sampled = blob.x, blob.y  # where it last showed the scene its size
         self.is_real = False
         self.last = self.sighting(moment, self, [blob])
+
+    def is_mark(self, time: float) -> bool:
+        """Whether it has never gone anywhere, so that what passes over it will not take it along."""
+        return not (self.has_travelled or self.is_subject or self.progress.is_under_way(time))
 
     def is_spare(self, time: float) -> bool:
         """Whether it hides in a blob that has no need of it, and so may really be elsewhere."""
@@ -285,6 +274,7 @@ class Track(Body):
         self.number, self.born, self.first = old.number, old.born, old.first
         self.is_real, self.is_subject = old.is_real, old.is_subject
         self.has_travelled |= old.has_travelled
+        self.is_vouched |= old.is_vouched
         self.parent, self.labels = None, old.labels
 
     def sighting(self, moment: Moment, body: Body, blobs: Sequence[Blob]) -> Sighting:
@@ -292,59 +282,3 @@ class Track(Body):
         sighting = Sighting(moment, self, View.UNSEEN, _NOWHERE, 0.0, 0.0, 0.0, blobs)
         sighting.show(body)
         return sighting
-
-
-_STEP = 1.5  # cells; less is the mask's jitter
-_PATIENCE = 3.0  # seconds between the steps of one journey
-_STIR_MEMORY = 1.0  # seconds
-_STIR_LIMIT, _STIRRING = 0.04, 0.09  # one jolt, such as a key frame, is never enough
-
-
-class Progress:
-    """Whether a track is getting anywhere, and whether it stirs."""
-
-    def __init__(self, blob: Blob, time: float) -> None:
-        self.steps = 0  # each took it farther from where its journey began
-        self.distance = 0.0  # from there
-        self.path = 0.0
-        self.began = self.stepped = self._gained = self._time = time
-        self.stirred = 0.0  # seconds in all
-        self._stir = 0.0
-        self._origin = self._foothold = blob.left, blob.top, blob.right, blob.bottom
-
-    def is_under_way(self, time: float) -> bool:
-        return self.steps > 0 and time - self._gained < 0.5
-
-    def step(self, box: Box, time: float, size: float) -> bool:
-        """Whether it has taken one."""
-        stride = _displacement(self._foothold, box)
-        if stride < _STEP + 0.02 * size:
-            return False
-        if time - self._gained > max(_PATIENCE, 2.5 * (time - self._time)):
-            self._origin, self.began, self._gained = self._foothold, self._time, time
-            self.steps, self.distance, self.path = 0, 0.0, 0.0
-        self._foothold, self.stepped = box, time
-        self.path += stride
-        if (distance := _displacement(self._origin, box)) > self.distance + stride / 3:
-            self.steps, self.distance, self._gained = self.steps + 1, distance, time
-        return True
-
-    def stir(self, blob: Blob, moment: Moment) -> bool:
-        """Whether its colours keep changing, by more than those of the scene do."""
-        elapsed, self._time = moment.time - self._time, moment.time
-        excess = (blob.changed - 1) / blob.area - 3 * moment.unrest
-        self._stir *= max(0.7, 1 - elapsed / _STIR_MEMORY)
-        if excess <= 0:
-            return False
-        self._stir += min(excess, _STIR_LIMIT)
-        if self._stir < _STIRRING:
-            return False
-        self.stirred += elapsed
-        return True
-
-
-def _displacement(old: Box, new: Box) -> float:
-    """A box that only grows or shrinks on one side has moved by a quarter of that."""
-    left, top, right, bottom = new[0] - old[0], new[1] - old[1], new[2] - old[2], new[3] - old[3]
-    across = overhang(left, right) / 2 + (left + right) / 4
-    return math.hypot(across, overhang(top, bottom) / 2 + (top + bottom) / 4)

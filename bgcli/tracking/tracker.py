@@ -3,18 +3,18 @@
 import math
 from collections import deque
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
 
 from bgcli.image.blobs import Blob, FrameBlobs
 from bgcli.kernels.image.blobs import BANDS
 from bgcli.tracking import company, hindsight
-from bgcli.tracking.clutter import Clutter
+from bgcli.tracking.boxes import Bounds, Box
+from bgcli.tracking.judge import Judge
 from bgcli.tracking.pairing import Meeting, pair
 from bgcli.tracking.sharing import CROWD, complete, divide, stand_in
 from bgcli.tracking.sizes import Sizes
-from bgcli.tracking.track import Bounds, Box, Moment, Sighting, Track, View, union
+from bgcli.tracking.track import Moment, Sighting, Track, View, union
 
 _EXAMINING = 0.19  # seconds between searches for a waist
 _GAP = 3.0  # seconds for which a hidden thing keeps its track
@@ -55,8 +55,8 @@ class Tracker:
         self._gap = max(_GAP, 2 * interval) if gap is None else gap
         self._rest = _REST if gap is None else gap
         self._slack = 0.03 * max(bounds)
-        self._clutter = Clutter(bounds)
         self._sizes = Sizes()
+        self._judge = Judge(bounds, self._sizes)
         self._held: deque[Moment] = deque()
         self._live: list[Track] = []
         self._missing: list[Track] = []
@@ -107,6 +107,7 @@ class Tracker:
         track = Track(blob, moment)
         self._live.append(track)
         self._record(track, track.last)
+        self._judge.note_birth(track, moment)
         if parent and blob.area > 0.15 * parent.area:
             track.parent = parent
             track.speed_x, track.speed_y = parent.speed_x, parent.speed_y
@@ -164,7 +165,10 @@ class Tracker:
             for track in tracks:
                 if track.view is View.WHOLE and self._sizes.is_known and self._is_entering(track):
                     complete(track, self._bounds, self._sizes)
+            marks = [(each, each.x, each.y) for each in tracks if each.is_mark(time)]
             divide(tracks, blobs, time, self._sizes)
+            for mark, x, y in marks:
+                mark.x, mark.y, mark.speed_x, mark.speed_y = x, y, 0.0, 0.0
             room = whole.area
             for track in sorted(tracks, key=lambda track: (-track.seen_alone, -track.area)):
                 if room > 0.3 * track.area and whole.area < CROWD * track.area:
@@ -173,6 +177,7 @@ class Tracker:
         for track in tracks:
             sighting = track.sighting(moment, track, blobs)
             if self._held[0].index <= track.seen + 1 < moment.index:
+                self._judge.note_return(track)
                 hindsight.fill_gap(track, track.last, sighting, self._held)
             self._record(track, sighting)
             self._note_progress(track, sighting, whole)
@@ -236,13 +241,13 @@ class Tracker:
 
     def _add_companion(self, other: Track, track: Track) -> None:
         other.speed_x, other.speed_y, other.looks = track.speed_x, track.speed_y, track.looks
-        other.has_travelled, other.parent, other.progress = True, track, copy(track.progress)
+        other.parent = track
+        other.progress.set_out()
         other.first = replace(other.first, x=other.x, y=other.y)
         other.last.blobs, other.last.active = track.last.blobs, track.last.active
         other.last.show(other)
         self._live.append(other)
         self._record(other, other.last)
-        self._find_past(other)
 
     def _record(self, track: Track, sighting: Sighting) -> None:
         track.seen, track.last = sighting.moment.index, sighting
@@ -252,42 +257,33 @@ class Tracker:
             track.labels[label] = track.labels.get(label, 0) + 1
 
     def _note_progress(self, track: Track, sighting: Sighting, blob: Blob) -> None:
-        progress, moment = track.progress, sighting.moment
-        since = progress.stepped
-        if (
-            track.view is not View.SHARED
-            or progress.is_under_way(moment.time)
-            or track.has_travelled
-        ):
+        progress, time = track.progress, sighting.moment.time
+        change = progress.look(blob, sighting.moment.unrest)
+        if track.view is not View.SHARED or not track.is_mark(time):
             box = sighting.box
             if track.view is View.PARTIAL and not track.has_travelled:
                 box = blob.left, blob.top, blob.right, blob.bottom
-            if progress.step(box, moment.time, track.length) and progress.steps:
-                for earlier in reversed(track.sightings):
-                    if earlier.moment.time < since or (progress.steps < 2 and not earlier.changes):
-                        break
-                    earlier.active = True
-                track.has_travelled = track.has_travelled or self._has_travelled(track, 0)
-                if track.view is View.WHOLE and track.has_travelled:
-                    track.travelling = blob
-                    far = math.dist(track.sampled, (blob.x, blob.y)) > 0.2 * track.length
-                    if far and not self._bounds.cuts(box):
-                        track.sampled = blob.x, blob.y
-                        self._sizes.add(blob)
-        sighting.active |= progress.stir(blob, moment)
+            is_cut = self._bounds.cuts(box)
+            if progress.step(box, time, track.length, is_cut=is_cut):
+                self._note_step(track, blob, is_clear=track.view is View.WHOLE and not is_cut)
+        is_own = track.view is not View.SHARED or self._sizes.is_upright
+        is_between_steps = progress.is_steady and time - progress.stepped < progress.pace - 1e-6
+        sighting.active = progress.stirs(change, time, is_own=is_own) or is_between_steps
 
-    def _has_travelled(self, track: Track, clutter: float) -> bool:
+    def _note_step(self, track: Track, blob: Blob, *, is_clear: bool) -> None:
         progress = track.progress
-        is_large = track.area > 0.001 * self._bounds.width * self._bounds.height
-        doubt = math.log2(1 + clutter / 2)
-        if self._sizes.is_known and track.area < 0.15 * self._sizes.area(track.y):
-            doubt += 1.5
-        return (
-            progress.steps >= (2 if is_large else 3) + doubt
-            and progress.stepped - progress.began >= (0 if is_large else 0.2) + 0.1 * doubt
-            and progress.distance >= max(4.0, 0.4 * math.sqrt(track.area)) * (1 + doubt)
-            and progress.distance >= 0.6 * progress.path
-        )
+        if progress.is_steady:  # one step alone may be the mask's doing
+            since = progress.stepped - progress.pace * (2.2 if progress.steps == 2 else 1)
+            for earlier in reversed(track.sightings):
+                if earlier.moment.time < since - 1e-6:
+                    break
+                earlier.active = True
+        track.has_travelled = track.has_travelled or self._judge.has_travelled(track)
+        if is_clear and track.has_travelled:
+            track.travelling = blob
+            if math.dist(track.sampled, (blob.x, blob.y)) > 0.2 * track.length:
+                track.sampled = blob.x, blob.y
+                self._sizes.add(blob)
 
     def _stays(self, track: Track, moment: Moment) -> bool:
         """Whether it is still to be paired with blobs."""
@@ -348,6 +344,7 @@ class Tracker:
             hindsight.join(old, track, self._held)
         elif track.parent and track.parent.has_travelled:
             track.has_travelled = True
+            track.is_vouched = self._judge.has_gone_far(track.parent)
             hindsight.trace_back(track, track.parent, self._sizes)
         track.parent = None
 
@@ -365,49 +362,28 @@ class Tracker:
 
     def _end(self, track: Track) -> None:
         track.is_over, track.parent = True, None
-        wander = math.hypot(track.x - track.first.x, track.y - track.first.y)
-        if not track.is_real and wander < 2 * track.length + self._slack:
-            self._clutter.add(track.first.x, track.first.y, track.area, track.time)
+        self._judge.note_end(track)
         if track.number and not track.sightings:
             self._ended.append(track.number)
 
-    def _is_real(self, track: Track, moment: Moment) -> bool:
-        first, time = track.first, self._held[-1].time if self._held else moment.time
-        if not track.has_travelled:
-            return self._is_visit(track, moment, time)
-        clutter = min(
-            self._clutter.level(first.x, first.y, track.area, time),
-            self._clutter.level(track.x, track.y, track.area, time),
-        )
-        return clutter < 2.5 or self._has_travelled(track, clutter)
-
-    def _is_visit(self, track: Track, moment: Moment, time: float) -> bool:
-        """A large, solid, lone thing that is suddenly there, as in a time lapse."""
-        blob = track.first
-        if moment.time != track.born or track.born == self._opening:
-            return False
-        width, height = blob.right - blob.left, blob.bottom - blob.top
-        if not (
-            0.003 < blob.area / (self._bounds.width * self._bounds.height) < 0.5
-            and blob.area > 0.45 * width * height
-            and min(width, height) > 0.15 * max(width, height)
-            and blob.area > 0.5 * moment.blob_area
-            and blob.changed > 0.6 * blob.area
-            and moment.unrest < 0.15
-            and self._clutter.level(blob.x, blob.y, blob.area, time) < 3.5
+    def _is_real(self, track: Track, sighting: Sighting) -> bool:
+        moment = sighting.moment
+        if not self._judge.is_real(
+            track, sighting, self._held[-1].time if self._held else moment.time
         ):
             return False
-        brief = track.is_over
-        for sighting in track.sightings if brief else [track.sightings[0]]:
-            sighting.active = True
-        return True
+        if track.has_arrived and moment.time == track.born:
+            is_brief = track.is_over and track.time - track.born < 1
+            for sighting in track.sightings if is_brief else [track.sightings[0]]:
+                sighting.active = True
+        return track.has_travelled or moment.time == track.born
 
     def _decide(self) -> Decided:
         moment, found = self._held.popleft(), []
         for sighting in moment.sightings:
             if (track := sighting.track) is None:
                 continue
-            track.is_real = track.is_real or self._is_real(track, moment)
+            track.is_real = track.is_real or self._is_real(track, sighting)
             track.sightings.popleft()
             sighting.track = None  # or the two would wait for the garbage collector
             if track.is_real:
@@ -426,4 +402,5 @@ class Tracker:
         label = sighting.blobs[0].label if sighting.view is View.WHOLE else usual
         in_full_view = sighting.view is View.WHOLE and not self._bounds.cuts(sighting.box)
         place = sighting.box, sighting.x, sighting.y, sighting.area
-        return Found(track.number, *place, sighting.active, in_full_view, label, usual)
+        is_active = sighting.active and not self._judge.sways(track)
+        return Found(track.number, *place, is_active, in_full_view, label, usual)

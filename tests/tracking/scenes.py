@@ -1,0 +1,58 @@
+"""Boxes that move over an empty scene, taken straight to the tracker as perfect masks."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from bgcli.devices import get_device
+from bgcli.image.blobs import BlobFinder
+from bgcli.tracking.analyser import Analyser, Scale
+from bgcli.tracking.events import EventRules
+from bgcli.tracking.places import Places
+
+WIDTH, HEIGHT = 320, 180
+
+
+def pictures(paths, seconds, rate, hidden=None):
+    """A path gives x, y, width, height and perhaps a brightness at a time, or None."""
+    for number in range(round(seconds * rate)):
+        colours = np.full((HEIGHT, WIDTH, 3), 20, np.uint8)
+        for index, path in enumerate(paths):
+            if box := path(number / rate):
+                x, y, width, height, *light = map(round, box)
+                place = np.s_[max(0, y) : max(0, y + height), max(0, x) : max(0, x + width)]
+                colours[place] = light or (250, 200 - 60 * index % 180, 60 + 70 * index % 190)
+        if hidden:
+            colours[hidden] = 20
+        yield number, np.uint8(255) * (colours[..., 0] != 20), colours
+
+
+def analyse(paths, seconds, rate=25, hidden=None, **options):
+    """Each track's objects by frame, and the events' spans."""
+    finder, scale = BlobFinder(get_device("cpu", 1)), Scale(WIDTH, HEIGHT, 1, 1, 1 / rate)
+    analyser = Analyser(scale, Places(), rules=EventRules(None, 0, 1, 0), **options)
+    reports = [
+        analyser.add([(number, number / rate, 0.0, *finder.describe(mask[None], colours[None]))])
+        for number, mask, colours in pictures(paths, seconds, rate, hidden)
+    ]
+    reports.append(analyser.interrupt())
+    tracks = defaultdict(dict)
+    for frame in (frame for report in reports for frame in report.rows):
+        for thing in frame.objects:
+            assert frame.number not in tracks[thing.track]
+            tracks[thing.track][frame.number] = thing
+    ended = [track for report in reports for frame in report.frames for track in frame.ended]
+    assert sorted(ended) == sorted(tracks) == list(range(1, len(tracks) + 1))
+    events = [(event.start, event.end) for report in reports for event in report.events]
+    return list(tracks.values()), events
+
+
+def follows(track, path, rate=25, within=6):
+    """Whether it stays with a path, wherever all of that is in the picture."""
+    for number, thing in track.items():
+        x, y, width, height, *_ = path(number / rate) or (-1, 0, 0, 0)
+        if 0 <= x <= WIDTH - width and 0 <= y <= HEIGHT - height:
+            off = thing.centre_x - x - width / 2, thing.centre_y - y - height / 2
+            if np.hypot(*off) > within:
+                return False
+    return True
