@@ -95,7 +95,7 @@ class Judge:
         return self.has_travelled(track, clutter * (clutter >= _CALM), 0 if is_far else chances)
 
     def sways(self, track: Track) -> bool:
-        """Whether it only goes to and fro. Something large may be an animal, and has more leeway."""
+        """Whether it only goes to and fro. What is large may be an animal, so it has leeway."""
         turns = 3 if track.area < _LARGE * self._cells else 6
         is_tossed = track.progress.path > turns * track.progress.reach
         return is_tossed and not (track.is_subject or track.has_arrived or self.has_gone_far(track))

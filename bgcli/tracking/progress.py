@@ -56,7 +56,7 @@ class Progress:
         stride = _displacement(self._foothold, box, give)
         if stride < _STEP + 0.01 * size:
             return False
-        # After a pause, only a small step is creeping. A large one is a jump, as of a clock's digit.
+        # After a pause, only a small step is creeping. A large one is a jump, as in a clock.
         patience = min(_PATIENCE, 3 + 3 * self.pace) if stride < 2 * _STEP else _PAUSE
         if time - self._gained > max(patience, 2.5 * (time - self._time)):
             self.steps = 0

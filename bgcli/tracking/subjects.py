@@ -55,6 +55,7 @@ class SubjectTracker(Tracker):
         if decided:
             decided[-1].ended.extend(self._latest)
         self._live, self._subjects, self._latest = [], [], {}
+        self._identities = Identities(self._bounds)
         return decided
 
     def _follow(self, moment: Moment, blobs: Sequence[Blob]) -> None:

@@ -194,9 +194,13 @@ class Body:
     def locate(self, blob: Blob, time: float) -> None:
         """Follow a blob that tells its place, but not its size."""
         x, y = self._nearest_fit((blob.left, blob.top, blob.right, blob.bottom), time)
-        self.move_to(
-            blob.x - self.lean[0] if _PARTIAL < blob.area / self.area < _SWOLLEN else x, y, time
-        )
+        ratio = blob.area / self.area
+        if _PARTIAL < ratio < _SWOLLEN:
+            x = blob.x - self.lean[0]
+        self.move_to(x, y, time)
+        if ratio < 0.5 and blob.changed < 0.2 * blob.area:  # what shows of it stands still
+            self.x += 0.3 * (blob.x - self.x)
+            self.speed_x, self.speed_y = 0.5 * self.speed_x, 0.0
         self.view, self.seen_alone, self.shown = View.PARTIAL, time, 0.0
 
     def scale(self, factor: float) -> None:
@@ -259,7 +263,7 @@ class Track(Body):
         self.last = self.sighting(moment, self, [blob])
 
     def is_mark(self, time: float) -> bool:
-        """Whether it has never gone anywhere, so that what passes over it will not take it along."""
+        """Whether it has never gone anywhere, so that what passes does not take it along."""
         return not (self.has_travelled or self.is_subject or self.progress.is_under_way(time))
 
     def is_spare(self, time: float) -> bool:

@@ -196,6 +196,8 @@ class Tracker:
             track.locate(blob, time)  # a person who is partly hidden, or who touches something
             return
         track.measure(blob, time, self._bounds, in_pieces=in_pieces, is_usual=is_usual)
+        if is_usual:  # a stride or an arm is no part of the width that it keeps while hidden
+            track.width = min(track.width, 1.15 * sizes.aspect * track.height)
 
     def _part_people(self, meeting: Meeting, moment: Moment) -> None:
         blob, tracks, sizes = meeting.blobs[0], meeting.tracks, self._sizes
