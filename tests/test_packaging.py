@@ -58,9 +58,11 @@ def test_the_main_job_runs_when_installed(origin, tmp_path):
     installed = call(sys.executable, "-c", LIST_MODULES, **away).splitlines()
     assert all(line.startswith(str(site)) for line in installed)
     assert len(installed) == len(call(sys.executable, "-c", LIST_MODULES, cwd=ROOT).splitlines())
-    options = "--config", "traffic", "--out", "mask.mp4", "--json"
+    options = "--config", "traffic", "--out", "mask.mp4", "--review", "review", "--json"
     result = call(site / "bin/bgcli", "run", ROOT / "samples/street.mp4", *options, **away)
     assert json.loads(result)["frames"] == 200
+    pages = "bgcli/writers/pages"
+    assert all((site / pages / path.name).exists() for path in (ROOT / pages).glob("*.*"))
 
 
 def test_a_checkout_without_links_runs(tmp_path):

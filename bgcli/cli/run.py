@@ -25,14 +25,21 @@ def run(
     """
     if not settings.outputs and not console.json:
         raise UsageError("nothing to write; add an output such as --out mask.mp4 or --events -")
-    if not (source := inputs or os.environ.get("BGCLI_ADDRESS") or settings.address):
-        raise UsageError("missing INPUT; name a video or a camera, or see `bgcli run --help`")
+    source = source_of(inputs, settings)
     with console.progress() as report:
         result = RunJob(source, settings, progress=report, new_outputs=console.outputs).run()
     if console.json:
         print_json({**asdict(result), "damaged": result.damaged})
     log.info("%s", _summary(result))
     exit_if_damaged(result.damaged)
+
+
+def source_of(inputs: list[str], settings: Settings) -> list[str]:
+    if inputs:
+        return inputs
+    if address := os.environ.get("BGCLI_ADDRESS") or settings.address:
+        return [address]
+    raise UsageError("missing INPUT; name a video or a camera, or see `bgcli run --help`")
 
 
 def _summary(result: Result) -> str:

@@ -38,7 +38,9 @@ def _resized(image: Image.Image, size: Size, part: Edges) -> Image.Image:
     left, top, right, bottom = (
         edge * side for edge, side in zip(part, image.size * 2, strict=True)
     )
-    return image.resize(size, Image.Resampling.BICUBIC, (left, top, right, bottom), 1.0)
+    is_enlarged = size[0] > 2 * (right - left)
+    method = Image.Resampling.BICUBIC if is_enlarged else Image.Resampling.BILINEAR
+    return image.resize(size, method, (left, top, right, bottom), reducing_gap=1.0)
 
 
 def still_of(batch: Batch, index: int, info: VideoInfo, device: Device) -> Still:

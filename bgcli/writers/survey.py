@@ -63,9 +63,11 @@ class Survey(Writer):
         return not self._frames
 
     def scene(self, size: Size) -> Image.Image:
-        shares = sorted(sample.share for sample in self._samples)
-        most = 2 * shares[:_FEWEST][-1]  # all of a busy road, but of a room only its empty spells
-        return median_of([still for share, still in self._samples if share <= most]).image(size)
+        """A busy road's is made from all the samples, and a room's from its empty spells."""
+        samples = sorted(self._samples, key=lambda sample: sample.share)
+        most = 2 * samples[:_FEWEST][-1].share
+        count = sum(sample.share <= most for sample in samples) | 1  # an even one would darken it
+        return median_of([sample.still for sample in samples[:count]]).image(size)
 
     def heat(self, size: Size) -> Image.Image:
         """A layer for the scene, which is clear where nothing moved."""

@@ -1,6 +1,8 @@
 """What a review's folder holds. test_pages.py opens its page."""
 
+import random
 import shutil
+from fractions import Fraction
 from pathlib import Path
 from subprocess import PIPE
 from urllib.parse import unquote
@@ -8,10 +10,14 @@ from urllib.parse import unquote
 import numpy as np
 import pytest
 
+from bgcli.jobs.run import RunJob, Settings
+from bgcli.media import VideoInfo
 from bgcli.media.reading.files import Files
 from bgcli.writers.pages import data_in
 from bgcli.writers.review.moments import Moments
+from bgcli.writers.review.writer import _square_around
 from bgcli.writers.stills import Still, median_of
+from tests.conftest import open_device
 from tests.footage import bgcli, clip, describe, ffmpeg, listing, rows, start, wait_for
 from tests.review.scene import HEIGHT, VISITS, WIDTH, empty_yard, rgb, yard
 
@@ -53,6 +59,21 @@ def test_the_median_is_numpys(count):
     assert np.array_equal(median, np.sort(stack, axis=0)[(count - 1) // 2])
 
 
+def test_a_close_view_is_square_and_holds_as_much_of_its_thing_as_fits():
+    chance = random.Random(0)
+    for _ in range(500):
+        width, height, aspect = chance.randint(1, 999), chance.randint(1, 999), chance.randint(1, 9)
+        x, y = chance.randrange(width), chance.randrange(height)
+        box = x, y, chance.randint(1, width - x), chance.randint(1, height - y)
+        edges = _square_around(box, VideoInfo(width, height, aspect=Fraction(aspect, 4)))
+        assert 0 <= min(edges) <= max(edges) <= 1
+        left, top, right, bottom = np.multiply(edges, (width, height) * 2)
+        assert (right - left) * aspect / 4 == pytest.approx(bottom - top)
+        for low, high, near, length in (left, right, x, box[2]), (top, bottom, y, box[3]):
+            shared = min(high, near + length) - max(low, near)
+            assert shared == pytest.approx(min(length, high - low))
+
+
 def test_records_and_pictures_do_not_depend_on_outputs_or_batch():
     tables = "--events", "events.csv", "--objects", "objects.csv"
     assert bgcli("run", yard(), *CPU, *tables) == 0
@@ -62,6 +83,18 @@ def test_records_and_pictures_do_not_depend_on_outputs_or_batch():
     review(yard(), "--batch", 3, folder="other")
     for name in listing("review"):
         assert Path("review", name).read_bytes() == Path("other", name).read_bytes(), name
+
+
+@pytest.mark.parametrize(
+    "device", ["host-card", pytest.param("cuda", marks=pytest.mark.gpu)], indirect=True
+)
+def test_a_card_gives_the_same_review(device):
+    for folder, used in ("ours", device), ("theirs", open_device("cpu")):
+        RunJob(yard(), Settings(review=folder, algo="mog2", end=6.0), device=used).run()
+    for name in "review.json", "scene-1.heat.png":
+        assert Path("ours", name).read_bytes() == Path("theirs", name).read_bytes(), name
+    for name in "event-0001.wide.jpg", "scene-1.jpg":  # from planes on a card, and BGR on the CPU
+        assert np.abs(rgb(f"ours/{name}") - rgb(f"theirs/{name}")).mean() < 2
 
 
 def test_the_source_is_read_no_more_often_than_for_clips(monkeypatch):

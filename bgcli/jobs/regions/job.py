@@ -38,14 +38,17 @@ class RegionsOptions(TimeOptions, DeviceOptions, OutputOptions):
         if Path(self.out).suffix.lower() not in (".html", ".htm"):
             raise UsageError(f"--out is a web page, so end its name with .html; got {self.out}")
 
+    def run_settings(self) -> Settings:
+        return Settings.resolve(vars(self) | {"out": None})
+
 
 class RegionsJob(RunJob):
     """The config's method is used, but not its regions: the heat shows what they would hide."""
 
-    def __init__(self, source: list[str], options: RegionsOptions, **more: Any) -> None:
-        given = {name: value for name, value in vars(options).items() if name != "out"}
-        self._out, self._stored = options.out, Settings.resolve(given)
-        stored = self._stored
+    def __init__(
+        self, source: list[str], options: RegionsOptions, stored: Settings, **more: Any
+    ) -> None:
+        self._out, self._stored = options.out, stored
         check_places(stored)
         seconds = _STREAM_SECONDS if is_stream(source[0]) else _FILE_SECONDS
         end = (stored.start or 0) + seconds if options.end is None else options.end

@@ -134,7 +134,7 @@ class Drawing {
     for (const layer of ["reach", "halo", "shape"]) group.append(svgElement("polygon", { class: layer, points: points.join(" ") }));
     const { left, top, right, bottom } = boundsOf(points);
     const labelAt = { x: (left + right) / 2, y: Math.max(14, (top + bottom) / 2 + (isArea ? 4 : -12)) };
-    group.append(svgElement("text", labelAt, place.values.filter(Boolean).join(", ") || place.name));
+    group.append(svgElement("text", labelAt, place.kind === "ground" ? letterOf(place, this.editor.places) : place.values[0] ?? place.name));
     points.forEach((point, corner) => {
       const next = points[(corner + 1) % points.length];
       const middle = point.map((value, axis) => (value + next[axis]) / 2);

@@ -11,9 +11,10 @@ function showTotals(recordings, events) {
     byId("totals").append(element("div", {}, element("dt", {}, name), element("dd", {}, value)));
   }
   const clocks = recordings.flatMap((each) => each.clock ?? []).sort();
-  const spell = ({ date, seconds }) => `${date} ${formatTime(seconds, true)}`.trim();
   if (clocks.length && recordings.every((each) => each.clock)) {
-    byId("span").textContent = [clocks[0], clocks.at(-1)].map(readClock).map(spell).join(" to ");
+    const [first, last] = [clocks[0], clocks.at(-1)].map(readClock);
+    const lastDate = last.date === first.date ? "" : last.date;
+    byId("span").textContent = `${first.date} ${formatTime(first.seconds, true)} to ${lastDate} ${formatTime(last.seconds, true)}`;
   } else if (recordings.length === 1) {
     byId("span").textContent = `${formatTime(recordings[0].start)} to ${formatTime(recordings[0].end)}`;
   }

@@ -29,6 +29,8 @@ function boundsOf(points) {
   return { left: Math.min(...xs), top: Math.min(...ys), right: Math.max(...xs), bottom: Math.max(...ys) };
 }
 
+const letterOf = (point, places) => String.fromCharCode(65 + places.filter(({ kind }) => kind === "ground").indexOf(point));
+
 function freeName(places, kind) {
   let number = 1;
   while (places.some((place) => place.kind === kind && place.name === `${kind}${number}`)) number++;

@@ -84,7 +84,7 @@ class Editor {
       "li",
       { className: place.kind },
       element("span", { className: "swatch" }),
-      element("span", { className: "kind" }, title),
+      element("span", { className: "kind" }, place.kind === "ground" ? `Point ${letterOf(place, this.places)}` : title),
       ...fields,
       place.file && element("span", { className: "cut faint small", title: "A mask image is kept as it is" }, place.file),
       element("button", { ariaLabel: "Delete", title: "Delete", onclick: () => this.remove(place) }, "×"),

@@ -33,7 +33,7 @@ class Paths:
     """Each step is drawn as it comes, so that any number of tracks take the same memory."""
 
     def __init__(self, info: VideoInfo) -> None:
-        self.layer = _new_layer(_layer_size(info), [(*each, 225) for each in DIRECTION_COLOURS])
+        self.layer = _new_layer(_layer_size(info), [(*each, 255) for each in DIRECTION_COLOURS])
         self._pen, self._factor = ImageDraw.Draw(self.layer), self.layer.width / info.width
         self._last: dict[int, Point] = {}
 
@@ -43,7 +43,7 @@ class Paths:
             last = self._last.setdefault(thing.track, here)
             if math.dist(last, here) > max(4, _STRIDE * math.sqrt(thing.area) * self._factor):
                 quarter = round(math.atan2(y - last[1], x - last[0]) / (math.pi / 2)) % 4
-                self._pen.line((*last, x, y), 1 + quarter, 4)
+                self._pen.line((*last, x, y), 1 + quarter, 6)
                 self._last[thing.track] = here
         for track in frame.ended:
             self._last.pop(track, None)
@@ -62,6 +62,6 @@ def draw_places(info: VideoInfo, places: Places) -> tuple[Image.Image, list[dict
         names.append((name, (left + right) / 2, (top + bottom) / 2))
     for line in places.lines:
         x1, y1, x2, y2 = (value * factor for value in (*line.start, *line.end))
-        pen.line((x1, y1, x2, y2), 3, 6)
+        pen.line((x1, y1, x2, y2), 3, 8)
         names.append((line.name, (x1 + x2) / 2, (y1 + y2) / 2))
     return layer, [{"name": n, "x": x / layer.width, "y": y / layer.height} for n, x, y in names]

@@ -32,6 +32,7 @@ _CARD_SIDE, _CLOSE_SIDE, _SCENE_SIDE, _HEAT_SIDE = 640, 176, 1280, 640
 _MARGIN = 1.3  # a close view's side, over the thing's
 _CLOSEST = 40  # pixels along a close view's side
 _COLUMNS = 600  # of the timeline
+_LEAST_PEAK = 0.01  # the share at its top, so that noise alone stays low
 _LIVE_PAUSE = 10.0  # seconds between two versions of a live run's page
 
 
@@ -63,7 +64,6 @@ class Review(Writer):
         lines = context.places.lines
         self._counts = Counter({(one.name, way, ""): 0 for one in lines for way in one.directions})
         self._events: list[dict[str, Any]] = []
-        self._unpublished: list[Path] = []
         self._due, self._is_stale = 0.0, True
 
     def _reserve(self) -> Path:
@@ -100,8 +100,9 @@ class Review(Writer):
             if outputs.live and report.frames and self._is_stale and time.monotonic() > self._due:
                 self._due, self._is_stale = time.monotonic() + _LIVE_PAUSE, False
                 self.finish()
-                while self._unpublished:
-                    outputs.publish(self._unpublished.pop(0))
+                for pattern in "*.jpg", "*.png", files.DATA, files.PAGE:
+                    for path in sorted(self._folder.glob(pattern)):
+                        outputs.publish(path)
 
     def _card(self, event: Event, moment: Moment) -> dict[str, Any]:
         info, origins = self._context.info, self._context.origins
@@ -127,20 +128,18 @@ class Review(Writer):
 
     def _save(self, image: Image.Image, name: str) -> None:
         image.save(self._folder / name, quality=85, compress_level=1)
-        if self._context.outputs.live:
-            self._unpublished.append(self._folder / name)
 
     def finish(self) -> None:
         if self._survey.is_empty:
             return
         info = self._context.info
-        problems = [Problem(info.name, "damaged", message) for message in self._video.damage]
+        damage = "; ".join(self._video.damage)
+        problems = [Problem(info.name, "damaged", damage)] if damage else []
         title = Path(info.name).name if info.repeatable else info.name
         with writing(self._target):
             recordings = [*self._earlier, self._recording()]
             files.write_recordings(self._folder, recordings)
-            write_review_page(self._folder / files.PAGE, title, recordings, problems[:1])
-        self._unpublished += self._folder / files.DATA, self._folder / files.PAGE
+            write_review_page(self._folder / files.PAGE, title, recordings, problems)
 
     def _recording(self) -> files.Recording:
         info, survey, clock = self._context.info, self._survey, self._context.origins.clock
@@ -155,7 +154,9 @@ class Review(Writer):
             "end": round(survey.end, 3),
             "clock": began and [began, clock(survey.end)],
             "aspect": round(width / height, 4),
-            "activity": np.ceil(100 * np.sqrt(peaks / max(peaks.max(), 1e-3))).astype(int).tolist(),
+            "activity": np.ceil(100 * np.sqrt(peaks / max(peaks.max(), _LEAST_PEAK)))
+            .astype(int)
+            .tolist(),
             "counts": [
                 {"line": line, "direction": direction, "label": label, "count": count}
                 for (line, direction, label), count in self._counts.items()
