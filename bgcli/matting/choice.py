@@ -1,10 +1,11 @@
 """What `--model` names: a person segmenter, a matting network, or none."""
 
+import importlib.util
 import os
 
 from bgcli.devices import Device
-from bgcli.errors import UsageError
-from bgcli.matting.hub import default_model
+from bgcli.errors import BgcliError, UsageError
+from bgcli.matting.hub import RuntimeMissing, default_model
 from bgcli.matting.network import INPUTS, OUTPUTS, NetworkMatte
 from bgcli.matting.person import PersonSegmenter
 from bgcli.matting.runtime import REMEDY, Network
@@ -17,6 +18,10 @@ def open_model(device: Device, shape: tuple[int, int], name: Name | None) -> Mod
     """Without a name it is the default segmenter, which may be `ModelUnavailable`."""
     if isinstance(name, str) and name.lower() == "none" and not os.path.isfile(name):  # noqa: PTH113
         return None
+    if importlib.util.find_spec("onnxruntime") is None:
+        if name is None:
+            raise RuntimeMissing("onnxruntime is not installed")
+        raise BgcliError(f"--model needs onnxruntime; {RuntimeMissing.remedy}")
     network = Network(default_model() if name is None else name, device)
     if len(network.inputs) == len(network.outputs) == 1:
         return PersonSegmenter(device, network)

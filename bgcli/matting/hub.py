@@ -17,6 +17,12 @@ log = logging.getLogger("bgcli")
 class ModelUnavailable(BgcliError):
     """The message is only the cause."""
 
+    remedy = "go online once, or give --model"
+
+
+class RuntimeMissing(ModelUnavailable):
+    remedy = "install it, or use Python 3.14"
+
 
 def default_model() -> Path:
     """The file in the hub's cache. The hub is asked only if it is missing or damaged."""

@@ -131,3 +131,11 @@ def test_other_commands_load_neither_library():
     program = "import sys, bgcli.cli.app, bgcli.jobs.run, bgcli.jobs.matte.job; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert not {"onnxruntime", "huggingface_hub"} & set(loaded)
+
+
+def test_without_onnxruntime_the_plate_is_used_alone(monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    plate = np.full((32, 32, 3), 90, np.uint8)
+    assert "onnxruntime is not installed" in bgcli.matte(plate, plate=plate).warnings[0]
+    with pytest.raises(bgcli.BgcliError, match="needs onnxruntime"):
+        bgcli.matte(plate, plate=plate, model="mine.onnx")

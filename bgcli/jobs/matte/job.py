@@ -158,8 +158,8 @@ class MatteJob(Job[MatteSettings, None, MatteResult]):
             return open_model(self.device, shape, self.settings.model)
         except ModelUnavailable as cause:
             self._result.warn(
-                f"the person model could not be downloaded ({cause}), so only the plate is used; "
-                "go online once, or give --model"
+                f"the person model is unavailable ({cause}), so only the plate is used; "
+                f"{cause.remedy}"
             )
             return None
 
