@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -49,7 +50,7 @@ def test_count_traffic(tmp_path):
     printed = recipe(
         "count_traffic.sh", draw(tmp_path / "road.mkv", frames), "y=60", tmp_path / "out"
     )
-    assert printed == "down object 3\nup object 2\n"
+    assert printed.splitlines()[1:] == ["0.0,5.2,road,up,2", "0.0,5.2,road,down,3"]
 
 
 def test_follow_an_animal_that_rests(tmp_path):
@@ -60,6 +61,12 @@ def test_follow_an_animal_that_rests(tmp_path):
     recipe("follow_animal.sh", draw(tmp_path / "arena.mkv", frames), tmp_path / "out")
     path = rows(tmp_path / "out/path.csv")
     assert [row["x"] for row in path] == xs.tolist() and {row["track"] for row in path} == {1}
+
+
+def test_feed_a_detector():
+    command = [sys.executable, SAMPLES / "feed_detector.py", clip("box.mp4")]
+    printed = subprocess.run(command, check=True, stdout=-1, text=True).stdout
+    assert printed == "5.44 s: track 1 is red\n"
 
 
 def test_slurm_array(tmp_path, night):

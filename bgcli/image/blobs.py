@@ -82,7 +82,7 @@ class FrameBlobs(NamedTuple):
     left_out: int
     """How many smaller blobs there were."""
     picture: Floats | None = None
-    """The (H, W, 3) cells themselves, in the one frame for which they are wanted."""
+    """(H, W, 4): each cell's colour and whether it is watched, in one frame with `--subjects`."""
 
 
 class BlobFinder(MaskFilters):

@@ -11,12 +11,13 @@ _FAINTEST = 20  # grey levels
 
 
 def landmarks(picture: NDArray[np.float64]) -> list[Blob]:
-    """Spots of an (H, W, 3) picture of cells, the most striking first.
+    """Spots of the `picture` of a `FrameBlobs`, the most striking first.
 
     Whatever reaches the border is part of the arena.
     """
     from scipy import ndimage
 
+    picture, watched = picture[..., :3], picture[..., 3] > 0
     stride = max(1, round(max(picture.shape) * _SURROUNDINGS / 8))
     coarse = ndimage.median_filter(picture[::stride, ::stride], (9, 9, 1), mode="nearest")
     ground = coarse.repeat(stride, 0).repeat(stride, 1)[: picture.shape[0], : picture.shape[1]]
@@ -30,6 +31,8 @@ def landmarks(picture: NDArray[np.float64]) -> list[Blob]:
             ys, xs = ys + rows.start, xs + columns.start
             weights = contrast[ys, xs] ** 2
             x, y = (float(np.average(each, weights=weights)) + 0.5 for each in (xs, ys))
+            if not watched[int(y), int(x)]:
+                continue
             sums = np.zeros((1, PATCH_FIELDS), np.int64)
             sums[0, :3] = len(xs), xs.sum(), ys.sum()
             colours = picture[ys, xs].mean(axis=0).tolist() * BANDS

@@ -5,7 +5,8 @@ import logging
 import numpy as np
 from numpy.typing import NDArray
 
-from bgcli.image.blobs import BlobFinder, FrameBlobs
+from bgcli.image.blobs import BlobFinder, Floats, FrameBlobs
+from bgcli.jobs.run.roi import watched_pixels
 from bgcli.jobs.run.settings import Settings
 from bgcli.media import Batch, Pixels, VideoInfo
 from bgcli.models import Subtractor
@@ -13,6 +14,7 @@ from bgcli.models.segmentation import Segmentation
 from bgcli.tracking.analyser import Analyser, Scale
 from bgcli.tracking.events import EventRules
 from bgcli.tracking.places import Places
+from bgcli.tracking.subjects import SubjectTracker
 
 _SPECK = 4  # pixels; a smaller region is no blob
 _MOST_BLOBS = 2000  # in a frame
@@ -22,8 +24,9 @@ log = logging.getLogger("bgcli")
 
 
 class BlobDescriber:
-    def __init__(self, settings: Settings, model: Subtractor, name: str) -> None:
-        self._finder, self._name = BlobFinder(model.device), name
+    def __init__(self, settings: Settings, model: Subtractor, info: VideoInfo) -> None:
+        self._finder, self._name = BlobFinder(model.device), info.name
+        self._settings, self._info = settings, info
         # A region's edge may have cut a blob down since the clean-up.
         self._least_area = -(-max(_SPECK, model.clean_up.min_area) // model.cell_size() ** 2)
         self._classifier = None
@@ -44,10 +47,7 @@ class BlobDescriber:
         )
         if self._wants_picture:
             self._wants_picture = False
-            colours = self._device.download(cells.colours[0]) / cells.level
-            frames[0] = frames[0]._replace(
-                picture=np.pad(colours, [(0, 0), (0, 0), (0, 3 - colours.shape[2])])
-            )
+            frames[0] = frames[0]._replace(picture=self._picture(cells))
         if not self._has_warned and any(frame.left_out for frame in frames):
             self._has_warned = True
             log.warning(
@@ -63,12 +63,31 @@ class BlobDescriber:
                     blob.label = label
         return frames
 
+    def _picture(self, cells: Segmentation) -> Floats:
+        colours = self._device.download(cells.colours[0])
+        picture = np.zeros((*colours.shape[:2], 4))
+        picture[..., : colours.shape[2]] = colours / cells.level
+        watched = watched_pixels(self._settings.roi, self._settings.ignore, self._info)
+        picture[..., 3] = 1 if watched is None else watched[:: cells.factor, :: cells.factor]
+        return picture
+
 
 def _boxes(frame: FrameBlobs, factor: int, picture: Pixels) -> NDArray[np.int64]:
     edges = [(blob.left, blob.top, blob.right, blob.bottom) for blob in frame.blobs]
     boxes = np.minimum(np.array(edges, np.int64) * factor, picture.shape[1::-1] * 2)
     boxes[:, 2:] -= boxes[:, :2]
     return boxes
+
+
+def warn_of_guesses(analyser: Analyser) -> None:
+    tracker, scale = analyser.tracker, analyser.scale
+    for track in tracker.guessed if isinstance(tracker, SubjectTracker) else ():
+        if track.is_subject and not track.has_travelled:
+            log.warning(
+                "subject %d never moved, and is taken to be what stands out at %.0f,%.0f; "
+                "if it is not, add --ignore there",
+                *(track.number, track.x * scale.across, track.y * scale.down),
+            )
 
 
 def new_analyser(

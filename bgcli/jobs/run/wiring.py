@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from bgcli.devices import get_device
 from bgcli.errors import UsageError
 from bgcli.image.blobs import FrameBlobs
-from bgcli.jobs.run.analysis import BlobDescriber, new_analyser
+from bgcli.jobs.run.analysis import BlobDescriber, new_analyser, warn_of_guesses
 from bgcli.jobs.run.places import check_places, places_for
 from bgcli.jobs.run.segmenter import Describe
 from bgcli.jobs.run.settings import TABLES, Settings
@@ -102,7 +102,7 @@ class Wiring:
         """The model now knows its size."""
         if self.track_count is not None:
             settings, factor = self._settings, self._model.cell_size()
-            self.describe = BlobDescriber(settings, self._model, info.name).describe
+            self.describe = BlobDescriber(settings, self._model, info).describe
             self.analyser = new_analyser(
                 settings, info, factor, self._places, events=self._finds_events
             )
@@ -201,6 +201,8 @@ class Wiring:
         for writer in self._writers:
             with self._outputs.surviving():
                 writer.finish()
+        if self.analyser:
+            warn_of_guesses(self.analyser)
         if (self.track_count or 0) < (wanted := self._settings.subjects or 0) and self.analyser:
             log.warning(
                 "only %d of the %d subjects were ever seen; check them with --overlay",

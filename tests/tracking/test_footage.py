@@ -1,0 +1,61 @@
+"""The answers on public footage, with default settings."""
+
+import json
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from bgcli import run
+from tests.footage import bgcli, rows
+
+
+def scores(capsys, *arguments):
+    assert bgcli("eval", *arguments, "--json") == 0
+    return json.loads(capsys.readouterr().out)
+
+
+def test_people(data, capsys):
+    result = scores(capsys, data / "tracks/pets09/input.mp4", data / "tracks/pets09/truth.txt")
+    assert min(result["mota"], result["idf1"]) >= 0.70
+
+
+@pytest.mark.parametrize(("name", "count", "within"), [("zebrafish", 14, 15), ("spiders", 2, 60)])
+def test_animals(data, capsys, name, count, within):
+    files = data / "tracks" / name / "input.mp4", data / "tracks" / name / "truth.txt"
+    result = scores(capsys, *files, "--subjects", count, "--within", within)
+    assert result["idf1"] >= 0.85 and result["tracks"] == count
+
+
+def test_a_mouse_and_its_distance(data, tmp_path, capsys):
+    folder, tables = (
+        data / "tracks/mouse",
+        {"objects": tmp_path / "o.csv", "tracks": tmp_path / "t.csv"},
+    )
+    run(folder / "input.mp4", subjects=1, **tables)
+    assert scores(capsys, tables["objects"], folder / "truth.txt", "--within", 20)["idf1"] >= 0.98
+    path = np.loadtxt(folder / "truth.txt", delimiter=",")[:, 2:4]
+    smooth = np.lib.stride_tricks.sliding_window_view(path, 15, axis=0).mean(
+        axis=2
+    )  # half a second
+    (track,) = rows(tables["tracks"])
+    assert track["distance"] == pytest.approx(np.hypot(*np.diff(smooth, axis=0).T).sum(), rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "row", "counts"),
+    [
+        ("videos/traffic_camera.mp4", 560, {"up": 29, "down": 25}),
+        ("scenes/highway/input.mp4", 160, {"down": 27}),
+    ],
+)
+def test_vehicles(data, tmp_path, name, row, counts):
+    run(data / name, line=f"road=0,{row},100%,{row}", crossings=tmp_path / "c.csv")
+    found = Counter(crossing["direction"] for crossing in rows(tmp_path / "c.csv"))
+    assert found == pytest.approx(counts, abs=1)
+
+
+@pytest.mark.parametrize("options", [(), ("--config", "scan")], ids=["default", "scan"])
+def test_events(data, capsys, options):
+    result = scores(capsys, data / "events/truth.csv", *options)
+    assert (result["wrong"], result["right"]) == ([], 22)
