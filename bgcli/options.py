@@ -107,8 +107,9 @@ class Options:
     owner: ClassVar[str] = "this"  # for messages
 
     def __init_subclass__(cls) -> None:
+        annotations = cls.__annotations__  # from Python 3.14, reading them changes vars(cls)
         declared = {
-            name: replace(each, name=name, annotation=cls.__annotations__[name])
+            name: replace(each, name=name, annotation=annotations[name])
             for name, each in vars(cls).items()
             if isinstance(each, Option)
         }

@@ -191,7 +191,8 @@ def _run(
 
 
 def _report_failure(task: Task, message: str) -> None:
-    log.error("%s", message if str(task.source) in message else f"{task.name}: {message}")
+    is_named = task.name in message or str(task.source) in message
+    log.error("%s", message if is_named else f"{task.name}: {message}")
 
 
 def _row(name: str, outcome: Outcome, action: str) -> tuple[object, ...]:
