@@ -52,7 +52,7 @@ CALM_SLOPE, CALM_TEXTURE = 10.0, 1.0
 """Texture has this much more say where the background's slope varies by less than that."""
 STANDING_OUT, STANDING_OUT_LEVELS = 1.9, 30.0
 """In thresholds, and in grey levels."""
-QUIET_SHARE, QUIET_TEXTURE = 0.35, -0.4
+QUIET_SHARE, QUIET_TEXTURE = 0.35, -0.7
 """A quiet pixel is within this share of the threshold, and usually has this from its texture."""
 GLOW, GLOW_REACH = 0.3, 2
 """A change of under this share of one close by is only its blur or glow."""

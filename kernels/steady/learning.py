@@ -27,6 +27,7 @@ from .model import (
     FRAME_TICKS,
     FRAMES_LEARNT,
     HALO,
+    IS_CALM,
     LASTING_LUMA,
     MATCHES,
     MEAN,
@@ -62,7 +63,8 @@ HALO_SHARE = 0.25
 RESTLESS_SPREAD_SHARE = 0.15
 RECENT_RATE = 0.3
 LASTING_RATE = 0.001
-RETURN_RATE = 0.5
+STALE_RATE = 0.5
+"""For a change of light on a background that is known to be out of date."""
 FORGETTING = 0.9
 """The share of its variances that a pixel drops when its background is replaced."""
 SPREAD_PACE = 0.25
@@ -245,6 +247,7 @@ def learn_pixel(
     score, is_foreground = residuals[y, SMOOTHED, x], mask[0, y, x] != BACKGROUND
     jumped = has_jumped(colour, model, y, x, scene)
     has_new_edge = (texture_miss > NEW_EDGE**2) & (change > (NEW_EDGE_CONTRAST * colour[0]) ** 2)
+    has_new_edge &= scene[IS_CALM] > 0
     is_still, is_overdue = keep_time(model, y, x, is_foreground, jumped, scene, frames)
     absorbs = is_foreground & is_still & (is_overdue | (objects[0, y, x] == BACKGROUND))
 
@@ -254,7 +257,8 @@ def learn_pixel(
     early = 1.0 / (scene[FRAMES_LEARNT] + scene[PRIOR_FRAMES] + HEAD_START)
     rate = min(max(usual, early) * frames, max(usual, 0.5)) * share * sqrt(shortening(colour_miss))
     if (kind > MATCHES) & (compared.evidence[y, x] < 0) & (not is_foreground):
-        rate = RETURN_RATE if has_returned(colour[0], model, y, x) else rate
+        is_stale = (model[y, CONFIRMED, x] < 0) | has_returned(colour[0], model, y, x)
+        rate = STALE_RATE if is_stale else rate
     expected = expected_colour(colour, model, y, x, scene)
     offset, rate = difference(colour, expected), 1.0 if absorbs else rate
     mean = tuple(value + rate * step for value, step in zip(expected, offset, strict=True))
@@ -299,6 +303,8 @@ def learn(
     upset, is_upset = scene[UPSET], False
     if upset > 0:
         is_upset = (upset == MOVED) | (model[y, SCORE, x] < 0)
+        if upset == RELIT:
+            model[y, CONFIRMED, x] = -TRUSTED_AFTER
         if is_upset:
             mask[0, y, x], model[y, ARRIVED, x] = BACKGROUND, 0.0
             if upset == RELIT:

@@ -1,7 +1,7 @@
 """Compares small patches of the frame with the model, and fits the change of light to them."""
 
 from ..image.colour import dot, squared_length
-from ..language import Array, Number, Registers, atomic_add, clamp, f32, i32, i64, kernel
+from ..language import Array, Number, Registers, atomic_add, clamp, f32, i32, i64, kernel, sqrt
 from .model import BLACK, COVARIANCE, SCORE, TEXTURE_VARIANCE, field_at, gradient
 
 PATCH_ROWS, PATCH_COLUMNS = 15, 20
@@ -17,6 +17,8 @@ SEEN_SLOPE, KNOWN_SLOPE, SHARED_SLOPE = range(10, 13)
 """The squared gradients of frame and model, and their product."""
 PATCH_FIELDS = 13
 
+EDGE, EDGE_CORRELATION = 8.0, 0.5
+CLIPPED = 245.0
 ROUNDS = 6
 FIT_SUMS = 8
 SUM_ONE = 4096.0
@@ -50,6 +52,15 @@ def patch_colour(patches: Array, first: Number, patch: Number) -> Registers:
     return tuple(patches[first + channel, patch] for channel in range(3))
 
 
+def edge_of(patches: Array, patch: Number) -> tuple[Number, Number]:
+    """Whether the background has a steady edge in a patch, and whether the frame has lost it."""
+    seen, known, shared = (patches[each, patch] for each in (SEEN_SLOPE, KNOWN_SLOPE, SHARED_SLOPE))
+    has_edge = (known > EDGE**2 + 2.0 * patches[SLOPE_VARIANCE, patch]) & (
+        patches[SEEN, patch] < CLIPPED
+    )
+    return has_edge, has_edge & (shared <= EDGE_CORRELATION * sqrt(seen * known))
+
+
 def fitted_light(sums: Array, rounds: Number) -> tuple[Registers, Number]:
     """The gain, offset and tints after so many rounds, and the miss that still counts as a fit."""
     row = max(rounds - 1, 0)
@@ -75,7 +86,8 @@ def fit_light(patch: int, patches: Array, earlier: Array, sums: Array, rounds: i
     known, known_u, known_v = patch_colour(patches, KNOWN, patch)
     miss = abs(seen - min(gain * known + offset, 255.0))
     trust = 1.0 if patches[COVERED, patch] == 0 else 0.05
-    trust *= 1.0 if max(seen, known) < 245 else 0.05
+    trust *= 1.0 if max(seen, known) < CLIPPED else 0.05
+    trust *= 0.05 if edge_of(patches, patch)[1] else 1.0
     weight = SUM_ONE * trust * (spread**2 / (spread**2 + miss**2)) ** 2
     weight = f32(i32(weight))  # so that all the sums have the very same weights
     tints = seen_u - gain * known_u, seen_v - gain * known_v

@@ -22,7 +22,7 @@ AGE = 14
 ARRIVED = 15
 """1 if the pixel left its background with a jump, as it does for a thing that moves."""
 CONFIRMED = 16
-"""Ticks as background."""
+"""Ticks as background. Below 0 where the light changed while an object hid it."""
 SCORE = 17
 """The last smoothed evidence, which is positive exactly in the foreground."""
 FOREGROUND_FLICKER = 18

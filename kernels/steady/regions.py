@@ -24,7 +24,7 @@ from .model import (
 from .view import SPECKS
 
 STRONG = 0.6
-STRONG_VOTE, SPECK_VOTE = 20, 80
+STRONG_VOTE = 20
 WEAK_VOTE = 5.0
 """For each unit of a score that is not strong."""
 GRADUAL_VOTE, FAMILIAR_VOTE = -2.0, -12.0
@@ -41,7 +41,7 @@ FAMILIAR = 0.5
 CANDIDATE = -0.05
 """A last score above this was foreground, or would have been but for the vote."""
 SPECK_REACH = 4
-WEATHER, WEATHER_RATE = 6.0, 0.02
+WEATHER, WEATHER_RATE = 12.0, 0.02
 """With more new pixels of specks than this in the usual frame, they are snow, rain or glitter."""
 
 
@@ -91,6 +91,7 @@ def decide(
     votes: Array,
     new_specks: Array,
     settings: Settings,
+    speck_vote: float,
     tent: Constant,
     learning: Constant,
 ) -> None:
@@ -113,11 +114,11 @@ def decide(
         colour, restless, has_arrived = colour_at(frame, y, x), restlessness(model, y, x), True
         if learning:
             has_arrived = (model[y, ARRIVED, x] > 0) | has_jumped(colour, model, y, x, scene)
-        vote = (
-            support(score, last_score if learning else 1.0, restless, scene)
-            if has_arrived
-            else GRADUAL_VOTE
+        is_snowing = view[SPECKS] >= WEATHER
+        vote = support(
+            score, last_score if learning else 1.0, 1.0 if is_snowing else restless, scene
         )
+        vote = vote if has_arrived else GRADUAL_VOTE
         is_speck &= has_arrived & (restless == 0)
         if is_speck:
             around = ((y + SPECK_REACH * dy, x + SPECK_REACH * dx) for dy, dx in SIDES)
@@ -127,10 +128,10 @@ def decide(
         if learning & is_speck:
             is_new = all(field_at(model, y + dy, SCORE, x + dx) < CANDIDATE for dy, dx in AROUND)
             atomic_add(new_specks, 0, i32(is_new))
-        is_speck &= view[SPECKS] < WEATHER
+        is_speck &= not is_snowing
     compared.residuals[y, SMOOTHED, x] = score
     mask[0, y, x] = label((score > 0) | is_speck)
-    votes[0, y, x] = i8(SPECK_VOTE if is_speck else vote)
+    votes[0, y, x] = i8(speck_vote if is_speck else vote)
 
 
 @kernel(axes=1, lanes=1)

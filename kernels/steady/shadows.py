@@ -19,10 +19,8 @@ FLAT = 30.0
 """Squared slopes below this say little about texture."""
 FORGETTING = 0.01
 PRIOR_WEIGHT = 20.0
-# The share of the texture that must show: more in deep dark and in light, where objects often are.
-SHADOW_CLARITY = 0.18
-DARK_CLARITY = 0.5
-BRIGHT_CLARITY = 0.25
+# The share of the texture that must show: more in light, where objects often are.
+SHADOW_CLARITY, BRIGHT_CLARITY = 0.2, 0.43
 STEEPNESS = 4.0
 
 
@@ -51,8 +49,7 @@ def texture_sample(
 
 def opacity(table: Array, place: Number, expected: Registers, light: Number) -> Number:
     """The evidence that a change of this kind hides the background. Below 0 it does not."""
-    needed = SHADOW_CLARITY + DARK_CLARITY * max(0.5 - light, 0.0)
-    needed += BRIGHT_CLARITY if light > 1 else 0.0
+    needed = BRIGHT_CLARITY if light > 1 else SHADOW_CLARITY
     row = COLOURFUL_CLARITY if squared_length(expected[1:]) > COLOURFUL**2 else CLARITY
     return (needed - table[row, place]) * STEEPNESS
 

@@ -50,7 +50,6 @@ SLIGHT_LIGHT = 2.0
 
 CHANGE, CHANGE_DEVIATIONS, CHANGE_SHARE = 8.0, 3.0, 0.08
 """A patch has changed when it is off by more than levels, own deviations and a share of luma."""
-EDGE, EDGE_CORRELATION = 8.0, 0.5
 LEAST_EDGES = 12.0
 RELIT_SHARE, RELIT_LOSS, WHOLE_SHARE = 0.2, 0.35, 0.85
 MOVED_LOSS, SHAKEN_LOSS, STEADY = 0.5, 0.1, 0.02
@@ -68,28 +67,22 @@ SAME_MOVE = 3 * TICKS_A_SECOND
 
 @kernel(axes=1, lanes=16)
 def survey(patch: int, patches: Array, sums: Array, tallies: Array, rounds: int) -> None:
-    fit, _ = light.fitted_light(sums, rounds)
-    expected = lit(light.patch_colour(patches, light.KNOWN, patch), fit)
+    colour, known = (light.patch_colour(patches, each, patch) for each in (light.SEEN, light.KNOWN))
     variance = max(patches[light.LUMA_VARIANCE, patch], 0.0)
-    allowed = CHANGE**2 + CHANGE_DEVIATIONS**2 * variance + (CHANGE_SHARE * expected[0]) ** 2
+    allowed = CHANGE**2 + CHANGE_DEVIATIONS**2 * variance + (CHANGE_SHARE * known[0]) ** 2
     is_open = patches[light.COVERED, patch] == 0
-    has_changed = is_open & (
-        squared_distance(light.patch_colour(patches, light.SEEN, patch), expected) > allowed
-    )
-    seen, known, shared, wavering = (
-        patches[field, patch]
-        for field in (light.SEEN_SLOPE, light.KNOWN_SLOPE, light.SHARED_SLOPE, light.SLOPE_VARIANCE)
-    )
-    is_clipped = patches[light.SEEN, patch] > 245
-    has_edge = is_open & (known > EDGE**2 + 2.0 * wavering) & (not is_clipped)
-    is_lost = has_edge & (shared <= EDGE_CORRELATION * sqrt(seen * known))
-    frame_noise = 0.5 * sqrt(max(seen + known - 2.0 * shared, 0.0))
+    is_kept = is_open & (squared_distance(colour, known) <= allowed)
+    expected = lit(known, light.fitted_light(sums, rounds)[0])
+    has_changed = is_open & (not is_kept) & (squared_distance(colour, expected) > allowed)
+    has_edge, is_lost = light.edge_of(patches, patch)
+    slopes = (patches[each, patch] for each in (light.SEEN_SLOPE, light.KNOWN_SLOPE))
+    frame_noise = 0.5 * sqrt(max(sum(slopes) - 2.0 * patches[light.SHARED_SLOPE, patch], 0.0))
     terms = (
         patches[light.COVERED, patch],
         patches[light.SQUARED_CONTRAST, patch],
         *(1.0 / (noise + 1.0) for noise in (sqrt(variance), frame_noise)),
         f32(has_changed),
-        *(f32(each & (not has_changed)) for each in (has_edge, is_lost)),
+        *(f32(each & is_kept) for each in (has_edge, is_lost)),
         *(f32(each & has_changed) for each in (has_edge, is_lost)),
     )
     for tally, term in enumerate(terms):
@@ -126,6 +119,9 @@ def find_upset(totals: Registers, scene: Array, view: Array) -> Number:
     loss, is_steady = lost / (totals[KEPT_EDGES] + 1.0), max(usual, view[SHAKINESS]) < STEADY
     is_moving = view[MOVE_LASTS] > SAME_MOVE - SWING
     is_lost = (lost >= LEAST_EDGES) & (loss > MOVED_LOSS)
+    is_lost |= (changed > WHOLE_SHARE) & (
+        totals[CHANGED_EDGES_LOST] > max(MOVED_LOSS * edges, LEAST_EDGES)
+    )
     limit = SHAKEN_LOSS if is_moving else min(SHAKEN_LOSS + 4.0 * usual, 0.4)
     is_shaken = is_lost | ((lost >= 8.0) & (loss > limit) & (not is_relit))
     if (not is_shaken) | (scene[FRAMES_LEARNT] < FIRST_FRAMES):

@@ -134,6 +134,8 @@ class Chain:
         scale = min(math.sqrt(grid[0] * grid[1] / USUAL_AREA), 1)
         tent = (1, 2, 3, 2, 1) if scale > 0.6 else (1, 2, 1)
         launch(regions.smooth_columns, grid, compared.evidence, self.sums, tent)
+        needed = math.ceil(parameters.min_support * scale) * regions.STRONG_VOTE
+        speck_vote = min(needed / 2, 127)  # so a speck takes two pixels
         results = compared, self.mask, self.votes, self._new_specks
         launch(
             regions.decide,
@@ -143,11 +145,11 @@ class Chain:
             self.sums,
             *results,
             parameters,
+            speck_vote,
             tent,
             is_learning,
         )
         if parameters.min_support:
-            needed = math.ceil(parameters.min_support * scale) * regions.STRONG_VOTE
             self.filters.remove_outvoted(self.mask, self.votes, needed)
         self.filters.close(self.mask, math.ceil(parameters.closing * scale))
         self.filters.fill_small_holes(self.mask, int(parameters.largest_hole * grid[0] * grid[1]))
