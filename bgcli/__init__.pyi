@@ -2,7 +2,6 @@
 import collections.abc
 import datetime
 import os
-import typing
 from typing import Any, Literal, TypedDict, Unpack, overload
 
 from bgcli.devices import Device
@@ -202,8 +201,8 @@ class _Settings(TypedDict, total=False):
     open: int | None
     close: int | None
     min_area: int | None
-    roi: str | os.PathLike[str] | collections.abc.Sequence[typing.Any] | None
-    ignore: str | os.PathLike[str] | collections.abc.Sequence[typing.Any] | None
+    roi: str | os.PathLike[str] | collections.abc.Sequence[Any] | None
+    ignore: str | os.PathLike[str] | collections.abc.Sequence[Any] | None
     max_size: int | None
     grey: bool | None
     step: int | None
@@ -217,9 +216,9 @@ class _Settings(TypedDict, total=False):
     pad: float | str | None
     track_gap: float | str | None
     classify: str | os.PathLike[str] | None
-    line: str | collections.abc.Sequence[str] | collections.abc.Mapping[str, typing.Any] | None
-    zone: str | collections.abc.Sequence[str] | collections.abc.Mapping[str, typing.Any] | None
-    ground: str | os.PathLike[str] | collections.abc.Sequence[typing.Any] | None
+    line: str | collections.abc.Sequence[str] | collections.abc.Mapping[str, Any] | None
+    zone: str | collections.abc.Sequence[str] | collections.abc.Mapping[str, Any] | None
+    ground: str | os.PathLike[str] | collections.abc.Sequence[Any] | None
     interval: float | str | None
     clock: str | datetime.datetime | None
     decoder: Literal['software', 'cuda'] | None

@@ -19,7 +19,6 @@ HEAD = """\
 import collections.abc
 import datetime
 import os
-import typing
 from typing import Any, Literal, TypedDict, Unpack, overload
 
 from bgcli.devices import Device
@@ -40,7 +39,7 @@ def spelling(annotation, imports):
     """A type as source text. bgcli's own classes are added to `imports`."""
     text = annotation if isinstance(annotation, str) else inspect.formatannotation(annotation)
     imports.update(re.findall(r"\b(bgcli[\w.]*)\.(\w+)", text))
-    return re.sub(r"\bbgcli[\w.]*\.", "", text)
+    return re.sub(r"\b(bgcli[\w.]*|typing)\.", "", text)
 
 
 def keywords(name, options, imports):

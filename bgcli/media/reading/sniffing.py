@@ -5,6 +5,7 @@ import itertools
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from bgcli.media.images import is_image
 
@@ -27,12 +28,21 @@ def holds_video(path: Path) -> bool:
                 return False
             with Image.open(path, formats=["TIFF"]) as stack:
                 return bool(getattr(stack, "is_animated", False))
-        with av.open(f"file:{path}", options={"protocol_whitelist": "file"}) as container:
+        with av.open(
+            f"file:{path}", options={"protocol_whitelist": "file"}, **any_tags()
+        ) as container:
             if container.format.name in _NOT_VIDEO or not container.streams.video:
                 return False
             return len(list(itertools.islice(container.decode(video=0), 2))) == 2
     except (av.FFmpegError, OSError, ValueError, Image.DecompressionBombError):
         return False
+
+
+def any_tags() -> dict[str, Any]:
+    """For `av.open`, which before version 19 refuses tags that are not UTF-8 unless told."""
+    import av
+
+    return {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 
 
 def comment_in(path: Path) -> str | None:
@@ -41,7 +51,7 @@ def comment_in(path: Path) -> str | None:
 
     options = {"protocol_whitelist": "file", "probesize": "32", "skip_frame": "all"}
     try:
-        with av.open(f"file:{path}", options=options, metadata_errors="replace") as file:
+        with av.open(f"file:{path}", options=options, **any_tags()) as file:
             return comment_of(file.metadata)
     except av.FFmpegError:
         return None
