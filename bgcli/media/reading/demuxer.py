@@ -38,12 +38,13 @@ class Unreadable(BgcliError):
 
 
 def open_container(url: str, options: Mapping[str, str]) -> InputContainer:
-    return av.open(
+    container: InputContainer = av.open(
         url,
         options=dict(DECODER_LIMITS),
         container_options={"fflags": "-genpts", **options},  # it would hold packets back
         **any_tags(),
     )
+    return container
 
 
 def shown_at(packet: Packet) -> int:
