@@ -3,13 +3,16 @@
 import contextlib
 import hashlib
 import http.server
+import os
 import shutil
 import ssl
 import subprocess
+import threading
 import time
 from datetime import datetime
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -82,10 +85,10 @@ def test_a_cameras_clock_may_drift_for_hours(speed):
 
 
 @pytest.mark.parametrize(
-    ("speed", "burst"), [(1, 1), (1, 25), (1, 150), (0.5, 1), (1.3, 1), (8, 1)]
+    ("speed", "burst"), [(1, 1), (1, 25), (1, 150), (0.95, 1), (1.1, 1), (8, 1)]
 )
 def test_only_a_stream_that_comes_as_it_plays_is_taken_for_a_camera(speed, burst):
-    pace, jitter = Pace(), np.random.default_rng(0).uniform(0, 0.03, 2000)
+    pace, jitter = Pace(), np.random.default_rng(0).exponential(0.01, 2000)
     for number in range(2000):
         moment = (number // burst + 1) * burst / 25 / speed + jitter[number]
         pace.add(moment, moment - number / 25, held_up=False)
@@ -250,3 +253,18 @@ def test_an_address_may_come_from_a_config(tmp_path):
         (tmp_path / "a.toml").write_text(f'address = "http://127.0.0.1:{port}/live"\nend = 0.5\n')
         assert bgcli("run", "--config", tmp_path / "a.toml", "--activity", tmp_path / "a.csv") == 0
     assert len(rows(tmp_path / "a.csv")) == 13
+
+
+def test_a_piped_camera_follows_the_clock_through_a_stall(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    camera = Camera()
+
+    def feed():
+        with contextlib.suppress(OSError, av.FFmpegError), pipe.open("wb", buffering=0) as file:
+            camera.send(file)
+
+    threading.Thread(target=feed, daemon=True).start()
+    with open_video(pipe) as video:
+        errors = errors_after(video, (lambda: None, 2), (lambda: camera.stall(2), 2))
+    camera.closed = True
+    assert errors.max() < 0.5

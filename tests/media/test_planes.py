@@ -48,7 +48,7 @@ def test_planes_name_their_colours_and_frames_equal_opencvs(tmp_path, tags, expe
     ffmpeg(*source, "-vf", f"setparams={tags}", "-c:v", codec, tmp_path / "a.mkv")
     with open_video(tmp_path / "a.mkv") as video:
         (batch,) = video.batches(planes=True)
-    assert (batch.planes and batch.planes[0][3:]) == expected
+    assert (batch.planes and batch.planes[0][3:5]) == expected
     assert np.array_equal(batch.frames[0], cv2.VideoCapture(str(tmp_path / "a.mkv")).read()[1])
 
 

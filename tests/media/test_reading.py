@@ -190,3 +190,18 @@ def test_a_mangled_file_gives_frames_in_order_or_one_line(tmp_path, name):
             assert (np.diff(read(tmp_path / name, threads=1)[2]) > 0).all()
             readable += 1
     assert readable
+
+
+@pytest.mark.parametrize(("stated", "hour"), [("2024-05-06T07:00:00Z", 7), ("1970-01-01", None)])
+def test_a_file_tells_the_time_by_the_clock_if_that_was_set(tmp_path, stated, hour):
+    tag = ["-metadata", f"creation_time={stated}"]
+    ffmpeg("-i", clip("short.mp4"), "-c", "copy", *tag, tmp_path / "a.mp4")
+    with open_video(tmp_path / "a.mp4") as video:
+        clock = video.info.clock
+    assert (clock and clock(1) % 86_400) == (hour and hour * 3600 + 1)
+
+
+def test_a_local_playlist_is_read(tmp_path):
+    ffmpeg("-i", clip("box.ts"), "-c", "copy", "-hls_list_size", 0, tmp_path / "a.m3u8")
+    video, _, times, _ = read(tmp_path / "a.m3u8")
+    assert times == pytest.approx(np.arange(200) / 25) and not video.damage

@@ -102,6 +102,7 @@ def test_numbered_images_go_on():
 def test_a_kill_loses_little_and_a_refused_run_changes_nothing():
     camera = Camera(period=1000, length=900, lead=1000)
     outputs = ["--events", "e.csv", "--starts", "s.csv", "--clips", "c", "--overlay", "v.mp4"]
+    outputs += ["--line", "middle=80,0,80,120", "--counts", "n.csv"]
     command = [
         "run",
         "-",
@@ -118,7 +119,7 @@ def test_a_kill_loses_little_and_a_refused_run_changes_nothing():
         wait_for(lambda: Path("a.csv").exists() and len(rows("a.csv")) > 25)
         camera.epoch = time.time()
         (begun,) = wait_for(lambda: rows("s.csv"))
-        time.sleep(4)
+        time.sleep(5)
         killed = rows("a.csv")[-1]["time"]
         run.kill()
     assert rows("e.csv") == [] and bgcli.load("m.npz").frames_learnt > 25
@@ -138,9 +139,12 @@ def test_a_kill_loses_little_and_a_refused_run_changes_nothing():
     assert event["start"] == begun["start"] and killed - 5.5 < event["end"] <= killed
     assert len(decode("c/event-0001.mp4")[0]) > 25 * (event["end"] - event["start"] - 2)
     for video in (*Path().glob("v.*.mp4"), *Path().glob("m.*.mkv")):
-        assert decode(video)[0][-1] > killed - 2
+        assert decode(video)[0][-1] > killed - (
+            2 if video.suffix == ".mkv" else 6
+        )  # it shows tracks
+    assert sum(row["count"] for row in rows("n.csv")) >= 1
     assert "going on with the model" in said and "Audio" in describe("v.mp4")
-    assert len(visible()) == 10 and not [name for name in listing(".") if "partial" in name]
+    assert len(visible()) == 11 and not [name for name in listing(".") if "partial" in name]
 
 
 def test_a_model_is_taken_up_only_for_the_same_view():

@@ -44,14 +44,20 @@ class Pace:
         elif (length := moment - self._opened) >= 1:
             if self._before < math.inf:
                 self._seconds += 1
-                self._in_pace += abs(self._least - self._before) < 0.08 * length
-                self._unhurried += self._least - self._before > -0.3 * length
+                slower = (self._least - self._before) / length
+                self._in_pace += -0.06 < slower < 0.02  # `ffmpeg -re` catches up by 5%
+                self._unhurried += slower > -0.3
             self._opened, self._before, self._least = moment, self._least, math.inf
         self._least = min(self._least, delay)
 
     @property
     def real_time(self) -> bool:
         return self._in_pace >= 2 and self._in_pace >= 0.6 * self._seconds
+
+    @property
+    def surely_real_time(self) -> bool:
+        """Enough to give up frames for."""
+        return self._in_pace >= max(4, 0.8 * self._seconds)
 
     @property
     def unhurried(self) -> bool:

@@ -181,7 +181,7 @@ class Live(Decoded):
         receiver, behind = self._receiver, time.monotonic() - picture.time
         waits, level = self._level
         self._level = receiver.waits, (min(level, behind) if waits == receiver.waits else behind)
-        may_drop = receiver.is_camera and (receiver.surely_camera or receiver.pace.unhurried)
+        may_drop = receiver.is_camera and receiver.may_lose_frames
         is_late = behind - self._level[1] > _ALLOWED_LAG and not self._connection.ended
         if not (self._drop and may_drop and is_late):
             return False

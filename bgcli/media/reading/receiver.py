@@ -39,6 +39,12 @@ class Receiver:
         """Whether its times are those of the clock. What is piped in may be a recording."""
         return not self.is_recording if self._endpoint.networked else self.is_paced
 
+    @property
+    def may_lose_frames(self) -> bool:
+        if self._endpoint.networked:
+            return self.surely_camera or self.pace.unhurried
+        return self.pace.surely_real_time
+
     def packets(self, connection: Connection, after: float | None) -> Iterator[Packet]:
         """`after` is the earliest time for its first picture, unless that is the very first."""
         detached, passed_over, joined = Detacher(), 0, False
