@@ -15,7 +15,7 @@ from av.stream import Discard, Disposition
 from bgcli.errors import BgcliError
 from bgcli.media.pixels import MAX_PIXELS, check_size
 from bgcli.media.reading.faults import Faults
-from bgcli.media.reading.sniffing import MADE_HERE, any_tags, comment_of
+from bgcli.media.reading.sniffing import MADE_HERE, comment_of
 
 if TYPE_CHECKING:
     Packet = av.Packet[Any]
@@ -38,13 +38,12 @@ class Unreadable(BgcliError):
 
 
 def open_container(url: str, options: Mapping[str, str]) -> InputContainer:
-    container: InputContainer = av.open(
+    return av.open(
         url,
         options=dict(DECODER_LIMITS),
         container_options={"fflags": "-genpts", **options},  # it would hold packets back
-        **any_tags(),
+        metadata_errors="replace",
     )
-    return container
 
 
 def shown_at(packet: Packet) -> int:

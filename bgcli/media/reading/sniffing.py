@@ -5,7 +5,6 @@ import itertools
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from bgcli.media.images import is_image
 
@@ -29,7 +28,7 @@ def holds_video(path: Path) -> bool:
             with Image.open(path, formats=["TIFF"]) as stack:
                 return bool(getattr(stack, "is_animated", False))
         with av.open(
-            f"file:{path}", options={"protocol_whitelist": "file"}, **any_tags()
+            f"file:{path}", options={"protocol_whitelist": "file"}, metadata_errors="replace"
         ) as container:
             if container.format.name in _NOT_VIDEO or not container.streams.video:
                 return False
@@ -38,20 +37,13 @@ def holds_video(path: Path) -> bool:
         return False
 
 
-def any_tags() -> dict[str, Any]:
-    """For `av.open`, which before version 19 refuses tags that are not UTF-8 unless told."""
-    import av
-
-    return {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
-
-
 def comment_in(path: Path) -> str | None:
     """None if it cannot be opened. It decodes no frame, so a batch can ask of every file."""
     import av
 
     options = {"protocol_whitelist": "file", "probesize": "32", "skip_frame": "all"}
     try:
-        with av.open(f"file:{path}", options=options, **any_tags()) as file:
+        with av.open(f"file:{path}", options=options, metadata_errors="replace") as file:
             return comment_of(file.metadata)
     except av.FFmpegError:
         return None
