@@ -40,8 +40,9 @@ PAINTED = """Promise.all([...document.images].map((image) => image.decode()))
 def cost(given: argparse.Namespace) -> None:
     repeated = "-stream_loop", -1, "-i", given.video, "-t", 60 * given.minutes, "-c", "copy"
     cost_of(get_ffmpeg_exe(), *repeated, "long.mp4")
+    threads = ["--threads", given.threads] if given.threads else []
     for preset in given.presets:
-        scan = run("long.mp4", "--config", preset, "--clips", "clips", "--overwrite")
+        scan = run("long.mp4", "--config", preset, "--clips", "clips", "--overwrite", *threads)
         commands = scan, [*scan, "--review", "review"]
         rounds = [[cost_of(*command) for command in commands] for _ in range(given.rounds)]
         events = len(read_recordings(Path("review"))[0]["events"])
@@ -108,6 +109,7 @@ if __name__ == "__main__":
     parser.add_argument("--minutes", type=float, default=5)
     parser.add_argument("--presets", nargs="+", default=["scan", "night"])
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--threads", type=int, help="1 makes CPU times steadier on a busy machine")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for part in given.parts:
