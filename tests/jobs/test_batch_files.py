@@ -89,6 +89,8 @@ def test_a_table_of_all_files_is_not_replaced_by_another_cameras(name, capsys):
     assert batch("south", "--activity", name) == 2 and "other inputs" in capsys.readouterr().err
     assert "c.mp4" in Path("out", name).read_text()
     assert batch("south", "--activity", name, "--overwrite") == 0
+    Path("south").rename("moved")
+    assert batch("moved", "--activity", name) == 0
 
 
 def test_a_file_that_is_no_report_is_not_replaced_by_one():

@@ -18,6 +18,7 @@ from imageio_ffmpeg import get_ffmpeg_exe
 
 import bgcli
 from bgcli.compiler.llvm.cache import cache_folder
+from bgcli.jobs.run.settings import OUTPUTS
 from bgcli.models import METHODS
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -32,11 +33,27 @@ EVERY_OUTPUT = {
     "objects": "objects.csv",
     "events": "events.jsonl",
     "activity": "activity.csv",
+    "starts": "starts.csv",
+    "tracks": "tracks.csv",
+    "crossings": "crossings.csv",
+    "counts": "counts.csv",
+    "mot": "mot.txt",
     "clips": "clips",
+    "review": "review",
+    "reel": "reel.mp4",
+    "heat-map": "heat.png",
     "save-model": "model.npz",
 }
 EXACT_PICTURES = ("mask.mp4", "live.mkv", "alpha.mkv", "large.mkv", "mog2.mkv", "batch/2.mkv")
-EXACT_TEXTS = ("objects.csv", "events.jsonl", "activity.csv", "batch/2.csv", "piped.csv")
+EXACT_TEXTS = (
+    "objects.csv",
+    "events.jsonl",
+    "activity.csv",
+    "tracks.csv",
+    "crossings.csv",
+    "batch/2.csv",
+    "piped.csv",
+)
 
 
 def make_inputs():
@@ -65,13 +82,15 @@ def command(*arguments, status=0, **options):
 
 
 def every_output():
+    assert {option.replace("-", "_") for option in EVERY_OUTPUT} == set(OUTPUTS)
     flags = [f"--{option}={name}" for option, name in EVERY_OUTPUT.items()]
-    flags += "--draw=mask,boxes,time", "--json", "--overwrite"
+    flags += "--line=middle=25%,0,25%,100%", "--draw=mask,boxes,time", "--json", "--overwrite"
     for _ in range(2):  # the second replaces what the first wrote
         result = json.loads(command("run", CLIP, *flags))
         assert result["frames"] == 75 and result["events"] and result["tracks"], result
     for name in ("overlay.mp4", "cutout.mkv", "background.png", "clips/event-0001.mp4"):
         assert len(pictures(name)), name
+    assert len(pictures("reel.mp4")) and Path("review/index.html").stat().st_size
     assert bgcli.load("model.npz").background().shape == (120, 160, 3)
 
 

@@ -45,8 +45,6 @@ def files_of(option: str, name: str) -> list[Path]:
             return [file for file in files if is_clip(file.name)]
         if option == "review":
             return [file for file in files if is_review_file(file.name)]
-        if option not in ("out", "overlay", "cutout", "background"):
-            return files
     if pattern := numbered_output(name):
         return pattern.existing()
     return [path] if path.is_file() else []

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TextIO
 
 from bgcli.errors import UsageError
+from bgcli.jobs.batch.owners import Owner, note_path
 from bgcli.jobs.batch.plan import Task
 from bgcli.media import Outputs
 from bgcli.media.writing.outputs import writing
@@ -54,8 +55,19 @@ def refuse_to_replace(option: str, path: Path, tasks: Sequence[Task]) -> None:
     else:
         if not names or any(os.path.realpath(task.source) in sources for task in tasks):
             return
+        if any(_has_moved(name, tasks, option, path.suffix) for name in names):
+            return
         problem = f"holds the results of other inputs, such as {min(names)}"
     raise UsageError(f"{path} {problem}; give {flag(option)} another name, or add --overwrite")
+
+
+def _has_moved(name: str, tasks: Sequence[Task], option: str, suffix: str) -> bool:
+    """Whether the input that once had this path is now one of these."""
+    out_dir = tasks[0].out_dir
+    part = note_path(out_dir, os.path.abspath(name), option + suffix)  # noqa: PTH100
+    owner = Owner.read(note_path(out_dir, part.relative_to(out_dir).as_posix(), "output"))
+    namesakes = (task.source for task in tasks if task.source.name == Path(name).name)
+    return owner is not None and any(each.is_file() and owner.is_input(each) for each in namesakes)
 
 
 def _add_json(table: TextIO, part: TextIO, name: str) -> None:
