@@ -274,6 +274,8 @@ class Outputs:
                     self.keep_aside(stage.target / path.name)
                     path.replace(stage.target / path.name)
             stage.clear_stale()
+            if stage.target.is_dir() and stage.folder not in self._folders:
+                stage.remove()  # it only held what a run left that had not yet made the folder
         if self.live:
             self._remove_outdated()
             ended = threading.Event()
