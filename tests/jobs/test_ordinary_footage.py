@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 
 import bgcli
+from bgcli.jobs.run import Settings
+from bgcli.jobs.run.job import RunJob
 from bgcli.media import read_image, resize
 from tests import scenes
+from tests.conftest import open_device
 from tests.footage import draw, ffmpeg, rows
 from tests.scenes import YELLOW
 
@@ -216,3 +219,14 @@ def test_the_black_mouse_is_no_shadow(data, tmp_path):
     shares = [row["share"] for row in rows(tmp_path / "activity.csv")]
     assert len(shares) == 900
     assert min(shares) > 0.001
+
+
+def test_looking_ahead_gives_the_same_model_on_every_device(tmp_path, device):
+    draw(tmp_path / "in.mkv", scenes.busy(70, 128, 192), 10)
+    settings = Settings(activity=str(tmp_path / "activity.csv"), overwrite=True)
+    jobs = [
+        RunJob(tmp_path / "in.mkv", settings, device=each) for each in (device, open_device("cpu"))
+    ]
+    for job in jobs:
+        job.run()
+    np.testing.assert_equal(*(job.segmenter.model.state_arrays() for job in jobs))
