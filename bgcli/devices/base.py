@@ -80,10 +80,7 @@ class Device(ABC):
         """The array on the host; on the CPU that is the array itself, not a copy."""
 
     def send(self, arrays: Sequence[NDArray[Any]]) -> list[DeviceArray]:
-        """`upload` several arrays at once, while the device goes on with its work.
-
-        Their memory is used again as soon as they are dropped, so wait for the work on them first.
-        """
+        """`upload` several arrays at once, while the device goes on with its work."""
         return [self.upload(array) for array in arrays]
 
     def fetch(self, arrays: Sequence[DeviceArray], *, wait: bool = True) -> list[NDArray[Any]]:

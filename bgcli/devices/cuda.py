@@ -118,7 +118,7 @@ class CudaDevice(Device):
 
     def send(self, arrays: Sequence[NDArray[Any]]) -> list[DeviceArray]:
         with self.current():
-            return send(self.xp, self._upload_stream, arrays)
+            return send(self, self._upload_stream, arrays)
 
     @cached_property
     def _upload_stream(self) -> Any:

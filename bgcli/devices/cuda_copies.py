@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+import weakref
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -19,7 +20,8 @@ MOST_COPYING_THREADS = 8
 BYTES_WORTH_A_THREAD = 1 << 20
 
 
-def send(cupy: Any, stream: Any, arrays: Sequence[NDArray[Any]]) -> list[DeviceArray]:
+def send(device: Device, stream: Any, arrays: Sequence[NDArray[Any]]) -> list[DeviceArray]:
+    cupy = device.xp
     sizes = (-(-array.nbytes // ALIGNMENT) * ALIGNMENT for array in arrays)
     *starts, total = itertools.accumulate(sizes, initial=0)
 
@@ -35,6 +37,14 @@ def send(cupy: Any, stream: Any, arrays: Sequence[NDArray[Any]]) -> list[DeviceA
         on_card = cupy.empty(total, np.uint8)
         on_card.set(staged, stream=stream)
     stream.synchronize()
+    compute = cupy.cuda.get_current_stream()
+
+    def wait_for_readers() -> None:
+        """The memory goes back to the pool, and the next upload may get it."""
+        with device.current():
+            stream.wait_event(compute.record())
+
+    weakref.finalize(on_card, wait_for_readers).atexit = False
     return cut(on_card)
 
 

@@ -30,7 +30,9 @@ def sent_and_fetched(device):
     for batch in np.split(FRAMES, 3):
         with device.current():
             found = model.segment(*device.send([batch]), None, with_masks=True)
-        masks.append(device.fetch([found.masks])[0].copy())
+        masks += device.fetch([found.masks], wait=False)
+        del found  # so that the next batch may get its memory
+    device.fetch([])
     return np.concatenate(masks)
 
 
@@ -53,6 +55,7 @@ def test_results_do_not_depend_on_when_streams_run(schedule, name, work):
         (through_lanes, "wait_event", True),
         (through_lanes, "wait_event", False),
         (through_lanes, "synchronize", False),
+        (sent_and_fetched, "wait_event", False),
         (sent_and_fetched, "synchronize", True),
         (sent_and_fetched, "synchronize", False),
     ],
