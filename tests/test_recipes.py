@@ -66,7 +66,7 @@ def test_follow_an_animal_that_rests(tmp_path):
 def test_feed_a_detector():
     command = [sys.executable, SAMPLES / "feed_detector.py", clip("box.mp4")]
     printed = subprocess.run(command, check=True, stdout=-1, text=True).stdout
-    assert printed == "5.44 s: track 1 is red\n"
+    assert printed == "5.48 s: track 1 is red\n"
 
 
 def test_slurm_array(tmp_path, night):

@@ -68,6 +68,17 @@ def _link_cost(old: Track, new: Track) -> float:
     return min(went_on + 2 * turn, waited + turn) + 0.7 * old.unlikeness(new.area, new.colours)
 
 
+def was_left_behind(parent: Track, child: Track) -> bool:
+    """Whether the parent's track stayed on something inert, while its thing went on as the child."""
+    since = [each for each in parent.sightings if each.moment.time > child.born]
+    return (
+        len(since) > 1
+        and child.born > parent.born
+        and all(each.view is not View.SHARED and not each.changes for each in since[1:])
+        and math.hypot(since[-1].x - since[0].x, since[-1].y - since[0].y) < 1.5
+    )
+
+
 def join(old: Track, new: Track, held: Sequence[Moment]) -> None:
     """`new` goes on as `old`, with its number and its past."""
     own, last = new.sightings, old.last

@@ -10,7 +10,7 @@ from bgcli.tracking.clutter import Clutter
 from bgcli.tracking.sizes import Sizes
 from bgcli.tracking.track import Moment, Sighting, Track
 
-_SMALL, _LARGE = 0.001, 0.003  # shares of the picture
+_SMALL, _LARGE, _NEAR = 0.001, 0.003, 0.02  # shares of the picture
 _FLEETING = 0.5  # seconds
 _CALM = 2.5  # the most clutter that raises no doubt
 _FLASHES_REMEMBERED = 30.0  # seconds
@@ -94,6 +94,16 @@ class Judge:
         chances = math.log2(max(1, progress.path / max(progress.longest.distance, 1)))
         return self.has_travelled(track, clutter * (clutter >= _CALM), 0 if is_far else chances)
 
+    def is_present(self, track: Track) -> bool:
+        """Whether it is near, solid and restless, as a visitor is who was there from the start."""
+        progress = track.progress
+        return (
+            track.area > max(_NEAR * self._cells, 0.35 * track.width * track.height)
+            and progress.stirred > max(1.0, 0.5 * (track.time - track.born))
+            and progress.reach > 0.1 * math.sqrt(track.area)  # a screen has no outline that moves
+            and not self.sways(track)
+        )
+
     def sways(self, track: Track) -> bool:
         """Whether it only goes to and fro. What is large may be an animal, so it has leeway."""
         turns = 3 if track.area < _LARGE * self._cells else 6
@@ -104,7 +114,7 @@ class Judge:
         return track.time - track.born < _FLEETING and track.area < _LARGE * self._cells
 
     def has_gone_far(self, track: Track) -> bool:
-        return track.progress.reach > 2 * track.length + self._slack
+        return track.progress.reach > min(2 * track.length, 8 * self._slack) + self._slack
 
     def _blinks(self, track: Track) -> bool:
         """Whether the very same thing appears again and again, or like clockwork."""

@@ -73,7 +73,10 @@ def pair(
     parts = {
         blob
         for _, track, blob, outside in options
-        if outside == 0 and blob.area < 0.3 * track.area and track.has_travelled
+        if outside == 0
+        and blob.area < 0.3 * track.area
+        and track.has_travelled
+        and not sizes.could_be_whole(blob.area, blob.bottom)
     }
     if parts:
         options = [each for each in options if each[1].has_travelled or each[2] not in parts]

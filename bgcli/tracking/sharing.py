@@ -14,8 +14,8 @@ from bgcli.tracking.boxes import Bounds, overhang
 from bgcli.tracking.sizes import Sizes
 from bgcli.tracking.track import Body, Parts, View, union
 
-CROWD = 8
-"""In a blob of this many times its area, a body cannot be told from the rest."""
+CROWD = 6
+"""A body is lost in a blob that holds this many times its area of what no track explains."""
 _TINT = 24.0  # grey levels between a patch and the part of the body that it shows
 _ROUNDS, _TURNING_ROUNDS = 2, 4
 _REFIT = 0.11  # seconds for which motion alone will do, for bodies that do not turn
@@ -32,7 +32,8 @@ def divide(bodies: Sequence[Body], blobs: Sequence[Blob], time: float, sizes: Si
     whole = union(blobs)
     _rescale(bodies, whole, time, sizes)
     is_due = any(_is_stale(body, bodies[0], time) for body in bodies)
-    if sizes.turns or (is_due and sum(CROWD * body.area > whole.area for body in bodies) > 1):
+    unknown = whole.area - sum(body.area for body in bodies)
+    if sizes.turns or (is_due and sum(CROWD * body.area > unknown for body in bodies) > 1):
         _fit(bodies, blobs, whole, time, sizes)
         return
     for body in bodies:

@@ -7,6 +7,7 @@ import numpy as np
 from bgcli.image.blobs import Blob
 
 _REMEMBERED, _FEWEST = 400, 8  # views
+_SLIGHTEST = 0.35  # of the usual area, which lorries and groups have raised
 _UPRIGHT = 0.55  # the most that a walker's width is of their height
 
 
@@ -56,7 +57,7 @@ class Sizes:
         self.turns = narrow < 0.8 and wide > 1.25
 
     def could_be_whole(self, area: float, row: float) -> bool:
-        return self.is_known and area > 0.55 * self.area(row)
+        return self.is_known and area > _SLIGHTEST * self.area(row)
 
     def nearing(self, row: float, to: float) -> float:
         """How much a thing grows on its way from one row to another."""

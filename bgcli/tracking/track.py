@@ -66,7 +66,9 @@ class Sighting:
 
     @property
     def changes(self) -> bool:
-        return any(blob.changed > 3 * self.moment.unrest * blob.area for blob in self.blobs)
+        return any(
+            blob.changed > (0.01 + 3 * self.moment.unrest) * blob.area for blob in self.blobs
+        )
 
 
 class Parts(NamedTuple):

@@ -24,6 +24,7 @@ _STOOPING = 8.0  # seconds for which a person keeps their size though their blob
 _RECEDED = 0.55  # of its size when it was last alone; then it is lost in the distant crowd
 _MOST_MISSING = 64
 _MOST_SHARING = 10
+_MOST_IN_NOISE = 100
 
 
 class Found(NamedTuple):
@@ -60,6 +61,7 @@ class Tracker:
         self._held: deque[Moment] = deque()
         self._live: list[Track] = []
         self._missing: list[Track] = []
+        self._spare: list[Track] = []
         self._ended: list[int] = []
         self._index = 0
         self._opening = -math.inf
@@ -75,7 +77,8 @@ class Tracker:
         self._index += 1
         self._held.append(moment)
         if frame.blobs or self._live or self._missing:
-            self._follow(moment, frame.blobs)
+            # Too many to describe are noise, and a thing among them is one of the largest.
+            self._follow(moment, frame.blobs[:_MOST_IN_NOISE] if frame.left_out else frame.blobs)
         return self._decide() if len(self._held) > self._delay else None
 
     def flush(self) -> list[Decided]:
@@ -96,6 +99,7 @@ class Tracker:
             self._observe(meeting, moment)
         for blob, parent in pairing.strays:
             self._begin(blob, parent, moment)
+        self._spare = [track for track in self._live if track.is_spare(moment.time)]
         for track in self._live:
             if not (track.is_settled or track.is_over) and track.seen == moment.index:
                 self._settle(track)
@@ -108,7 +112,8 @@ class Tracker:
         self._live.append(track)
         self._record(track, track.last)
         self._judge.note_birth(track, moment)
-        if parent and blob.area > 0.15 * parent.area:
+        is_whole = self._sizes.could_be_whole(blob.area, blob.bottom)
+        if parent and (is_whole or blob.area > 0.15 * parent.area):
             track.parent = parent
             track.speed_x, track.speed_y = parent.speed_x, parent.speed_y
             if parent.view is not View.SHARED:
@@ -169,9 +174,9 @@ class Tracker:
             divide(tracks, blobs, time, self._sizes)
             for mark, x, y in marks:
                 mark.x, mark.y, mark.speed_x, mark.speed_y = x, y, 0.0, 0.0
-            room = whole.area
+            room, unknown = whole.area, whole.area - sum(track.area for track in tracks)
             for track in sorted(tracks, key=lambda track: (-track.seen_alone, -track.area)):
-                if room > 0.3 * track.area and whole.area < CROWD * track.area:
+                if room > 0.3 * track.area and unknown < CROWD * track.area:
                     track.supported = time
                 room -= 0.85 * track.area
         for track in tracks:
@@ -183,8 +188,8 @@ class Tracker:
             self._note_progress(track, sighting, whole)
         if self._sizes.is_upright:
             self._part_people(meeting, moment)
-        elif len(blobs) == 1 and tracks[0].view is View.WHOLE:
-            self._part_things(tracks[0], moment)
+        elif len(tracks) == 1:
+            self._part_things(tracks[0], blobs[0], moment)
 
     def _measure(self, track: Track, blob: Blob, time: float, *, in_pieces: bool) -> None:
         sizes, box = self._sizes, (blob.left, blob.top, blob.right, blob.bottom)
@@ -218,11 +223,11 @@ class Tracker:
         other.stood = moment.time
         self._add_companion(other, min(tracks, key=lambda track: abs(track.x - other.x)))
 
-    def _part_things(self, track: Track, moment: Moment) -> None:
+    def _part_things(self, track: Track, blob: Blob, moment: Moment) -> None:
         is_due = moment.time - track.examined > (0 if track.crowding > 0.5 else _EXAMINING)
         if self._sizes.turns or not (self._sizes.is_known and is_due):
             return
-        blob, track.examined = track.specimen, moment.time
+        track.examined = moment.time
         is_large = blob.area > 1.5 * self._sizes.area(blob.bottom)
         halves = company.halves(blob, self._sizes) if is_large else []
         if self._has_company(track, bool(halves)):
@@ -338,17 +343,28 @@ class Tracker:
         track.is_settled = True
         if track.number:
             return
-        spare = [each for each in self._live if each.is_spare(track.time)]
-        if old := hindsight.predecessor(track, self._missing + spare):
+        spare = [each for each in self._spare[:_MOST_MISSING] if not each.is_over]
+        if old := hindsight.predecessor(track, self._missing[-_MOST_MISSING:] + spare):
             if old in self._missing:
                 self._missing.remove(old)
             old.is_over = True
             hindsight.join(old, track, self._held)
-        elif track.parent and track.parent.has_travelled:
+        elif (
+            (parent := track.parent)
+            and not parent.is_over
+            and hindsight.was_left_behind(parent, track)
+        ):
+            parent.is_over = True
+            hindsight.join(parent, track, self._held)
+        else:
+            self._trace_back(track)
+        track.parent = None
+
+    def _trace_back(self, track: Track) -> None:
+        if track.parent and track.parent.has_travelled and not track.number:
             track.has_travelled = True
             track.is_vouched = self._judge.has_gone_far(track.parent)
             hindsight.trace_back(track, track.parent, self._sizes)
-        track.parent = None
 
     def _forget(self, time: float) -> None:
         kept: list[Track] = []
@@ -363,6 +379,10 @@ class Tracker:
         self._missing = kept[::-1]
 
     def _end(self, track: Track) -> None:
+        first = track.first
+        is_whole = track.parent and self._sizes.could_be_whole(first.area, first.bottom)
+        if is_whole and track.has_travelled and not track.is_settled:
+            self._trace_back(track)  # it broke away just before it left
         track.is_over, track.parent = True, None
         self._judge.note_end(track)
         if track.number and not track.sightings:
@@ -370,6 +390,8 @@ class Tracker:
 
     def _is_real(self, track: Track, sighting: Sighting) -> bool:
         moment = sighting.moment
+        if self._judge.is_present(track):
+            return True
         if not self._judge.is_real(
             track, sighting, self._held[-1].time if self._held else moment.time
         ):

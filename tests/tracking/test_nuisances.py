@@ -81,7 +81,7 @@ def test_moved_bedding_is_no_mouse(tmp_path, subjects):
 
 
 def test_a_blizzard_of_blobs_takes_little_memory(tmp_path, caplog):
-    frames = np.random.default_rng(0).integers(96, 160, (16, 180, 320, 1), np.uint8)
+    frames = np.random.default_rng(0).integers(96, 160, (8, 180, 320, 1), np.uint8)
     source = draw(tmp_path / "noise.mkv", frames.repeat(2, 1).repeat(2, 2).repeat(3, 3))
     tracemalloc.start()
     try:

@@ -40,6 +40,14 @@ def test_what_has_arrived_holds_its_event_open_while_it_stirs():
     assert events([visitor, hand], 14) == about((1.1, 9), by=0.3)
 
 
+@pytest.mark.parametrize(("sway", "expected"), [(12, [(0, 8)]), (0, [])], ids=["visitor", "screen"])
+def test_a_large_thing_that_stirs_from_the_start(sway, expected):
+    def thing(t):
+        return 100 + sway * np.sin(t), 40, 70, 120, 120 + 100 * (int(t * 8) % 2)
+
+    assert events([thing], 8) == about(*expected, by=0.7)
+
+
 def test_a_bag_that_is_put_down_holds_none_open():
     walker, bag = lambda t: (100 * t - 120, 60, 20, 50), lambda t: t > 2.5 and (132, 96, 16, 14)
     tracks, found = analyse([bag, walker], 12)
