@@ -69,7 +69,7 @@ def _link_cost(old: Track, new: Track) -> float:
 
 
 def was_left_behind(parent: Track, child: Track) -> bool:
-    """Whether the parent's track stayed on something inert, while its thing went on as the child."""
+    """Whether the parent's track stayed on something inert, and its thing went on as the child."""
     since = [each for each in parent.sightings if each.moment.time > child.born]
     return (
         len(since) > 1

@@ -58,7 +58,7 @@ class Judge:
         creeps = steps >= 3 and seconds > 2 and distance > 0.95 * path
         return (
             steps >= 2 + is_small + doubt + int(more_steps)
-            and (doubt < 2 or distance > 0.8 * path)
+            and (clutter < _CALM or distance > min(0.8 * path, 4 * (track.length + self._slack)))
             and seconds >= 0.15 * is_small + 0.3 * doubt
             and distance >= max(4.0, (0.1 if creeps else 0.4) * side) * (1 + doubt)
         )

@@ -197,4 +197,7 @@ def _is_piece(blob: Blob, track: Track, meeting: Meeting, sizes: Sizes) -> bool:
     gap = max(across, down)
     if gap > 0 and 1 - (own.area + blob.area) / track.area > 0.6 * gap:
         return True
-    return gap < 0.1 and not (could_be_whole and sizes.could_be_whole(own.area, own.bottom))
+    are_two = could_be_whole and own.area + blob.area > 1.3 * sizes.area(
+        max(own.bottom, blob.bottom)
+    )
+    return gap < 0.1 and not are_two

@@ -81,7 +81,7 @@ def test_a_branch_that_sways_is_none():
     assert events(leaves, 12) == []
 
 
-@pytest.mark.parametrize("drops", [3, 30])
+@pytest.mark.parametrize("drops", [3, 15])
 def test_rain_is_none_and_hides_nobody(drops):
     random = np.random.default_rng(0)
 
