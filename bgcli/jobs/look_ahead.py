@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import islice
 
 from bgcli.devices import DeviceArray
 from bgcli.errors import BgcliError
@@ -88,13 +88,9 @@ class _Preview:
         return self._keep(batches(), most) if step > 0 else []
 
     def _keep(self, batches: Iterable[Batch], most: int) -> list[DeviceArray]:
+        model = self._model
         kept: list[DeviceArray] = []
+        cells = (each for batch in batches for each in model.shrink(upload_for(model, batch)))
         with contextlib.suppress(BgcliError):  # the run itself will come to it, and say so
-            kept.extend(islice(chain.from_iterable(map(self._shrink, batches)), most))
+            kept.extend(islice(cells, most))
         return kept
-
-    def _shrink(self, batch: Batch) -> DeviceArray:
-        frames = upload_for(self._model, batch)
-        cells = self._model.shrink(frames)
-        self._model.device.synchronize()  # the next upload may take the memory of `frames`
-        return cells
