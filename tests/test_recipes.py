@@ -37,7 +37,7 @@ def test_scan_night_footage(tmp_path, night):
     recipe("scan_night.sh", night, tmp_path / "out")
     assert rows(tmp_path / "out/light.csv") == []  # a lamp is no event
     (event,) = rows(tmp_path / "out/grainy.csv")
-    assert event["start"] == pytest.approx(4.1, abs=0.1)
+    assert event["start"] == pytest.approx(4.6, abs=0.1)
     assert listing(tmp_path / "out/grainy.clips") == ["event-0001.mp4"]
 
 

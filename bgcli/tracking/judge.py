@@ -76,7 +76,7 @@ class Judge:
             return track.has_arrived and clutter < _CALM and not self._blinks(track)
         progress, is_far = track.progress, self.has_gone_far(track)
         is_small = track.area < _SMALL * self._cells
-        if self.sways(track) or (is_small and progress.reach < 1.5 * track.length):
+        if self.sways(track) or (is_small and progress.reach < track.length):
             return False
         there = self._clutter.level(track.x, track.y, track.area, now)
         clutter = (
@@ -84,8 +84,9 @@ class Judge:
         )
         if self._is_fleeting(track):
             clutter *= 1.5
-        if is_small and not is_far and clutter > _CALM / 2:
-            return False
+        is_short = not is_far and progress.longest.distance < 2 * track.length
+        if is_small and is_short and clutter > _CALM / 2:
+            return False  # one swing of a leaf
         if clutter >= _CALM and track.surprise > 1 + 0.5 * track.length:
             return False  # it hops from one speck to another
         if clutter < _CALM and (track.is_vouched or is_far):
