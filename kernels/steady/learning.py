@@ -279,6 +279,8 @@ def learn_pixel(
     put(model, y, SCORE, x, max(score, 0.01) if is_foreground else min(score, -0.01), frames)
     if absorbs:
         mask[0, y, x] = BACKGROUND
+        is_new = model[y, CONFIRMED, x] < TRUSTED_AFTER
+        put(model, y, LASTING_LUMA, x, colour[0], f32(is_new))
         for entry in range(COVARIANCE, TEXTURE_VARIANCE + 1):
             approach(model, y, entry, x, 0.0, FORGETTING)
 
