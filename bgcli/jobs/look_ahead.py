@@ -7,7 +7,8 @@ from itertools import islice
 
 from bgcli.devices import DeviceArray
 from bgcli.errors import BgcliError
-from bgcli.jobs.uploads import upload_for
+from bgcli.image.yuv import YuvFrames
+from bgcli.jobs.uploads import upload_for, wants_planes
 from bgcli.media import Batch, VideoInfo, key_frames, reopen
 from bgcli.models import Subtractor
 from bgcli.models.steady.method import Steady
@@ -51,6 +52,7 @@ def introduce(
 class _Preview:
     def __init__(self, model: Steady, info: VideoInfo, threads: int | None) -> None:
         self._model, self._info, self._threads = model, info, threads
+        self._planes = wants_planes(model, info)
         self._room = max(KEPT_BYTES // (2 * math.prod(model.cells_shape)), FEW_KEY_FRAMES)
 
     def show(self) -> None:
@@ -65,7 +67,7 @@ class _Preview:
         frames = min(info.frames or STRETCH / info.interval, model.absorb_frames)
         end = start + frames * info.interval
         most = min(WHOLE_FILE_PICTURES if whole_file else FAR_PICTURES, self._room)
-        far = self._keep(key_frames(info, middle, end, most, planes=model.takes_planes()), most)
+        far = self._keep(key_frames(info, middle, end, most, planes=self._planes), most)
         if len(far) < FEW_KEY_FRAMES:
             end = min(end, middle + max(STRETCH if whole_file else OPENING, affordable))
             far += self._read(middle, end, most)
@@ -83,14 +85,20 @@ class _Preview:
 
         def batches() -> Iterator[Batch]:
             with reopen(info, threads=self._threads, start=start, end=end, **thinning) as video:
-                yield from video.batches(planes=self._model.takes_planes())
+                yield from video.batches(planes=self._planes)
 
         return self._keep(batches(), most) if step > 0 else []
 
     def _keep(self, batches: Iterable[Batch], most: int) -> list[DeviceArray]:
-        model = self._model
         kept: list[DeviceArray] = []
-        cells = (each for batch in batches for each in model.shrink(upload_for(model, batch)))
+        cells = (each for batch in batches for each in self._cells(batch))
         with contextlib.suppress(BgcliError):  # the run itself will come to it, and say so
             kept.extend(islice(cells, most))
         return kept
+
+    def _cells(self, batch: Batch) -> DeviceArray:
+        model = self._model
+        frames = upload_for(model, batch)
+        if isinstance(frames, YuvFrames) and not model.takes_planes():
+            frames = frames.to_bgr(model.device)
+        return model.shrink(frames)

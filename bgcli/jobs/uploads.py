@@ -1,10 +1,22 @@
 """A batch's way onto a model's device."""
 
-from bgcli.image.yuv import YuvFrames, matrix_for
+from bgcli.image.yuv import YuvFrames, converts_as_ffmpeg, ffmpeg_rounds_otherwise, matrix_for
 from bgcli.kernels.image.yuv import Planes
-from bgcli.media import Batch
+from bgcli.media import Batch, VideoInfo
 from bgcli.models import Subtractor
 from bgcli.models.segmentation import Frames
+
+_WORTH_CONVERTING = 1280 * 720  # pixels; below this the launch costs what it saves
+
+
+def wants_planes(model: Subtractor, info: VideoInfo) -> bool:
+    """Planes are half the bytes, and a kernel converts them sooner than the reader does."""
+    _, width, channels = shape = model.shape
+    as_stored = bool(info.header and info.header.pixel_format in ("yuv420p", "yuvj420p"))
+    as_stored &= channels == 3 and not info.selection.shrinks(info.width, info.height)
+    is_worth_it = model.device.name != "cpu" or shape.pixels >= _WORTH_CONVERTING
+    is_worth_it |= ffmpeg_rounds_otherwise()
+    return model.takes_planes() or (as_stored and is_worth_it and converts_as_ffmpeg(width))
 
 
 def upload_for(model: Subtractor, batch: Batch) -> Frames:

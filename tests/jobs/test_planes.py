@@ -38,7 +38,7 @@ def test_a_method_that_wants_bgr_gets_the_readers_own(
         stream.colorspace, stream.color_range = colour_space, 1 + full_range
         noise = np.random.default_rng(0).integers(0, 256, (363, 328), "u1")
         file.mux(stream.encode(av.VideoFrame.from_ndarray(noise, "yuv420p")) + stream.encode())
-    monkeypatch.setattr(segmenter, "_WORTH_CONVERTING", 0)
+    monkeypatch.setattr("bgcli.jobs.uploads._WORTH_CONVERTING", 0)
     options = {"algo": "gaussian", "background": tmp_path / "seen.png", "device": "cpu"}
     bgcli.run(tmp_path / "noise.mkv", **options)
     ((_, frame),) = bgcli.frames(tmp_path / "noise.mkv")

@@ -14,7 +14,7 @@ from bgcli.jobs.run.segmenter import Segmenter
 from bgcli.jobs.run.settings import Settings
 from bgcli.jobs.run.wiring import Wiring, check_names
 from bgcli.jobs.runner import Job, Progress, log
-from bgcli.jobs.uploads import upload_for
+from bgcli.jobs.uploads import upload_for, wants_planes
 from bgcli.media import Batch, Source, is_image
 from bgcli.writers.base import Analysis, Watcher
 
@@ -91,7 +91,7 @@ class RunJob(Job[Settings, None, Result]):
 
     def batches(self) -> Iterable[Batch]:
         size = 1 if self.wiring.frame_by_frame else self.settings.batch
-        return self.video.batches(size, planes=self.segmenter.wants_planes(self.video.info))
+        return self.video.batches(size, planes=wants_planes(self.segmenter.model, self.video.info))
 
     def process(self, batch: Batch) -> None:
         """The model works on this batch while the one before is tracked and written.

@@ -11,7 +11,6 @@ from bgcli.devices import Device, DeviceArray
 from bgcli.errors import UsageError
 from bgcli.image.blobs import FrameBlobs
 from bgcli.image.cleanup import CleanUp, MaskFilters
-from bgcli.image.yuv import converts_as_ffmpeg, ffmpeg_rounds_otherwise
 from bgcli.jobs.look_ahead import introduce
 from bgcli.jobs.run.roi import watched_pixels
 from bgcli.jobs.run.settings import Settings
@@ -23,7 +22,6 @@ from bgcli.writers.base import Analysis
 
 Describe = Callable[[Batch, Segmentation], list[FrameBlobs]]
 
-_WORTH_CONVERTING = 1280 * 720  # pixels; below this the launch costs what it saves
 _WRONG_PLATE = 0.5  # of the first frame
 _MOVES_ANNOUNCED = 5
 
@@ -86,17 +84,6 @@ class Segmenter:
                 cells[*(place // factor for place in watched.nonzero())] = 255
             self._watched = self._device.upload(cells), self._device.upload(watched)
             self._area = int(np.count_nonzero(cells))
-
-    def wants_planes(self, info: VideoInfo) -> bool:
-        """Planes are half the bytes, and a kernel converts them sooner than the reader does."""
-        _, width, channels = shape = self.model.shape
-        as_stored = bool(info.header and info.header.pixel_format in ("yuv420p", "yuvj420p"))
-        as_stored &= channels == 3 and not info.selection.shrinks(info.width, info.height)
-        is_worth_it = self._device.name != "cpu" or shape.pixels >= _WORTH_CONVERTING
-        is_worth_it |= ffmpeg_rounds_otherwise()
-        return self.model.takes_planes() or (
-            as_stored and is_worth_it and converts_as_ffmpeg(width)
-        )
 
     def apply(
         self, batch: Batch, frames: Frames, describe: Describe | None
