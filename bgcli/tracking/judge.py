@@ -84,8 +84,8 @@ class Judge:
         )
         if self._is_fleeting(track):
             clutter *= 1.5
-        is_short = not is_far and progress.longest.distance < 2 * track.length
-        if is_small and is_short and clutter > _CALM / 2:
+        tolerated = _CALM / 2 if progress.longest.distance < 2 * track.length else 2 * _CALM
+        if is_small and not is_far and clutter > tolerated:
             return False  # one swing of a leaf
         if clutter >= _CALM and track.surprise > 1 + 0.5 * track.length:
             return False  # it hops from one speck to another
