@@ -3,7 +3,6 @@
 import math
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from bgcli.image.blobs import Blob, FrameBlobs
@@ -12,11 +11,10 @@ from bgcli.tracking import company, hindsight
 from bgcli.tracking.boxes import Bounds, Box
 from bgcli.tracking.judge import Judge
 from bgcli.tracking.pairing import Meeting, pair
-from bgcli.tracking.sharing import CROWD, complete, divide, stand_in
+from bgcli.tracking.sharing import CROWD, complete, divide
 from bgcli.tracking.sizes import Sizes
 from bgcli.tracking.track import Moment, Sighting, Track, View, union
 
-_EXAMINING = 0.19  # seconds between searches for a waist
 _GAP = 3.0  # seconds for which a hidden thing keeps its track
 _REST = 120.0  # the same, for one that faded where it lay
 _COASTING = 0.4  # seconds for which an unseen track takes blobs as they come
@@ -186,10 +184,9 @@ class Tracker:
                 hindsight.fill_gap(track, track.last, sighting, self._held)
             self._record(track, sighting)
             self._note_progress(track, sighting, whole)
-        if self._sizes.is_upright:
-            self._part_people(meeting, moment)
-        elif len(tracks) == 1:
-            self._part_things(tracks[0], blobs[0], moment)
+        if other := company.companion(meeting, moment, self._sizes, self._bounds):
+            self._live.append(other)
+            self._record(other, other.last)
 
     def _measure(self, track: Track, blob: Blob, time: float, *, in_pieces: bool) -> None:
         sizes, box = self._sizes, (blob.left, blob.top, blob.right, blob.bottom)
@@ -203,58 +200,6 @@ class Tracker:
         track.measure(blob, time, self._bounds, in_pieces=in_pieces, is_usual=is_usual)
         if is_usual:  # a stride or an arm is no part of the width that it keeps while hidden
             track.width = min(track.width, 1.15 * sizes.aspect * track.height)
-
-    def _part_people(self, meeting: Meeting, moment: Moment) -> None:
-        blob, tracks, sizes = meeting.blobs[0], meeting.tracks, self._sizes
-        usual = sizes.area(blob.bottom)
-        heads = company.heads(blob, sizes) if blob.area > (0.85 * len(tracks) + 0.6) * usual else []
-        is_crowded = len(heads) > len(tracks) and blob.area < 1.6 * len(heads) * usual
-        if not self._has_company(tracks[0], is_crowded):
-            return
-        for track in tracks:
-            head = min(heads, key=lambda head: abs(head[0] - track.x))
-            heads.remove(head)
-            if track.area > 1.3 * usual:
-                stand_in(track, *head, sizes)
-                track.stood = moment.time
-                track.last.show(track)
-        other = Track(blob, moment)
-        stand_in(other, *heads[0], sizes)
-        other.stood = moment.time
-        self._add_companion(other, min(tracks, key=lambda track: abs(track.x - other.x)))
-
-    def _part_things(self, track: Track, blob: Blob, moment: Moment) -> None:
-        is_due = moment.time - track.examined > (0 if track.crowding > 0.5 else _EXAMINING)
-        if self._sizes.turns or not (self._sizes.is_known and is_due):
-            return
-        track.examined = moment.time
-        is_large = blob.area > 1.5 * self._sizes.area(blob.bottom)
-        halves = company.halves(blob, self._sizes) if is_large else []
-        if self._has_company(track, bool(halves)):
-            track.become(halves[0])
-            track.last.show(track)
-            other = Track(halves[1], moment)
-            track.view = other.view = View.SHARED
-            self._add_companion(other, track)
-
-    def _has_company(self, track: Track, seems_to: bool) -> bool:
-        """It must seem so several times running."""
-        track.crowding = 0.7 * track.crowding + seems_to
-        is_sure = seems_to and track.crowding > 2 and track.has_travelled
-        if not is_sure or self._bounds.cuts(track.last.box):
-            return False
-        track.crowding = 0.0
-        return True
-
-    def _add_companion(self, other: Track, track: Track) -> None:
-        other.speed_x, other.speed_y, other.looks = track.speed_x, track.speed_y, track.looks
-        other.parent = track
-        other.progress.set_out()
-        other.first = replace(other.first, x=other.x, y=other.y)
-        other.last.blobs, other.last.active = track.last.blobs, track.last.active
-        other.last.show(other)
-        self._live.append(other)
-        self._record(other, other.last)
 
     def _record(self, track: Track, sighting: Sighting) -> None:
         track.seen, track.last = sighting.moment.index, sighting
