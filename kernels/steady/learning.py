@@ -186,7 +186,9 @@ def learn_habits(
         if (aim > 0) & (kind > MATCHES) & (kind != SHADED):
             aim, counts = STRAY_WEIGHT, is_stray(compared, y, x)
     approach(model, y, BACKGROUND_FLICKER, x, aim, rate if counts else 0.0)
-    rate = frames * max(rate_per_frame(LASTING_RATE, scene), 1.0 / (learnt + scene[PRIOR_FRAMES]))
+    is_new = model[y, CONFIRMED, x] < TRUSTED_AFTER
+    early = 1.0 / (learnt + scene[PRIOR_FRAMES]) if is_new else 0.0
+    rate = frames * max(rate_per_frame(LASTING_RATE, scene), early)
     approach(model, y, LASTING_LUMA, x, luma, min(rate, 1.0) if is_plain else 0.0)
 
 
