@@ -1,6 +1,6 @@
 """Whole commands beside what they replace, in alternating rounds.
 
-    python benchmarks/commands.py VIDEO [whole] [start] [batch] [memory] [writers] [scan]
+    python benchmarks/commands.py VIDEO [decoding] [whole] [start] [batch] [memory] [writers] [scan]
 
 VIDEO is any real footage; the inputs are made from it. Each figure is the best of the rounds.
 `scan` needs `--dvr-scan PATH`.
@@ -18,8 +18,10 @@ from pathlib import Path
 
 from imageio_ffmpeg import get_ffmpeg_exe
 
+from bgcli.media.writing.formats import encoding_of
+
 BGCLI = [sys.executable, "-m", "bgcli"]
-RUN = [*BGCLI, "run", "--device", "cpu"]
+RUN = [*BGCLI, "run", "--device", "cpu", "--overwrite"]
 USUAL_SCRIPT = """
 import sys, cv2
 algo, source, target = sys.argv[1:]
@@ -81,6 +83,27 @@ def run(source: object, *options: object) -> list[object]:
     return command
 
 
+def decoding(given: argparse.Namespace) -> None:
+    """A minute of 1080p with a camera's noise and bit rate, beside ffmpeg's own work."""
+    ffmpeg, camera = [get_ffmpeg_exe(), "-y"], "scale=1920:1080,noise=c0s=6:c0f=t"
+    encoding = ["-preset", "veryfast", "-b:v", "5M", "-g", 50, "-pix_fmt", "yuv420p", "-r", 25]
+    looped = ["-stream_loop", -1, "-i"]
+    cost_of(*ffmpeg, *looped, given.video, "-an", "-t", 12, "-vf", camera, *encoding, "part.mp4")
+    cost_of(*ffmpeg, *looped, "part.mp4", "-t", 60, "-c", "copy", "minute.mp4")
+    overlay = encoding_of("overlay.mp4", "colour").arguments.split()
+    commands = {
+        "decoding alone": [*ffmpeg, "-i", "minute.mp4", "-f", "null", "-"],
+        "--events and --objects": run("minute.mp4", "--events", "e.csv", "--objects", "o.csv"),
+        "--out": run("minute.mp4", "--out", "mask.mp4"),
+        "--overlay": run("minute.mp4", "--overlay", "overlay.mp4"),
+        "decoding and encoding": [*ffmpeg, "-i", "minute.mp4", *overlay, "again.mp4"],
+    }
+    rounds = [[cost_of(*each) for each in commands.values()] for _ in range(given.rounds)]
+    best = [min(costs, key=lambda cost: cost.wall) for costs in zip(*rounds, strict=True)]
+    for label, cost in zip(commands, best, strict=True):
+        print(f"{label}: {cost}, {cost.wall / best[0].wall:.2f}x, {cost.peak:.0f} MiB", flush=True)
+
+
 def whole(given: argparse.Namespace) -> None:
     source = make(given.video, "hd.mp4", "1920x1080", given.frames)
     for algo in ("mog2", "gsoc", "steady"):
@@ -91,7 +114,7 @@ def whole(given: argparse.Namespace) -> None:
 
 def start(given: argparse.Namespace) -> None:
     ours = run(make(given.video, "tiny.mp4", "160x120", 25), "--out", "ours.mp4")
-    race("a tiny clip, over `import numba`", ours, [sys.executable, "-c", "import numba"], 5)
+    race("a tiny clip, over `import cv2`", ours, [sys.executable, "-c", "import cv2"], 5)
 
 
 def batch(given: argparse.Namespace) -> None:
@@ -153,7 +176,7 @@ def scan(given: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (whole, start, batch, memory, writers, scan)}
+    parts = {part.__name__: part for part in (decoding, whole, start, batch, memory, writers, scan)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("video", type=lambda name: Path(name).resolve())
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))

@@ -23,11 +23,11 @@ def test_each_command_has_help(capsys, command):
     assert f"Usage: bgcli {command}" in capsys.readouterr().out
 
 
-def test_help_imports_neither_numba_nor_cupy():
+def test_help_imports_neither_llvmlite_nor_cupy():
     script = (
         "import sys; from bgcli.cli.app import execute\n"
         "for line in ('--help', 'run --help', 'batch --help'): assert execute(line.split()) == 0\n"
-        "assert not {'numba', 'cupy'} & set(sys.modules)"
+        "assert not {'llvmlite', 'cupy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.DEVNULL)
 
