@@ -276,7 +276,7 @@ def test_cuda_never_falls_back(capsys, monkeypatch, cause):
     if cause.startswith("CuPy"):
         monkeypatch.setitem(sys.modules, "cupy", None)
     else:
-        pytest.importorskip("cupy")
+        pytest.importorskip("cupy_backends")  # CuPy itself must wait for the simulated cards
         monkeypatch.setitem(os.environ, "CUDA_VISIBLE_DEVICES", "")
     assert bgcli("run", clip("short.mp4"), "--device", "cuda", "--out", "m.mp4") == 1
     assert cause in (line := only_error(capsys)) and "--device cpu" in line

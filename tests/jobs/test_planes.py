@@ -84,7 +84,7 @@ def test_a_batch_on_a_card_is_one_graph_and_one_wait_and_no_picture_comes_back(t
     each = {name: count / 4 for name, count in (totals[1] - totals[0]).items()}
     assert each["graph launches"] == each["copies from host to card"] == 1
     assert each["waits"] == 2  # the other is the upload's, in another thread
-    assert each["copies from card to host"] <= 5
+    assert each["copies from card to host"] <= 6
 
 
 def test_a_card_that_cannot_decode_leaves_it_to_software(tmp_path, caplog):

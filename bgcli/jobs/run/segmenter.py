@@ -94,15 +94,20 @@ class Segmenter:
             cells, counts = self._segment(frames, batch)
             if self._plate_unchecked:
                 self._check_plate(device.download(cells.labels[0]))
-            wanted = [counts, cells.masks] if self.with_masks else [counts]
-            wanted += [cells.labels.copy()] if self.with_labels else []  # the model reuses them
-            counts, *pictures = device.fetch(wanted, wait=describe is None)
-            blobs = describe(batch, cells) if describe else []
+            wanted = {"counts": counts}
+            if self.with_masks:
+                wanted["masks"] = cells.masks
+            if self.with_labels:
+                wanted["labels"] = cells.labels.copy()  # the model reuses them
             if isinstance(self.model, Steady):
-                self._report_moves(self.model, batch)
-        masks = pictures[0] if self.with_masks else None
-        labels = pictures[-1] if self.with_labels else None
-        return Analysis(batch, masks, counts / self._area, labels), blobs
+                wanted["moves"] = self.model.move_log
+            fetched = device.fetch([*wanted.values()], wait=describe is None)
+            blobs = describe(batch, cells) if describe else []
+        found = dict(zip(wanted, fetched, strict=True))
+        if isinstance(self.model, Steady):
+            self._report_moves(self.model.camera_moves(found["moves"]), self.model.interval, batch)
+        shares = found["counts"] / self._area
+        return Analysis(batch, found.get("masks"), shares, found.get("labels")), blobs
 
     def _segment(self, frames: Frames, batch: Batch) -> tuple[Segmentation, DeviceArray]:
         """With each frame's count of foreground cells."""
@@ -131,9 +136,9 @@ class Segmenter:
                 self._filters.restrict(cells.masks, self._watched[1])
         return cells, self._filters.count_foreground(cells.labels)
 
-    def _report_moves(self, model: Steady, batch: Batch) -> None:
-        for ago in model.camera_moves():
-            before_batch = max(ago + 1 - len(batch), 0) * model.interval
+    def _report_moves(self, frames_ago: list[int], interval: float, batch: Batch) -> None:
+        for ago in frames_ago:
+            before_batch = max(ago + 1 - len(batch), 0) * interval
             time = float(batch.times[max(len(batch) - 1 - ago, 0)]) - before_batch
             self.camera_moves.append(round(time, 3))
             if len(self.camera_moves) <= _MOVES_ANNOUNCED:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bgcli.devices import Device, DeviceArray
 from bgcli.devices.base import Step
@@ -45,7 +46,7 @@ class Chain:
             classes=zeros(self.grid, np.uint8),
             shadow_samples=zeros(self.frame.shape, np.int16),
         )
-        self._moves, self._moves_taken = zeros((2 + pictures.MOVES_KEPT,), np.int64), 0
+        self.moves, self._moves_taken = zeros((2 + pictures.MOVES_KEPT,), np.int64), 0
         self.deviations = zeros(self.frame.shape, np.float32)
         self._witness = zeros((*self.grid, 3), np.int16)
         self._new_specks = zeros((1,), np.int32)
@@ -81,8 +82,8 @@ class Chain:
         self._direct.launch(pictures.set_clock, (1,), self.scene, learnt, clock)
         self._plans[key]()
 
-    def take_moves(self) -> list[int]:
-        frames, count, *ring = self._direct.download(self._moves).tolist()
+    def take_moves(self, log: NDArray[np.int64] | None) -> list[int]:
+        frames, count, *ring = (self._direct.download(self.moves) if log is None else log).tolist()
         new, self._moves_taken = range(self._moves_taken, count)[-len(ring) :], count
         return [frames - 1 - ring[move % len(ring)] for move in new]
 
@@ -100,7 +101,7 @@ class Chain:
             launch(pictures.load_frame, grid, self.cells[t], self.frame)
             steps += self._sequence(turn)
             launch(pictures.shift_back, grid, self.steadied_labels, scene, self.labels[t])
-            records = self.scenes[t], self._moves, float(turn is not None)
+            records = self.scenes[t], self.moves, float(turn is not None)
             launch(pictures.end_frame, scene.shape, scene, *records)
         return self._direct.plan(steps)
 

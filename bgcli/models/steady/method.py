@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bgcli.devices import DeviceArray
 from bgcli.image.cleanup import WIDEST_BOX
@@ -118,9 +119,16 @@ class Steady(Subtractor):
         self.frames_learnt = self._picture_begins = worth
         self.camera_moves()  # they are still to come
 
-    def camera_moves(self) -> list[int]:
-        """How many frames ago the camera moved, for each move found since the last call."""
-        return self._chain.take_moves()
+    @property
+    def move_log(self) -> DeviceArray:
+        return self._chain.moves
+
+    def camera_moves(self, log: NDArray[np.int64] | None = None) -> list[int]:
+        """How many frames ago the camera moved, for each move found since the last call.
+
+        A caller who has fetched `move_log` with other results gives it, which spares a wait.
+        """
+        return self._chain.take_moves(log)
 
     def takes_planes(self) -> bool:
         return self.cell_size() > 1
