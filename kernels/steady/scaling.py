@@ -69,17 +69,26 @@ def add_columns(t: int, y: int, x: int, rows: Pixels, cells: Pixels, factor: Con
     store_cell(cells, (t, y, x), tuple(f32(sum(values)) * (1 / factor**2) for values in channels))
 
 
+class Size(NamedTuple):
+    height: int
+    width: int
+
+
 @kernel(axes=2, lanes=32)
-def add_plane_rows(y: int, x: int, planes: Planes, rows: Array, height: int, factor: int) -> None:
-    """`rows` is (h, 4, W / 2): sums down a cell of the left and the right luma, of U and of V."""
+def add_plane_rows(y: int, x: int, planes: Planes, rows: Array, size: Size, factor: int) -> None:
+    """Sums down a cell of the left and the right luma, of U and of V.
+
+    `rows` is (h, 4, W / 2 + 1). Its last column repeats the frame's, for cells that reach past it.
+    """
     totals = [u16(0) for _ in range(4)]
     for row in loop(y * factor, (y + 1) * factor):
-        inside, ahead = min(row, height - 1), row + factor
+        inside, ahead = min(row, size.height - 1), row + factor
         prefetch(planes.luma, (ahead, 2 * x))
         for chroma in planes.u, planes.v:
             prefetch(chroma, (ahead >> 1, planes.chroma_step * x))
-        lumas = (planes.luma[inside, 2 * x + side] for side in range(2))
-        for plane, value in enumerate((*lumas, *chromas_at(planes, inside >> 1, x))):
+        lumas = (planes.luma[inside, min(2 * x + side, size.width - 1)] for side in range(2))
+        chromas = chromas_at(planes, inside >> 1, min(x, size.width // 2 - 1))
+        for plane, value in enumerate((*lumas, *chromas)):
             totals[plane] += u16(value)
     for plane, total in enumerate(totals):
         rows[y, plane, x] = total

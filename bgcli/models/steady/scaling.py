@@ -17,10 +17,10 @@ class Scaler:
     def shrink(self, frames: Frames, cells: DeviceArray) -> None:
         launch, factor, grid = self.device.launch, self.factor, cells.shape[:3]
         if isinstance(frames, YuvFrames):
-            rows = self._scratch("rows", (grid[1], 4, frames.width // 2), np.uint16)
+            rows = self._scratch("rows", (grid[1], 4, frames.width // 2 + 1), np.uint16)
             groups = grid[1], -(-grid[2] // (1 + factor % 2))
             for planes, own in zip(frames.planes, cells, strict=True):
-                launch(scaling.add_plane_rows, rows.shape[::2], planes, rows, frames.height, factor)
+                launch(scaling.add_plane_rows, rows.shape[::2], planes, rows, frames, factor)
                 launch(scaling.add_plane_columns, groups, rows, frames.matrix, own, factor)
             return
         rows = frames
