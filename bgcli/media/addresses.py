@@ -19,7 +19,8 @@ _IN_TEXT = re.compile(
     r"(?=[:;,.)'\"]*(?:\s|$))",
     re.IGNORECASE | re.DOTALL,
 )
-_PARTS = re.compile(r"(\w[\w+]*[:;]?/*)(?:([^/?#]*)@)?([^/?#@;&=\s]*)([^?#@]*)([^@]*)", re.DOTALL)
+# Possessive, or a long address that does not fit would be tried at every split of its parts.
+_PARTS = re.compile(r"(\w[\w+]*+[:;]?+/*+)(?:([^/?#]*)@)?([^/?#@;&=\s]*+)([^?#@]*+)([^@]*+)")
 _USUAL_USERS = ("admin", "root", "user", "viewer", "guest", "operator", "service")
 _USUAL_WORDS = re.compile(
     r"(?:[-_.]|[0-9]{1,3}(?![0-9])|cam(?:era)?|ch(?:annels?)?|live|stream(?:ing)?|video|media|main"
