@@ -24,10 +24,17 @@ Target: TypeAlias = str | os.PathLike[str] | BinaryIO
 
 
 def save_model(
-    target: Target, kind: str, details: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
+    target: Target,
+    kind: str,
+    details: Mapping[str, Any],
+    arrays: Mapping[str, NDArray[Any]],
+    version: int = 1,
 ) -> None:
-    """Write a model. A file at a path is replaced only by a complete one."""
-    header = json.dumps({"format": FORMAT_VERSION, "kind": kind, **details}).encode()
+    """Write a model. A file at a path is replaced only by a complete one.
+
+    `version` is the format in which this kind of model last changed.
+    """
+    header = json.dumps({"format": version, "kind": kind, **details}).encode()
     members: dict[str, Any] = {"bgcli": np.frombuffer(header, np.uint8), **arrays}
     if not isinstance(target, str | os.PathLike):
         np.savez(target, allow_pickle=False, **members)

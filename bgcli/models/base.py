@@ -41,6 +41,7 @@ class Subtractor(ABC):
     parameter_class: ClassVar[type[Options]]
     warm_up_text: ClassVar[str] = "none"
     restarts_at_rate_one: ClassVar[bool] = False
+    format_version: ClassVar[int] = 1
     parameters: Any  # each method annotates it with its own class
 
     def __init_subclass__(cls) -> None:
@@ -174,7 +175,7 @@ class Subtractor(ABC):
             "frames_learnt": self.frames_learnt,
             "shape": self._shape,
         }
-        save_model(path, STORED_KIND, details, self.state_arrays())
+        save_model(path, STORED_KIND, details, self.state_arrays(), self.format_version)
 
     def __getstate__(self) -> tuple[bytes, str, int | None, CleanUp]:
         """A pickle or a copy holds what `save` stores, and not the device's kernels."""

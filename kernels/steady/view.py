@@ -167,6 +167,7 @@ def judge_view(
     rounds: int,
     learning: bool,
     is_thorough: bool,
+    has_room: bool,
 ) -> None:
     """Fills the scene from the sums and tallies, and clears those for the next frame."""
     fit, _spread = light.fitted_light(sums, rounds)
@@ -181,6 +182,7 @@ def judge_view(
     contrast = sqrt(totals[SQUARED_CONTRAST] * (1 / light.PATCHES))
     scene[UNIT] = unit_of(contrast, totals)
     upset = find_upset(totals, scene, view)
+    upset = upset if has_room else 0.0
     upset = scene[UPSET] = afford(upset, scene, view) if learning else upset
     is_calm = is_slight(fit, scene[UNIT]) & (upset == 0) & (scene[FOREGROUND_SHARE] <= BUSY)
     scene[IS_CALM] = f32(is_calm)

@@ -39,17 +39,10 @@ class Camera:
         for done in range(rounds):
             launch(light.fit_light, grid, patches, sums, sums[done], done)
         launch(view.survey, grid, patches, sums, tallies, rounds)
-        launch(
-            view.judge_view,
-            (1,),
-            sums,
-            tallies,
-            self._scene,
-            memory,
-            rounds,
-            is_learning,
-            is_thorough,
-        )
+        # In a smaller picture patches repeat each other, and one edge would pass for many.
+        has_room = self._grid[0] >= light.PATCH_ROWS and self._grid[1] >= light.PATCH_COLUMNS
+        switches = is_learning, is_thorough, has_room
+        launch(view.judge_view, (1,), sums, tallies, self._scene, memory, rounds, *switches)
 
     def undo_shake(self) -> None:
         if not self._stabilizes:

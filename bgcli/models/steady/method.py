@@ -69,6 +69,7 @@ class SteadyParameters(ShadowParameters):
 
 class Steady(Subtractor):
     name = "steady"
+    format_version = 2
     summary = "The most accurate. Follows light and shake, learns shadows, and keeps what stops."
     parameters: SteadyParameters
     interval = 1 / TICKS_A_SECOND
