@@ -126,9 +126,16 @@ def _announce() -> None:
     logger.info("compiling kernels for this processor; later runs reuse them")
 
 
+def _helper_attributes() -> str:
+    """On x86 a function ends by clearing the upper halves of all vector registers, even one that
+    has promised to keep them. That is turned off for the functions that a kernel calls."""
+    features = _processor()[1] + (",-vzeroupper" if _TRIPLE.startswith("x86") else "")
+    return f'\nattributes #0 = {{ "target-features"="{features}" }}'
+
+
 def _build(text: str, symbol: str) -> bytes:
     _announce()
-    machine, module = _target_machine(), llvm.parse_assembly(text)
+    machine, module = _target_machine(), llvm.parse_assembly(text + _helper_attributes())
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.get_function("entry").name = symbol
     module.verify()

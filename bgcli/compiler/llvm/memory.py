@@ -4,8 +4,9 @@ import contextlib
 import functools
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from bgcli.compiler.llvm import borders
 from bgcli.compiler.llvm.text import Function, Operand, bytes_of, constant, constants, overload
 from bgcli.kernels.language import TILE
 
@@ -47,12 +48,18 @@ class Run(NamedTuple):
     gap: int
     """The elements from lane to lane."""
 
+    @property
+    def stride(self) -> int:
+        """The elements from index to index."""
+        return self.gap // self.ramp.step
+
 
 class Memory:
     def __init__(self, code: Function, lanes: int, masked_stores: bool) -> None:
         self.code = code
         self.lanes = lanes
         self.masked_stores = masked_stores
+        self._last_load: tuple[Any, ...] = ()
 
     def load(self, place: Place, active: Operand) -> Operand:
         code, element, lanes = self.code, place.element, self.lanes
@@ -60,27 +67,39 @@ class Memory:
             return code.load(self.first_address(place), element)
         if place.own_tile:
             return code.load(self.first_address(place), element, lanes)
-        result = code.slot_with(Operand(element, lanes, "zeroinitializer"))
         run = self.run_of(place)
         if run is None:
-            return self._gather(place, active, code.load(result, element, lanes))
-        axis, ramp, gap = run
-        inside = self._is_inside(place, gap)
-        with code.when(inside):
-            wide = code.load(self.first_address(place), element, lanes * gap)
-            code.store(result, code.shuffle(wide, range(0, lanes * gap, gap)))
-        complete = code.binary("and", inside, ramp.holds) if ramp.holds else inside
-        with code.when(code.binary("xor", complete, 1), unlikely=True):
-            steps = constants("i32", (lane * ramp.step for lane in range(lanes)))
-            on_ramp = code.binary(
-                "icmp eq", place.indices[axis], code.binary("add", ramp.first, steps)
-            )
-            missed = code.binary("xor", code.binary("and", on_ramp, inside), 1)
-            wanted = code.binary("and", active, missed)
-            values = code.slot_with(code.load(result, element, lanes))
-            self._move_rarely(place, wanted, values, is_store=False)
-            code.store(result, code.load(values, element, lanes))
-        return code.load(result, element, lanes)
+            return self._gather(place, active)
+        channel, width = 0, 1
+        if run.axis == len(place.shape) - 2 and place.indices[-1].text.isdigit():
+            channel, width = int(place.indices[-1].text), run.stride
+            place = place._replace(indices=[*place.indices[:-1], constant("i32", 0)])
+        if self._last_load[:3] != (place, active, code.effects):  # else it has all the channels
+            wide = self._load_wide(place, run, width, active)
+            self._last_load = place, active, code.effects, wide
+        return code.shuffle(self._last_load[3], range(channel, lanes * run.gap, run.gap))
+
+    def _load_wide(self, place: Place, run: Run, width: int, active: Operand) -> Operand:
+        """One move: from the array, or at a border from a copy in which the lanes are mended."""
+        code, element, ramp = self.code, place.element, run.ramp
+        count, address = self.lanes * run.gap, self.first_address(place)
+        inside = self._is_inside(place, run.gap)
+        source = code.slot_with(address)
+        regular = code.binary("and", inside, ramp.holds) if ramp.holds else inside
+        with code.when(code.binary("xor", regular, 1), unlikely=True):
+            copy = code.shared_slot("copy", element, count)
+            if ramp.holds:
+                indices = code.shared_slot("indices", "i32", self.lanes)
+                code.store(indices, place.indices[run.axis])
+                callee = borders.copy_clamped(element, self.lanes, ramp.step, run.stride, width)
+                lanes = indices, ramp.first, borders.lane_bits(code, active)
+                code.call_own(callee, copy, address, inside, *lanes)
+            else:
+                size = constant("i64", count * bytes_of(element))
+                end = code.address(place.pointer, element, self._size(place))
+                code.call_own(borders.copy_inside(), copy, address, size, place.pointer, end)
+            code.store(source, copy)
+        return code.load(code.load(source, "ptr"), element, count)
 
     def store(self, place: Place, value: Operand, active: Operand, branch: Operand | None) -> None:
         """`branch` is `active` with the lanes past the grid's end, or None outside any branch."""
@@ -106,8 +125,18 @@ class Memory:
             with code.when(code.binary("xor", is_regular, is_done)):
                 self._store_masked(address, value, active, gap)
             is_done = is_regular
+        if self.masked_stores and not ramp.holds:
+            return
         with code.when(code.binary("xor", is_done, 1), unlikely=True):
-            self._move_rarely(place, active, code.slot_with(value), is_store=True)
+            if ramp.holds:
+                self._scatter(place, value, active)
+            else:
+                values = code.shared_slot("copy", value.element, self.lanes)
+                code.store(values, value)
+                lanes = values, borders.lane_bits(code, active)
+                code.call_own(
+                    borders.store_some(value.element), address, constant("i64", gap), *lanes
+                )
 
     def is_whole_run(self, place: Place, active: Operand) -> Operand:
         """Whether every lane is active, and names its own element of the run."""
@@ -145,28 +174,9 @@ class Memory:
         name = f"masked.store.{overload(spaced)}.p0"
         code.call(name, "void", 0, spaced, address, constant("i32", 1), mask)
 
-    def _move_rarely(self, place: Place, mask: Operand, values: Operand, *, is_store: bool) -> None:
-        """Lane by lane, for a border. One loop for all accesses keeps compiling short."""
-        code, run = self.code, self.run_of(place)
-        assert run
-        outer = [constant("i32", 0) if index.lanes else index for index in place.indices]
-        row = code.address(place.pointer, place.element, self._offset(place, outer))
-        stride = constant("i64", run.gap // run.ramp.step)
-        indices = code.slot_with(place.indices[run.axis])
-        name = f"{'scatter' if is_store else 'gather'}_{place.element}"
-        code.call_own(
-            name,
-            _lane_mover(place.element, is_store),
-            row,
-            indices,
-            stride,
-            values,
-            _wide_bits(code, mask),
-        )
-
-    def _gather(self, place: Place, wanted: Operand, known: Operand) -> Operand:
+    def _gather(self, place: Place, wanted: Operand) -> Operand:
         code, element = self.code, place.element
-        values = code.slot_with(known)
+        values = code.slot_with(Operand(element, self.lanes, "zeroinitializer"))
         with self.each_lane(place, wanted) as (lane, address):
             code.store(code.address(values, element, lane), code.load(address, element))
         return code.load(values, element, self.lanes)
@@ -182,7 +192,7 @@ class Memory:
         """A loop over the lanes in `mask`; gives the lane and its element's address."""
         code = self.code
         spilled = [code.slot_with(index) if index.lanes else None for index in place.indices]
-        with _each_bit(code, _wide_bits(code, mask)) as lane:
+        with borders.each_bit(code, borders.lane_bits(code, mask)) as lane:
             indices = [
                 code.load(code.address(slot, "i32", lane), "i32") if slot else index
                 for index, slot in zip(place.indices, spilled, strict=True)
@@ -204,12 +214,14 @@ class Memory:
     def _is_inside(self, place: Place, gap: int) -> Operand:
         """Whether a wide load stays within the array. It may well read past the row."""
         code = self.code
-        size = constant("i64", 1)
-        for extent in place.shape:
-            size = code.binary("mul", size, self._wide(extent))
-        starts = code.binary("sub", size, self.lanes * gap - 1)
+        starts = code.binary("sub", self._size(place), self.lanes * gap - 1)
         starts = code.call("smax.i64", "i64", 0, starts, constant("i64", 0))
         return code.binary("icmp ult", self._first_offset(place), starts)
+
+    def _size(self, place: Place) -> Operand:
+        return functools.reduce(
+            functools.partial(self.code.binary, "mul"), map(self._wide, place.shape)
+        )
 
     def _first_offset(self, place: Place) -> Operand:
         firsts = []
@@ -238,35 +250,3 @@ class Memory:
         if isinstance(number, int):
             return constant("i64", number)
         return self.code.convert("sext", number, "i64")
-
-
-def _wide_bits(code: Function, mask: Operand) -> Operand:
-    bits = code.bits(mask)
-    return bits if mask.lanes == 64 else code.convert("zext", bits, "i64")
-
-
-@contextlib.contextmanager
-def _each_bit(code: Function, bits: Operand) -> Iterator[Operand]:
-    """A loop over the places of the ones."""
-    remaining = code.slot_with(bits)
-    with code.forever() as (_, end):
-        left = code.load(remaining, "i64")
-        code.go_on_if(code.binary("icmp ne", left, 0), end)
-        code.store(remaining, code.binary("and", left, code.binary("sub", left, 1)))
-        yield code.call("cttz.i64", "i64", 0, left, constant("i1", 1))
-
-
-@functools.cache
-def _lane_mover(element: str, is_store: bool) -> Function:
-    """Moves `values[lane]` to or from `row[indices[lane] * stride]`, for each lane in a mask."""
-    code = Function()
-    kinds = "ptr", "ptr", "i64", "ptr", "i64"
-    row, indices, stride, values, mask = (
-        Operand(kind, 0, f"%a{n}") for n, kind in enumerate(kinds)
-    )
-    with _each_bit(code, mask) as lane:
-        index = code.convert("sext", code.load(code.address(indices, "i32", lane), "i32"), "i64")
-        own = code.address(values, element, lane)
-        far = code.address(row, element, code.binary("mul", index, stride))
-        code.store(far if is_store else own, code.load(own if is_store else far, element))
-    return code

@@ -7,6 +7,11 @@ turns a blend and a store into a masked store, which is slow on AMD's processors
 from bgcli.compiler.llvm.text import Function, Operand, bytes_of, constant, overload, type_name
 
 
+def mask_element(lanes: int) -> str:
+    """The integers of a mask that is kept for later."""
+    return "i8" if lanes >= 32 else "i32"
+
+
 def _is_mask(operand: Operand | int) -> bool:
     return isinstance(operand, Operand) and operand.element == "i1" and operand.lanes > 0
 
@@ -20,7 +25,7 @@ class NarrowFunction(Function):
 
     def __init__(self, lanes: int) -> None:
         super().__init__()
-        self._carrier = "i8" if lanes >= 32 else "i32"  # for masks that are kept in variables
+        self._carrier = mask_element(lanes)
         self._integers: dict[Operand, Operand] = {}
         self._compared: dict[Operand, set[Operand | int]] = {}
 

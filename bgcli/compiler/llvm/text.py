@@ -64,6 +64,12 @@ class Function:
         self._lines: list[str] = []
         self._declarations: set[str] = set()
         self._count = 0
+        self._known: dict[str, Operand] = {}
+        """Results that are at hand here, by their expressions. Repeats would only cost LLVM time."""
+        self._callees: dict[Function, str] = {}
+        self._shared_slots: dict[tuple[str, str, int], Operand] = {}
+        self.effects = 0
+        """Changes with every store, call and jump."""
 
     def module(self, head: str) -> str:
         unlikely = '!0 = !{!"branch_weights", i32 1, i32 100}'
@@ -72,12 +78,17 @@ class Function:
     def _definition(self, head: str) -> str:
         return "\n".join([f"{head} nounwind {{", *self._slots, *self._lines, "ret void", "}"])
 
-    def call_own(self, name: str, callee: "Function", *arguments: Operand) -> None:
-        """Call a function of this module, whose parameters are named `%a0`, `%a1` and so on."""
-        parameters = ", ".join(f"{each.type} %a{n}" for n, each in enumerate(arguments))
-        head = f"define internal void @{name}({parameters}) noinline"
-        self._declarations |= {callee._definition(head), *callee._declarations}
-        self.do(f"call void @{name}({', '.join(map(str, arguments))})")
+    def call_own(self, callee: "Function", *arguments: Operand) -> None:
+        """Call a function of this module, whose parameters are named `%a0`, `%a1` and so on.
+
+        It saves the registers that it uses, so the caller spills nothing for a call that is rare.
+        """
+        if callee not in self._callees:
+            name = self._callees[callee] = f"preserve_allcc void @{self.fresh()}"
+            parameters = ", ".join(f"{each.type} %a{n}" for n, each in enumerate(arguments))
+            head = f"define internal {name}({parameters}) noinline optsize #0"
+            self._declarations |= {callee._definition(head), *callee._declarations}
+        self.do(f"call {self._callees[callee]}({', '.join(map(str, arguments))})")
 
     def fresh(self) -> str:
         self._count += 1
@@ -85,10 +96,17 @@ class Function:
 
     def do(self, line: str) -> None:
         self._lines.append(line)
+        self.effects += 1
 
     def emit(self, element: str, lanes: int, expression: str) -> Operand:
+        if result := self._known.get(expression):
+            return result
         result = Operand(element, lanes, f"%{self.fresh()}")
-        self.do(f"{result.text} = {expression}")
+        self._lines.append(f"{result.text} = {expression}")
+        if expression.startswith("atomicrmw"):
+            self.effects += 1
+        elif not expression.startswith("load"):
+            self._known[expression] = result
         return result
 
     def binary(self, instruction: str, left: Operand, right: Operand | int) -> Operand:
@@ -152,6 +170,12 @@ class Function:
         self._slots.append(f"{pointer.text} = alloca {type_name(element, lanes)}, align 64")
         return pointer
 
+    def shared_slot(self, name: str, element: str, lanes: int) -> Operand:
+        """One slot for all who fill it and read it at once."""
+        if (name, element, lanes) not in self._shared_slots:
+            self._shared_slots[name, element, lanes] = self.slot(element, lanes)
+        return self._shared_slots[name, element, lanes]
+
     def slot_with(self, operand: Operand) -> Operand:
         pointer = self.slot(operand.element, operand.lanes)
         self.store(pointer, operand)
@@ -189,7 +213,8 @@ class Function:
     def when(self, condition: Operand, *, unlikely: bool = False) -> Iterator[None]:
         end = self.fresh()
         self.go_on_if(condition, end, unlikely=unlikely)
-        yield
+        with self._scope():
+            yield
         self.jump(end, end)
 
     @contextlib.contextmanager
@@ -197,8 +222,17 @@ class Function:
         """A loop; gives the labels of its top and of its way out."""
         top, end = self.fresh(), self.fresh()
         self.jump(top, top)
-        yield top, end
+        with self._scope():
+            yield top, end
         self.jump(top, end)
+
+    @contextlib.contextmanager
+    def _scope(self) -> Iterator[None]:
+        """What is computed within is not at hand afterwards."""
+        count = len(self._known)
+        yield
+        while len(self._known) > count:
+            self._known.popitem()
 
     @contextlib.contextmanager
     def counting(self, stop: Operand) -> Iterator[tuple[Operand, str]]:

@@ -26,7 +26,7 @@ from bgcli.compiler.llvm.arithmetic import compute, ramp_of
 from bgcli.compiler.llvm.atomics import Atomics
 from bgcli.compiler.llvm.channels import HeldStores
 from bgcli.compiler.llvm.memory import Memory, Place, Ramp
-from bgcli.compiler.llvm.narrow_masks import NarrowFunction
+from bgcli.compiler.llvm.narrow_masks import NarrowFunction, mask_element
 from bgcli.compiler.llvm.text import Function, Operand, Vectors, constant, constants, element_of
 from bgcli.compiler.llvm.uniformity import Uniformity
 
@@ -100,8 +100,13 @@ class _Writer:
                 if lanes > 1:
                     columns = code.binary("add", start, constants("i32", range(lanes)))
                     self.operands[last], self.ramps[last] = columns, Ramp(start, 1)
-                    width = code.convert("trunc", extents[-1], "i32")
-                    self.active = code.binary("icmp slt", columns, width)
+                    left = code.binary("sub", extents[-1], column)
+                    left = code.call("smin.i64", "i64", 0, left, constant("i64", lanes))
+                    element = mask_element(lanes)
+                    places = constants(element, range(lanes))
+                    self.active = code.binary(
+                        "icmp slt", places, code.convert("trunc", left, element)
+                    )
                 self.block(self.program.body)
 
     def operand(self, value: Value) -> Operand:
