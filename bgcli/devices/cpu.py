@@ -1,6 +1,7 @@
 """Runs kernels over NumPy arrays, as vector code on a pool of threads."""
 
 import contextlib
+import ctypes
 import math
 import platform
 import re
@@ -11,14 +12,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from bgcli.compiler.frontend.program import MARGIN, PADDED
 from bgcli.devices.base import BatchWork, Device, Launcher, Step
 from bgcli.devices.host import available_memory
 from bgcli.kernels.language import Kernel
 
 if TYPE_CHECKING:
     from bgcli.compiler.llvm.text import Vectors
-
-CACHE_LINE = 64
 
 
 class CpuDevice(Device):
@@ -44,10 +44,10 @@ class CpuDevice(Device):
         return CpuPlan(steps, self.threads)
 
     def empty(self, shape: Sequence[int], dtype: DTypeLike) -> NDArray[Any]:
-        return _aligned(np.empty, shape, dtype)
+        return _padded(np.empty, shape, dtype)
 
     def zeros(self, shape: Sequence[int], dtype: DTypeLike) -> NDArray[Any]:
-        return _aligned(np.zeros, shape, dtype)
+        return _padded(np.zeros, shape, dtype)
 
     def upload(self, array: Any) -> NDArray[Any]:
         return np.ascontiguousarray(array)
@@ -61,7 +61,7 @@ class CpuDevice(Device):
     def map_batches(
         self, work: BatchWork, source: Any, item_shape: Sequence[int], dtype: DTypeLike, batch: int
     ) -> NDArray[Any]:
-        results = np.empty((len(source), *item_shape), dtype)
+        results = self.empty((len(source), *item_shape), dtype)
         for start in range(0, len(source), batch):
             work(self.upload(source[start : start + batch]), results[start : start + batch])
         return results
@@ -81,9 +81,13 @@ class CpuDevice(Device):
         return found[1] if found else platform.processor() or platform.machine()
 
 
-def _aligned(allocate: Any, shape: Sequence[int], dtype: DTypeLike) -> NDArray[Any]:
-    """Vectors that straddle cache lines load at half the rate."""
+def address_of(array: NDArray[Any]) -> int:
+    """`array.ctypes.data` at a sixth of its cost. In NumPy's C interface it is the first field."""
+    return ctypes.c_size_t.from_address(id(array) + object.__basicsize__).value
+
+
+def _padded(allocate: Any, shape: Sequence[int], dtype: DTypeLike) -> NDArray[Any]:
+    """Aligned too, since vectors that straddle cache lines load at half the rate."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw: NDArray[Any] = allocate(size + CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % CACHE_LINE
-    return raw[start : start + size].view(dtype).reshape(shape)
+    lines = allocate((size + 2 * MARGIN) // PADDED.itemsize + 2, PADDED)
+    return np.ndarray(shape, dtype, lines, MARGIN + -address_of(lines) % PADDED.itemsize)

@@ -17,6 +17,7 @@ import numpy as np
 
 from bgcli.compiler.llvm.machine_code import Compiled, compile_scheduler
 from bgcli.compiler.llvm.scheduler import COUNTER_WORDS
+from bgcli.devices.cpu import address_of
 from bgcli.kernels.language import Kernel
 
 # Waking a thread takes tens of microseconds, so each must get at least this much work.
@@ -83,7 +84,7 @@ class CpuLauncher:
             chunk = -(-vectors // (self.threads * CHUNKS_PER_THREAD))
         elif self.threads > 1 and len(grid) > 1:
             chunk = vectors // grid[0]
-        values = [each.ctypes.data if isinstance(each, np.ndarray) else each for each in arguments]
+        values = [address_of(each) if isinstance(each, np.ndarray) else each for each in arguments]
         return CpuStep(self, self.layout.pack(*grid, *values), vectors, chunk, arguments)
 
 

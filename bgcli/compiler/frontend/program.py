@@ -8,6 +8,9 @@ import numpy as np
 
 DType: TypeAlias = np.dtype[Any]
 BOOL, I32, F32 = np.dtype(bool), np.dtype(np.int32), np.dtype(np.float32)
+MARGIN = 1024
+PADDED = np.dtype([("cache_line", np.uint8, 64)])
+"""Marks memory that has MARGIN spare bytes at each end, into which a wide load may stray."""
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 
 
@@ -40,6 +43,7 @@ class Buffer:
     dtype: DType
     shape: tuple[int | Value, ...]
     tiled: bool
+    padded: bool
 
 
 @dataclass(eq=False)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from bgcli.compiler.frontend.program import I32, Buffer, KernelError, Program, Value
+from bgcli.compiler.frontend.program import I32, PADDED, Buffer, KernelError, Program, Value
 from bgcli.kernels.language import TILE, Kernel
 
 _BUILT_IN = {int: "int32", float: "float32", bool: "bool"}
@@ -40,20 +40,36 @@ def parameters_of(kernel: Kernel) -> tuple[Parameter, ...]:
     return tuple(_parameter(each.name, each.annotation) for each in declared)
 
 
+@functools.cache
+def _leaves_of(kernel: Kernel) -> tuple[tuple[int, Any, str, str], ...]:
+    """For each array or number: its argument's place, how to get it from that, its kind and name."""
+
+    def within(parameter: Parameter, path: tuple[str, ...]) -> Iterator[tuple[Any, str, str]]:
+        for member in parameter.members:
+            yield from within(member, (*path, member.name))
+        if not parameter.members:
+            yield path and operator.attrgetter(".".join(path)), parameter.kind, parameter.name
+
+    parameters = enumerate(parameters_of(kernel))
+    return tuple((place, *leaf) for place, each in parameters for leaf in within(each, ()))
+
+
 def flatten(
-    kernel: Kernel, positional: Sequence[Any], named: dict[str, Any], array_type: Any
+    kernel: Kernel, arguments: Sequence[Any], named: dict[str, Any], array_type: Any
 ) -> tuple[tuple[Any, ...], list[Any]]:
     """Split arguments into what is fixed at compile time and what is passed at each launch."""
-    parameters = parameters_of(kernel)
-    rest = parameters[len(positional) :]
-    if len(positional) + len(named) != len(parameters) or any(p.name not in named for p in rest):
-        expected = ", ".join(parameter.name for parameter in parameters)
+    rest = parameters_of(kernel)[len(arguments) :]
+    if len(arguments) + len(named) != len(parameters_of(kernel)) or (
+        named and any(parameter.name not in named for parameter in rest)
+    ):
+        expected = ", ".join(parameter.name for parameter in parameters_of(kernel))
         raise KernelError(f"{kernel.function.__name__} takes {expected}")
+    if named:
+        arguments = [*arguments, *(named[parameter.name] for parameter in rest)]
     fixed: list[Any] = []
     passed: list[Any] = []
-    arguments = [*positional, *(named[parameter.name] for parameter in rest)]
-    for parameter, argument in _leaves(parameters, arguments):
-        kind = parameter.kind
+    for place, member_of, kind, name in _leaves_of(kernel):
+        argument = member_of(arguments[place]) if member_of else arguments[place]
         if kind == "constant":
             value = argument.item() if isinstance(argument, np.generic) else argument
             fixed.append((value, repr(value)))  # 1, 1.0 and True are equal, but compile apart
@@ -61,24 +77,16 @@ def flatten(
             passed.append(operator.index(argument) if "int" in kind else argument)
         elif isinstance(argument, array_type) and argument.flags.c_contiguous:
             free, known = _split_shape(kind, argument.shape)
-            fixed.append((argument.dtype.char, len(free), known))
-            passed += argument, *free
+            padded = getattr(argument.base, "dtype", None) is PADDED
+            fixed.append((argument.dtype.char, len(free), known, padded))
+            passed.append(argument)
+            passed += free
         else:
             raise KernelError(
-                f"{kernel.function.__name__}: {parameter.name} must be a contiguous array "
+                f"{kernel.function.__name__}: {name} must be a contiguous array "
                 f"on the device, got {type(argument).__name__}"
             )
     return tuple(fixed), passed
-
-
-def _leaves(
-    parameters: Sequence[Parameter], arguments: Sequence[Any]
-) -> Iterator[tuple[Parameter, Any]]:
-    for parameter, argument in zip(parameters, arguments, strict=True):
-        if members := parameter.members:
-            yield from _leaves(members, [getattr(argument, member.name) for member in members])
-        else:
-            yield parameter, argument
 
 
 def _split_shape(kind: str, shape: tuple[int, ...]) -> tuple[tuple[int, ...], tuple[int, ...]]:
@@ -100,12 +108,12 @@ def stand_ins(kernel: Kernel, fixed: tuple[Any, ...], program: Program) -> list[
         if parameter.kind == "constant":
             return next(remaining)[0]
         if parameter.kind in _ARRAY_KINDS:
-            dtype, free, known = next(remaining)
+            dtype, free, known, padded = next(remaining)
             if dtype == "?":
                 raise KernelError(f"{parameter.name} is an array of bool; view it as uint8")
             extents = [Value("argument", I32) for _ in range(free)]
             tiled = parameter.kind == "tiles"
-            buffer = Buffer(parameter.name, np.dtype(dtype), (*extents, *known), tiled)
+            buffer = Buffer(parameter.name, np.dtype(dtype), (*extents, *known), tiled, padded)
             program.arguments += [buffer, *extents]
             return buffer
         scalar = Value("argument", np.dtype(parameter.kind))

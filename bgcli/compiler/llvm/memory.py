@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from bgcli.compiler.frontend.program import MARGIN
 from bgcli.compiler.llvm import borders
 from bgcli.compiler.llvm.text import Function, Operand, bytes_of, constant, constants, overload
 from bgcli.kernels.language import TILE
@@ -35,6 +36,7 @@ class Place(NamedTuple):
     indices: list[Operand]
     ramps: list[Ramp | None]
     tiled: bool
+    padded: bool
     own_tile: bool
     """Each lane names its own pixel of a tiled array, and all name the same field."""
 
@@ -83,9 +85,14 @@ class Memory:
         """One move: from the array, or at a border from a copy in which the lanes are mended."""
         code, element, ramp = self.code, place.element, run.ramp
         count, address = self.lanes * run.gap, self.first_address(place)
-        inside = self._is_inside(place, run.gap)
+        # Some lane is active, and its element is in the array, so the load ends within the margin.
+        is_safe = place.padded and count * bytes_of(element) <= MARGIN
+        checks = [ramp.holds] if ramp.holds else []
+        checks += [] if is_safe else [self._is_inside(place, run.gap)]
+        if not checks:
+            return code.load(address, element, count)
         source = code.slot_with(address)
-        regular = code.binary("and", inside, ramp.holds) if ramp.holds else inside
+        regular = functools.reduce(functools.partial(code.binary, "and"), checks)
         with code.when(code.binary("xor", regular, 1), unlikely=True):
             copy = code.shared_slot("copy", element, count)
             if ramp.holds:
@@ -93,7 +100,7 @@ class Memory:
                 code.store(indices, place.indices[run.axis])
                 callee = borders.copy_clamped(element, self.lanes, ramp.step, run.stride, width)
                 lanes = indices, ramp.first, borders.lane_bits(code, active)
-                code.call_own(callee, copy, address, inside, *lanes)
+                code.call_own(callee, copy, address, self._is_inside(place, run.gap), *lanes)
             else:
                 size = constant("i64", count * bytes_of(element))
                 end = code.address(place.pointer, element, self._size(place))

@@ -6,6 +6,8 @@ turns a blend and a store into a masked store, which is slow on AMD's processors
 
 from bgcli.compiler.llvm.text import Function, Operand, bytes_of, constant, overload, type_name
 
+REGISTER_BYTES = 32
+
 
 def mask_element(lanes: int) -> str:
     """The integers of a mask that is kept for later."""
@@ -14,6 +16,10 @@ def mask_element(lanes: int) -> str:
 
 def _is_mask(operand: Operand | int) -> bool:
     return isinstance(operand, Operand) and operand.element == "i1" and operand.lanes > 0
+
+
+def _is_zero(operand: Operand) -> bool:
+    return operand.text.removeprefix("splat (").removesuffix(")").split()[-1].strip("0x") == ""
 
 
 def _integer_like(element: str) -> str:
@@ -50,13 +56,19 @@ class NarrowFunction(Function):
     def select(self, condition: Operand, chosen: Operand, other: Operand) -> Operand:
         lanes = condition.lanes or chosen.lanes or other.lanes
         if lanes and chosen.element == "i1":
-            element = self._narrowest(condition, chosen, other)
-            sides = (self._as_integers(side, element) for side in (chosen, other))
-            return self._as_mask(self.select(condition, *sides))
+            kept = self.binary("and", self.binary("xor", condition, 1), other)
+            return self.spread(
+                self.binary("or", self.binary("and", condition, chosen), kept), lanes
+            )
         is_min_or_max = self._compared.get(condition) == {chosen, other}
         if not condition.lanes or is_min_or_max:
             return super().select(condition, chosen, other)
         ones = self._as_integers(condition, _integer_like(chosen.element))
+        if _is_zero(chosen):
+            chosen, other, ones = other, chosen, super().binary("xor", ones, -1)
+        if _is_zero(other):
+            bits = self._recast(self.spread(chosen, lanes), ones.element)
+            return self._recast(super().binary("and", bits, ones), chosen.element)
         chosen, other = self.spread(chosen, lanes), self.spread(other, lanes)
         if ones.element != "i16":
             return super().select(self._signs(ones), chosen, other)
@@ -69,6 +81,10 @@ class NarrowFunction(Function):
 
     def any(self, mask: Operand) -> Operand:
         ones = self._as_integers(mask, self._narrowest(mask))
+        while ones.lanes * bytes_of(ones.element) > REGISTER_BYTES:
+            half = ones.lanes // 2
+            halves = (self.shuffle(ones, range(start, start + half)) for start in (0, half))
+            ones = super().binary("or", *halves)
         if ones.element == "i16":
             ones = self._recast(ones, "i8")
         return super().binary("icmp ne", super().bits(self._signs(ones)), 0)

@@ -195,6 +195,7 @@ class _Writer:
             [self.operand(index) for index in indices],
             [self.ramps.get(index) for index in indices],
             buffer.tiled,
+            buffer.padded,
             self._is_own_tile(buffer, indices),
         )
 
