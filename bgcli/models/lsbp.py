@@ -16,7 +16,6 @@ from bgcli.kernels.subtractors.lsbp import (
 )
 from bgcli.kernels.subtractors.lsbp_descriptor import (
     OUTSIDE,
-    circle,
     describe,
     float_grey,
     measure_roughness,
@@ -66,13 +65,11 @@ class Lsbp(SampleModel):
         return 1
 
     @functools.cached_property
-    def _offsets(self) -> DeviceArray:
-        return self.device.upload(np.array(circle(self.parameters.lsbp_radius), np.int32))
-
-    @functools.cached_property
     def _roughness(self) -> DeviceArray:
         sides = (side + 2 * self.parameters.lsbp_radius for side in self.shape[:2])
-        return self.device.upload(np.full((1, *sides), OUTSIDE, np.int16))
+        roughness = self.device.empty((1, *sides), np.int16)
+        roughness[...] = OUTSIDE
+        return roughness
 
     def _describe(self, frame: DeviceArray) -> DeviceArray:
         launch, grid = self.device.launch, (1, *self.shape[:2])
@@ -81,7 +78,7 @@ class Lsbp(SampleModel):
         roughness = self._roughness, self.parameters.lsbp_radius
         launch(float_grey, grid, frame.reshape(1, *self.shape), grey)
         launch(measure_roughness, grid, grey, *roughness)
-        launch(describe, grid, *roughness, self._offsets, descriptors)
+        launch(describe, grid, *roughness, descriptors)
         return descriptors.reshape(-1)
 
     def _fill_new(self, frame: DeviceArray, origins: DeviceArray) -> None:

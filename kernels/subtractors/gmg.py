@@ -25,7 +25,7 @@ from ..language import (
     loop,
     u16,
 )
-from .read_ahead import read_ahead
+from .read_ahead import read_ahead, read_slot_ahead
 from .stamps import oldest_slot
 
 SMALLEST_SCALE = 2.0**-20
@@ -94,6 +94,10 @@ def gmg(
     has_matched, last_key = model.places[pixel, 2] != 0, model.last_key[pixel]
     for t in range(frames.shape[0]):
         read_ahead(frames, t, pixel, (summary,))
+        ahead = t
+        while any_lane(i16(ahead) < used):  # the next tile is likely to use as many slots
+            read_slot_ahead((model.keys, model.weights, model.stamps), pixel, ahead)
+            ahead += frames.shape[0]
         colour = load_colour(frames, (t, pixel), i32)
         key = model.keys.dtype(key_of(colour, quantiser))
         is_repeat = (key == last_key) & (used > 0)

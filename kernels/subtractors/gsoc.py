@@ -23,12 +23,13 @@ from ..language import (
     loop,
     random_bits,
     saturating_add,
+    trailing_zeros,
     u16,
     u32,
     unit_interval,
 )
-from .read_ahead import read_ahead
-from .stamps import oldest_slot
+from .read_ahead import read_ahead, read_slot_ahead
+from .stamps import least_so_far, oldest_slot, slots_named
 
 ONE = 128
 NO_MESSAGE = -1
@@ -81,29 +82,49 @@ def coarse_square(step: Number) -> Number:
     return u16((doubled * doubled) >> 16)
 
 
-def nearest_sample(samples: Samples, pixel: Number, colour: Registers) -> Number:
-    winner, least, hits = i16(0), u16(65535), u16(0)
-    nearest = list(colour)
+def nearest_slot(samples: Samples, pixel: Number, colour: Registers, is_alone: Number) -> Number:
+    winner, least = i16(0), u16(65535)
     for slot in loop(samples.colours.shape[1]):
+        if is_alone:
+            read_slot_ahead(samples, pixel, slot)
         sample = tuple(samples.colours[pixel, slot, c] for c in range(len(colour)))
         distance = sum(coarse_square(step) for step in difference(colour, sample))
-        if distance < least:
-            winner, least, hits = i16(slot), distance, samples.hits[pixel, slot]
-            for channel, value in enumerate(sample):
-                nearest[channel] = value
-    return winner, tuple(nearest), hits
+        winner, least = least_so_far(winner, least, slot, distance)
+    return winner
 
 
-def write(samples: Samples, pixel: Number, slot: Number, colour: Registers, stamp: Number) -> None:
-    for channel, value in enumerate(colour):
+def read(samples: Samples, pixel: Number, slot: Number) -> Registers:
+    """The colour, then the hits."""
+    colour, hits = [i16(0) for _ in range(samples.colours.shape[2])], u16(0)
+    named = slots_named(slot)
+    while named != 0:
+        for each in loop(i32(trailing_zeros(named)), samples.hits.shape[1], 32):
+            if slot == i16(each):
+                hits = samples.hits[pixel, each]
+                for channel in range(len(colour)):
+                    colour[channel] = samples.colours[pixel, each, channel]
+        named &= named - 1
+    return tuple(colour), hits
+
+
+def fill(samples: Samples, pixel: Number, slot: Number, sample: Registers) -> None:
+    """`sample` is a colour, its stamp and its hits."""
+    for channel, value in enumerate(sample[0]):
         samples.colours[pixel, slot, channel] = value
-    samples.stamps[pixel, slot] = u16(stamp)
+    samples.stamps[pixel, slot], samples.hits[pixel, slot] = u16(sample[1]), u16(sample[2])
 
 
-def insert(samples: Samples, pixel: Number, colour: Registers, stamp: Number, hits: Number) -> None:
+def write(samples: Samples, pixel: Number, slot: Number, sample: Registers, named: Number) -> None:
+    while named != 0:
+        for each in loop(i32(trailing_zeros(named)), samples.hits.shape[1], 32):
+            if slot == i16(each):
+                fill(samples, pixel, each, sample)
+        named &= named - 1
+
+
+def insert(samples: Samples, pixel: Number, sample: Registers) -> None:
     oldest = oldest_slot(samples.stamps, pixel)
-    write(samples, pixel, oldest, colour, stamp)
-    samples.hits[pixel, oldest] = u16(hits)
+    write(samples, pixel, oldest, sample, slots_named(oldest))
 
 
 def receive(samples: Samples, pixel: Number, post: Exchange, stamp: Number, hits: Number) -> None:
@@ -115,7 +136,7 @@ def receive(samples: Samples, pixel: Number, post: Exchange, stamp: Number, hits
         sender = pixel + width + offset
         colour = tuple(post.inbox[c, sender] for c in range(samples.colours.shape[2]))
         if exists & (colour[0] != NO_MESSAGE):
-            insert(samples, pixel, colour, stamp, hits)
+            insert(samples, pixel, (colour, stamp, hits))
 
 
 @kernel(axes=1, lanes=64)
@@ -136,9 +157,12 @@ def gsoc(
     mean_distance, blinking = levels[pixel, MEAN_DISTANCE], levels[pixel, BLINKING]
     was_foreground = levels[pixel, WAS_FOREGROUND] > 0
     for t in range(frames.shape[0]):
-        read_ahead(frames, t, pixel, samples if learning else samples[:1])
+        is_alone = frames.shape[0] == 1
+        if not is_alone:
+            read_ahead(frames, t, pixel, samples if learning else samples[:1])
         colour = fixed_colour(frames, (t, pixel))
-        winner, nearest, hits = nearest_sample(samples, pixel, colour)
+        winner = nearest_slot(samples, pixel, colour, is_alone)
+        nearest, hits = read(samples, pixel, winner)
         offset = tuple(f32(step) for step in difference(colour, nearest))
         # Grey counts as three equal channels.
         distance = squared_length(offset) * (3 / channels / (255 * ONE) ** 2)
@@ -156,25 +180,23 @@ def gsoc(
                 for value, step in zip(nearest, offset, strict=True)
             )
             hits = min(hits + 1, u16(trusted))
+            named = slots_named(winner)
             winner = -1 if is_foreground else winner
-            for slot in loop(samples.colours.shape[1]):
-                if winner == i16(slot):
-                    write(samples, pixel, slot, learnt, stamp)
-                    samples.hits[pixel, slot] = hits
+            write(samples, pixel, winner, (learnt, stamp, hits), named)
             chance = unit_interval(bits)
             if (post.send_rate >= 0) & (t == frames.shape[0] - 1):
                 sends = (winner >= 0) & (hits == u16(trusted)) & (chance < post.send_rate)
                 for channel, value in enumerate(learnt):
                     post.outbox[channel, pixel + post.width] = value if sends else NO_MESSAGE
             if is_foreground & (chance < settings.replace_rate):
-                insert(samples, pixel, colour, stamp, 0)
+                insert(samples, pixel, (colour, stamp, 0))
             decay = settings.blinking_suppression_decay
             blinking += f32(is_foreground != was_foreground)
             was_foreground = is_foreground
             blink_rate = blinking * (settings.blinking_suppression_multiplier * (1.0 - decay))
             blinking = flushed(blinking * decay)
             if unit_interval(random_bits(now.seed, frame, pixel, 1)) < blink_rate:
-                insert(samples, pixel, colour, stamp + 1, 0)
+                insert(samples, pixel, (colour, stamp + 1, 0))
     if learning:
         levels[pixel, MEAN_DISTANCE], levels[pixel, BLINKING] = mean_distance, blinking
         levels[pixel, WAS_FOREGROUND] = f32(was_foreground)
@@ -186,8 +208,7 @@ def start_gsoc(pixel: int, image: Pixels, samples: Samples, levels: Tiles, origi
     if origins[pixel] < 0:
         colour = fixed_colour(image, (pixel,))
         for slot in loop(samples.colours.shape[1]):
-            write(samples, pixel, slot, colour, 0)
-            samples.hits[pixel, slot] = 0
+            fill(samples, pixel, slot, (colour, 0, 0))
         levels[pixel, MEAN_DISTANCE] = FIRST_MEAN_DISTANCE
 
 

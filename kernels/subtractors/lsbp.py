@@ -16,7 +16,6 @@ from ..language import (
     clamp,
     count_ones,
     f32,
-    i16,
     i32,
     kernel,
     loop,
@@ -75,7 +74,7 @@ class Exchange(NamedTuple):
 
 
 def choice(bits: Number, count: Number) -> Number:
-    return i32(((bits & 0xFFFF) * count) >> 16)
+    return u16(((bits & 0xFFFF) * count) >> 16)
 
 
 def write(
@@ -117,16 +116,20 @@ def update(samples: Samples, pixel: Number, post: Exchange, now: Moment) -> None
             samples.distances[pixel, slot] = distance
 
 
+def counter_for(samples: Samples) -> Number:
+    """The narrowest type that counts the slots."""
+    return u8 if samples.distances.shape[1] < 256 else u16
+
+
 def mean_distance(samples: Samples, pixel: Number) -> Number:
     """Over the written slots alone, where one channel's whole range is 1."""
     count = samples.distances.shape[1]
-    total, written = u32(0) if count > 257 else u16(0), u16(0)
+    total, unwritten = u32(0) if count > 257 else u16(0), counter_for(samples)(0)
     for slot in loop(count):
-        distance = samples.distances[pixel, slot]
-        if distance != UNWRITTEN:
-            total += total.dtype(distance)
-            written += 1
-    return max(f32(total) / f32(max(written, 1)) * (1 / 255), LEAST_MEAN_DISTANCE)
+        total += total.dtype(samples.distances[pixel, slot])
+        unwritten += unwritten.dtype(samples.distances[pixel, slot] == UNWRITTEN)
+    total -= total.dtype(unwritten) * UNWRITTEN
+    return max(f32(total) / f32(max(count - unwritten, 1)) * (1 / 255), LEAST_MEAN_DISTANCE)
 
 
 def compare(
@@ -137,23 +140,24 @@ def compare(
     radius: Number,
     s: Settings,
 ) -> Number:
-    """The matches, until there are enough, and the least distance.
+    """Whether too few samples match, and the least distance.
 
     Grey counts as three equal channels.
     """
     limit = u8(radius * 255.0)
-    matches, least = i16(0), u8(UNWRITTEN - 1)
+    wanted, least = counter_for(samples)(s.min_count), u8(UNWRITTEN - 1)
     for slot in loop(samples.distances.shape[1]):
         read_slot_ahead(samples, pixel, slot)
         sample = read(samples, pixel, slot)
         steps = tuple(max(a, b) - min(a, b) for a, b in zip(colour, sample, strict=True))
         first, second, third = steps * (3 // len(colour))
         distance = saturating_add(saturating_add(first, second), third)
-        if any_lane(matches < i16(s.min_count)):
-            unlike = count_ones(samples.descriptors[pixel, slot] ^ descriptor)
-            matches += i16((distance <= limit) & (unlike < u32(s.lsbp_threshold)))
+        if any_lane((distance <= limit) & (wanted > 0)):
+            unlike = u8(count_ones(samples.descriptors[pixel, slot] ^ descriptor))
+            is_match = (distance <= limit) & (unlike < u8(s.lsbp_threshold))
+            wanted -= wanted.dtype(is_match & (wanted > 0))
         least = min(least, distance)
-    return matches, least
+    return wanted > 0, least
 
 
 @kernel(axes=1, lanes=64)
@@ -178,8 +182,7 @@ def lsbp(
         mean = mean_distance(samples, pixel)
         change = -settings.r_inc_dec if radius > mean * settings.r_scale else settings.r_inc_dec
         radius = levels[pixel, RADIUS] = clamp(radius * (1.0 + change), LEAST_RADIUS, MOST_RADIUS)
-    matches, distance = compare(samples, pixel, colour, descriptor, radius, settings)
-    is_foreground = matches < i16(settings.min_count)
+    is_foreground, distance = compare(samples, pixel, colour, descriptor, radius, settings)
     mask[pixel] = label(is_foreground)
     if learning:
         interval = (
@@ -189,10 +192,10 @@ def lsbp(
         chance = 0.0 if is_foreground else now.rate if now.rate > 0 else 1.0 / interval
         own, sent = (random_bits(now.seed, now.frame, pixel, draw) for draw in range(2))
         neighbour = choice(sent, 9)
-        column = pixel % width + neighbour % 3 - 1
+        column = pixel % width + i32(neighbour % 3) - 1
         sends = (unit_interval(sent) < chance) & (column >= 0) & (column < width)
         message = u16(distance) | (u16(SELF_UPDATE) if unit_interval(own) < chance else 0)
-        address = u16(neighbour + 1) << NEIGHBOUR_SHIFT if sends else 0
+        address = neighbour + 1 << NEIGHBOUR_SHIFT if sends else 0
         post.outbox[pixel + width + 1] = message | address
         write(samples, pixel, count, colour, descriptor)
 

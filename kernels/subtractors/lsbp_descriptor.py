@@ -6,6 +6,7 @@ from ..image.colour import dot, load_colour, luma
 from ..image.sampling import value_at
 from ..language import (
     Array,
+    Constant,
     Number,
     Pixels,
     Registers,
@@ -13,7 +14,6 @@ from ..language import (
     f32,
     i16,
     kernel,
-    loop,
     sqrt,
     u16,
     u32,
@@ -27,10 +27,10 @@ OUTSIDE = -2 * ONE - 1
 """Fills the margin round the roughness, and is further from any than a real one can be."""
 
 
-def circle(radius: int) -> tuple[tuple[int, int], ...]:
-    """The (column, row) offsets of the descriptor's bits."""
-    angles = (2 * math.pi * point / POINTS for point in range(POINTS))
-    return tuple((int(radius * math.cos(a)), int(radius * math.sin(a))) for a in angles)
+def circle_point(point: int, radius: int) -> tuple[int, int]:
+    """The (column, row) offset of one of the descriptor's bits."""
+    angle = 2 * math.pi * point / POINTS
+    return int(radius * math.cos(angle)), int(radius * math.sin(angle))
 
 
 @kernel(axes=3, lanes=32)
@@ -71,15 +71,13 @@ def measure_roughness(t: int, y: int, x: int, grey: Array, rough: Array, margin:
 
 
 @kernel(axes=3, lanes=64)
-def describe(
-    t: int, y: int, x: int, rough: Array, margin: int, offsets: Pixels, descriptors: Array
-) -> None:
+def describe(t: int, y: int, x: int, rough: Array, radius: Constant, descriptors: Array) -> None:
     """Bit n says whether point n lies in the image and differs from the centre."""
-    centre = rough[t, y + margin, x + margin]
+    centre = rough[t, y + radius, x + radius]
     halves = [u16(0), u16(0)]
-    for half in range(2):
-        for point in loop(16 * half + 15, 16 * half - 1, -1):
-            other = rough[t, y + margin + offsets[point, 1], x + margin + offsets[point, 0]]
-            gap = abs(other - centre)
-            halves[half] = halves[half] << 1 | u16((gap > DIFFERENT) & (gap <= 2 * ONE))
+    for point in range(POINTS - 1, -1, -1):
+        column, row = circle_point(point, radius)
+        gap = abs(rough[t, y + radius + row, x + radius + column] - centre)
+        differs = (gap > DIFFERENT) & (gap <= 2 * ONE)
+        halves[point // 16] = halves[point // 16] * 2 + u16(differs)
     descriptors[t, y, x] = u32(halves[0]) | u32(halves[1]) << 16

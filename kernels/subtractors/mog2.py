@@ -41,15 +41,21 @@ class Settings(NamedTuple):
     shadow_threshold: float
 
 
+def outweighs(modes: Registers, place: Number, slot: Number) -> Number:
+    return (place == slot) & (modes[slot][WEIGHT] >= modes[slot - 1][WEIGHT])
+
+
 def promote(modes: Registers, place: Number) -> None:
     """Swap the mode at `place` toward slot 0 while it weighs no less than the one before."""
+    slots = range(len(modes) - 1, 0, -1)
     if place > 0:
-        for slot in range(len(modes) - 1, 0, -1):
-            if (place == slot) & (modes[slot][WEIGHT] >= modes[slot - 1][WEIGHT]):
-                displaced = tuple(modes[slot - 1])
-                overwrite(modes[slot - 1], modes[slot])
-                overwrite(modes[slot], displaced)
-                place = slot - 1
+        if any(outweighs(modes, place, slot) for slot in slots):
+            for slot in slots:
+                if outweighs(modes, place, slot):
+                    displaced = tuple(modes[slot - 1])
+                    overwrite(modes[slot - 1], modes[slot])
+                    overwrite(modes[slot], displaced)
+                    place = slot - 1
 
 
 def learn(
@@ -125,7 +131,7 @@ def is_shadow(modes: Registers, used: Number, colour: Registers, s: Settings) ->
     return found
 
 
-@kernel(axes=1, lanes=16)
+@kernel(axes=1, lanes=16, narrow_lanes=8)
 def mog2(
     pixel: int,
     frames: Pixels,

@@ -1,6 +1,6 @@
 """Sixteen-bit time stamps that last for ever: now and then all of them step back together."""
 
-from ..language import Number, Tiles, i16, kernel, loop
+from ..language import Number, Registers, Tiles, any_lane, i16, kernel, loop, u32
 
 STAMP_PERIOD = 32000
 """Frames between steps. Stamps that are older than that may become equally old."""
@@ -12,11 +12,18 @@ def step_back(pixel: int, stamps: Tiles) -> None:
         stamps[pixel, slot] = max(stamps[pixel, slot], STAMP_PERIOD) - STAMP_PERIOD
 
 
+def least_so_far(place: Number, least: Number, slot: Number, value: Number) -> Registers:
+    """One step of a search for the smallest value and its slot; the lowest on a tie."""
+    lesser = min(value, least)
+    return place if lesser == least else i16(slot), lesser
+
+
+def slots_named(slot: Number) -> Number:
+    return any_lane(u32(1) << u32(slot))
+
+
 def oldest_slot(stamps: Tiles, pixel: Number) -> Number:
-    """The slot with the smallest stamp; the lowest on a tie."""
     oldest, least = i16(0), stamps[pixel, 0]
     for slot in loop(1, stamps.shape[1]):
-        stamp = stamps[pixel, slot]
-        if stamp < least:
-            oldest, least = i16(slot), stamp
+        oldest, least = least_so_far(oldest, least, slot, stamps[pixel, slot])
     return oldest

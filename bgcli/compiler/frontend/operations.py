@@ -28,7 +28,7 @@ _KINDS_ALLOWED = {
     **dict.fromkeys(["==", "!="], "iufb"),
     **dict.fromkeys(["/", "sqrt", "floor", "rint"], "f"),
     "abs": "if",
-    "any_lane": "b",
+    "any_lane": "bu",
 }
 
 

@@ -27,11 +27,12 @@ from bgcli.compiler.llvm.atomics import Atomics
 from bgcli.compiler.llvm.channels import HeldStores
 from bgcli.compiler.llvm.memory import Memory, Place, Ramp
 from bgcli.compiler.llvm.narrow_masks import NarrowFunction, mask_element
-from bgcli.compiler.llvm.text import Function, Operand, Vectors, constant, constants, element_of
+from bgcli.compiler.llvm.text import Function, Operand, Vectors, constant, constants, element_of, overload
 from bgcli.compiler.llvm.uniformity import Uniformity
 
 # Running this many idle operations costs about as much as one mispredicted jump over them.
 CHEAP_BRANCH = 32
+BLENDED_STORE = 3
 
 
 def vector_code(program: Program, lanes: int, *, vectors: Vectors, locks: bool) -> str:
@@ -159,12 +160,19 @@ class _Writer:
             place = self._place(value.detail, value.operands[:-1])
             return self.atomics.update(place, name, operands[-1], self.active, value in self.used)
         if operation == "any_lane":
-            if not operands[0].lanes:
-                return operands[0]
-            return code.any(code.binary("and", operands[0], self.active))
+            return self._any_lane(operands[0])
         ramps = [self.ramps.get(each) for each in value.operands]
         self.ramps[value] = ramp_of(code, value, operands, ramps, self.lanes)
         return compute(code, value, operands)
+
+    def _any_lane(self, operand: Operand) -> Operand:
+        code, element = self.code, operand.element
+        if not operand.lanes:
+            return operand
+        if element == "i1":
+            return code.any(code.binary("and", self.active, operand))
+        bits = code.select(self.active, operand, constant(element, 0))
+        return code.call(f"vector.reduce.or.{overload(bits)}", element, 0, bits)
 
     def _lanes_of(self, variable: Variable) -> int:
         return self.lanes if variable in self.uniformity.varying else 0
@@ -241,7 +249,7 @@ class _Writer:
                     continue
             if is_atomic(statement):
                 return False
-            work += 1
+            work += BLENDED_STORE if isinstance(statement, Access) else 1
         return work <= CHEAP_BRANCH
 
     def _loop(self, statement: Loop) -> None:
