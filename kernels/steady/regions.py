@@ -93,7 +93,7 @@ def decide(
     settings: Settings,
     speck_vote: float,
     tent: Constant,
-    learning: Constant,
+    learning: bool,
 ) -> None:
     """Evidence that came with a jump or an edge votes for a region. A change that crept in votes
     against it, and so does a restless background's own colour.

@@ -139,6 +139,6 @@ def _build(text: str, symbol: str) -> bytes:
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.get_function("entry").name = symbol
     module.verify()
-    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
+    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=1))
     passes.getModulePassManager().run(module, passes)
     return bytes(machine.emit_object(module))
