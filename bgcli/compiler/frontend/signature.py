@@ -42,7 +42,7 @@ def parameters_of(kernel: Kernel) -> tuple[Parameter, ...]:
 
 @functools.cache
 def _leaves_of(kernel: Kernel) -> tuple[tuple[int, Any, str, str], ...]:
-    """For each array or number: its argument's place, how to get it from that, its kind and name."""
+    """For each array or number: its argument's place, its getter, its kind and its name."""
 
     def within(parameter: Parameter, path: tuple[str, ...]) -> Iterator[tuple[Any, str, str]]:
         for member in parameter.members:

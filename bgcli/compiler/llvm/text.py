@@ -65,7 +65,7 @@ class Function:
         self._declarations: set[str] = set()
         self._count = 0
         self._known: dict[str, Operand] = {}
-        """Results that are at hand here, by their expressions. Repeats would only cost LLVM time."""
+        """Results at hand here, by their expressions. Repeats would only cost LLVM time."""
         self._callees: dict[Function, str] = {}
         self._shared_slots: dict[tuple[str, str, int], Operand] = {}
         self.effects = 0

@@ -7,6 +7,7 @@ import contextlib
 from collections.abc import Iterator
 
 from bgcli.compiler.frontend.program import (
+    MARGIN,
     Access,
     Assign,
     Block,
@@ -27,7 +28,15 @@ from bgcli.compiler.llvm.atomics import Atomics
 from bgcli.compiler.llvm.channels import HeldStores
 from bgcli.compiler.llvm.memory import Memory, Place, Ramp
 from bgcli.compiler.llvm.narrow_masks import NarrowFunction, mask_element
-from bgcli.compiler.llvm.text import Function, Operand, Vectors, constant, constants, element_of, overload
+from bgcli.compiler.llvm.text import (
+    Function,
+    Operand,
+    Vectors,
+    constant,
+    constants,
+    element_of,
+    overload,
+)
 from bgcli.compiler.llvm.uniformity import Uniformity
 
 # Running this many idle operations costs about as much as one mispredicted jump over them.
@@ -72,8 +81,26 @@ class _Writer:
         for position, argument in enumerate(program.arguments, len(extents)):
             element = "ptr" if isinstance(argument, Buffer) else element_of(argument.dtype)
             self.operands[argument] = word(position, element)
+        self._load_fixed_elements()
         self._pieces(Operand("i64", 0, "%begin"), Operand("i64", 0, "%end"), extents)
         self.atomics.finish()
+
+    def _load_fixed_elements(self) -> None:
+        """Read elements such as `scene[GAIN]` once, so that LLVM can hoist all work on them."""
+        statements = list(walk(self.program.body))
+        written = {each.buffer for each in statements if isinstance(each, Access)}
+        written |= {
+            each.detail for each in statements if isinstance(each, Value) and is_atomic(each)
+        }
+        for each in statements:
+            match each:
+                case Value("load", dtype, (Value("constant", detail=index),), buffer) if (
+                    self.lanes > 1
+                    and buffer.padded  # so it can be read even where no lane would
+                    and index * dtype.itemsize < MARGIN
+                    and buffer not in written
+                ):
+                    self.operands[each] = self._value(each)
 
     def _pieces(self, begin: Operand, end: Operand, extents: list[Operand]) -> None:
         """Run the body over a range of pieces, row by row."""
@@ -120,7 +147,7 @@ class _Writer:
             if isinstance(statement, If | Loop | Jump) or self._reads_held(statement):
                 self.stores.release()
             match statement:
-                case Value():
+                case Value() if statement not in self.operands:
                     self.operands[statement] = self._value(statement)
                 case Assign():
                     self._assign(statement)
