@@ -1,6 +1,13 @@
 #!/bin/sh
-# Follow an animal that rests: follow_animal.sh VIDEO OUT_DIR [EMPTY_ARENA.png]
+# Follow an animal that rests.
 set -eu
-mkdir -p "$2"
-exec bgcli run --config animal --subjects "${SUBJECTS:-1}" ${3:+--plate "$3"} \
-    --objects "$2/path.csv" --tracks "$2/tracks.csv" --overlay "$2/overlay.mp4" -- "$1"
+if [ $# -lt 2 ]; then
+    echo "usage: follow_animal.sh VIDEO OUT_DIR [EMPTY_ARENA.png] [options of bgcli run]" >&2
+    exit 2
+fi
+video=$1 out=$2
+shift 2
+case ${1--} in -*) ;; *) set -- --plate "$@" ;; esac
+mkdir -p "$out"
+exec bgcli run --config animal --subjects "${SUBJECTS:-1}" --objects "$out/path.csv" \
+    --tracks "$out/tracks.csv" --overlay "$out/overlay.mp4" "$@" -- "$video"

@@ -3,7 +3,7 @@ import click
 from bgcli.cli.console import print_json, print_table
 from bgcli.cli.options import JsonOption, command, new_app
 from bgcli.devices import get_device
-from bgcli.jobs.diagnosis import diagnose
+from bgcli.jobs.diagnosis import Finding, diagnose
 
 app = new_app()
 
@@ -21,8 +21,14 @@ def doctor(console: JsonOption) -> None:
         }
         print_json({"device": device.name, "reason": device.reason, **parts})
     else:
-        rows = [(f.part, "missing" if f.remedy else "ok", f.detail, f.remedy) for f in findings]
+        rows = [(f.part, _state(f), f.detail, f.remedy) for f in findings]
         print_table(["part", "state", "detail", "remedy"], rows)
         print(f"--device auto uses {device.name}: {device.reason}")
     if any(finding.part == "ffmpeg" and finding.remedy for finding in findings):
         raise click.exceptions.Exit(1)
+
+
+def _state(finding: Finding) -> str:
+    if not finding.remedy:
+        return "ok"
+    return "optional" if finding.part in ("cupy", "driver", "card", "decoder") else "missing"

@@ -1,5 +1,6 @@
 import os
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 from bgcli.cli.console import exit_if_damaged, log, print_json
@@ -18,6 +19,7 @@ def run(
 ) -> None:
     """Find what moves in INPUT: a video, an image, a folder of images, a pattern such as
     in%06d.jpg, an rtsp or http address, or - for standard input. Several videos are one recording.
+    The presets of --config are scan, night, traffic and animal.
 
     \b
     bgcli run in.mp4 --out mask.mp4 --overlay overlay.mp4
@@ -44,6 +46,9 @@ def source_of(inputs: list[str], settings: Settings) -> list[str]:
 
 def _summary(result: Result) -> str:
     counts = {"frame": result.frames, "event": result.events, "track": result.tracks}
+    counts["crossing"] = result.crossings
     found = [f"{n} {noun}{'s' * (n != 1)}" for noun, n in counts.items() if n is not None]
     rate = result.frames / max(result.seconds, 0.001)
-    return f"{', '.join(found)} in {result.seconds:.1f} s ({rate:.0f} frames/s, {result.algo})"
+    line = f"{', '.join(found)} in {result.seconds:.1f} s ({rate:.0f} frames/s, {result.algo})"
+    review = result.outputs.get("review")
+    return f"{line}; open {Path(review, 'index.html')}" if review else line

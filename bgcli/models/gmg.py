@@ -35,7 +35,7 @@ class GmgParameters(Options):
     quantization_levels: int = option(16, "levels of each channel", 1, 255)
     background_prior: float = option(0.8, "the prior probability of background", 0.001, 0.999)
     smoothing_radius: int = option(
-        7, "the side of the median filter: odd, or 0 for none", 0, WIDEST_BOX
+        7, "the median filter's side, as in OpenCV: odd, or 0 for none", 0, WIDEST_BOX
     )
     update_background_model: bool = option(True, "go on learning after the training")
     min_val: int = option(0, "the value at which the lowest level starts", 0, 254)

@@ -35,7 +35,7 @@ class KnnParameters(DimmingParameters):
     dist2_threshold: float = option(
         400.0, "the squared distance within which a sample is near", 0.01, LARGEST_SQUARED_DISTANCE
     )
-    n_samples: int = option(7, "samples in each of the three rings", 1, 85)
+    n_samples: int = option(7, "samples in each of the short-, mid- and long-term memories", 1, 85)
     knn_samples: int = option(2, "near samples that make a pixel background", 1, 255)
 
 

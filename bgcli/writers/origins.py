@@ -31,7 +31,7 @@ class Origins:
         info = self._info
         if info.pieces:
             piece = info.pieces[max(0, bisect.bisect(self._starts, time + 1e-6) - 1)]
-            return str(piece.path), time - piece.shift
+            return str(piece.path), time - piece.origin
         if len(info.images) > 1:
             return str(info.images[min(int(time * info.rate + 1e-6), len(info.images) - 1)]), 0.0
         return str(info.images[0]) if info.images else info.name, time

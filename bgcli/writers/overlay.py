@@ -102,9 +102,9 @@ class Annotator:
     def draw(self, picture: Canvas, time: float, frame: TrackedFrame | None) -> None:
         if frame:
             self._counts.update((each.line, each.direction) for each in frame.crossings)
-        self._draw_places(picture)
         if frame and {"boxes", "tracks"} & set(self._draw):
             self._draw_objects(picture, frame)
+        self._draw_places(picture)
         if "time" in self._draw:
             draw_caption(picture, 0, picture.shape[0], format_time(time), _WHITE)
 

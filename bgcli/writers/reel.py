@@ -1,5 +1,6 @@
 """The events joined into one video, with boxes and the source's time."""
 
+import re
 from collections import deque
 from dataclasses import replace
 
@@ -73,8 +74,8 @@ class Reel(BackgroundCutting):
             frame = _between(frame, self._frames[1], time)
         self._annotator.draw(picture, time, frame)
         clock = self._origins.clock(time)
-        shown = clock.partition(".")[0].replace("T", " ") if clock else format_time(time)[:-2]
-        draw_caption(picture, 0, len(picture), f"{shown}  event {self._number}", _WHITE)
+        shown = re.sub(r"\.\d+", " ", clock).replace("T", " ") if clock else format_time(time)[:-2]
+        draw_caption(picture, 0, len(picture), f"{shown.strip()}  event {self._number}", _WHITE)
 
 
 def _between(before: TrackedFrame, after: TrackedFrame, time: float) -> TrackedFrame:

@@ -24,7 +24,9 @@ _TRIPLE = llvm.get_process_triple()
 # an object's parts together. Other systems keep the default, which reaches any address.
 _IS_X86_LINUX = _TRIPLE.startswith("x86_64") and "linux" in _TRIPLE
 _ADDRESSING = {"reloc": "pic", "codemodel": "small"} if _IS_X86_LINUX else {"reloc": "static"}
+_NOTICEABLE_LINES = 3000  # a third of a second
 _compiling = threading.Lock()
+_lines_compiled: list[int] = []
 
 
 class Compiled(NamedTuple):
@@ -121,9 +123,12 @@ def _linker() -> Any:
     )
 
 
-@functools.cache
-def _announce() -> None:
-    logger.info("compiling kernels for this processor; later runs reuse them")
+def _announce(text: str) -> None:
+    """Once, and not for the one or two small kernels that a new frame size brings."""
+    before = sum(_lines_compiled)
+    _lines_compiled.append(text.count("\n"))
+    if before < _NOTICEABLE_LINES <= sum(_lines_compiled):
+        logger.info("compiling kernels for this processor; later runs reuse them")
 
 
 def _helper_attributes() -> str:
@@ -134,7 +139,7 @@ def _helper_attributes() -> str:
 
 
 def _build(text: str, symbol: str) -> bytes:
-    _announce()
+    _announce(text)
     machine, module = _target_machine(), llvm.parse_assembly(text + _helper_attributes())
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.get_function("entry").name = symbol

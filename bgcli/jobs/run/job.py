@@ -34,6 +34,7 @@ class Result:
     camera_moves: list[float]  # their times
     events: int | None  # None if no output needed them
     tracks: int | None
+    crossings: int | None  # None without a line
     outputs: dict[str, str]
 
     @property
@@ -133,5 +134,6 @@ class RunJob(Job[Settings, None, Result]):
             camera_moves=self.segmenter.camera_moves,
             events=wiring.event_count,
             tracks=wiring.track_count,
+            crossings=wiring.crossing_count,
             outputs=self.settings.outputs,
         )

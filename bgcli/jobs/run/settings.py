@@ -48,7 +48,7 @@ class Settings(LookAheadOptions, JobOptions, ConfigOptions):
     )
     tracks: str | None = option(None, "Each track's distance, speed and time in each zone.")
     crossings: str | None = option(None, "A row for each crossing of a --line.")
-    counts: str | None = option(None, "Crossings in all, for each line, direction and interval.")
+    counts: str | None = option(None, "The number of crossings for each line, direction and interval.")
     mot: str | None = option(None, "Boxes and tracks as MOTChallenge text.")
     clips: str | None = option(None, "One video for each event, with sound.", metavar="DIR")
     clip_codec: str = option(
@@ -153,7 +153,7 @@ class Settings(LookAheadOptions, JobOptions, ConfigOptions):
         (),
         "Real units: a known length X1,Y1,X2,Y2=LENGTH, or four known points X,Y=U,V.",
         read=region,
-        metavar="KNOWN",
+        metavar="POINTS=REAL",
         repeated=True,
     )
     interval: float | None = option(None, "Give --counts for each span of this length.", read=time)

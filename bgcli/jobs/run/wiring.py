@@ -97,6 +97,7 @@ class Wiring:
         self._finds_events = settings.needs_events or bool(watcher and watcher.needs_tracks)
         self.track_count = 0 if settings.needs_tracks or self._finds_events else None
         self.event_count = 0 if self._finds_events else None
+        self.crossing_count = self.track_count if settings.line else None
 
     def prepare(self, info: VideoInfo) -> None:
         """The model now knows its size."""
@@ -212,6 +213,8 @@ class Wiring:
     def _record(self, report: Report) -> None:
         if self.track_count is not None:
             self.track_count += sum(len(frame.ended) for frame in report.frames)
+        if self.crossing_count is not None:
+            self.crossing_count += sum(len(frame.crossings) for frame in report.frames)
         if self.event_count is not None:
             self.event_count += len(report.events)
         for writer in self._writers:

@@ -101,6 +101,7 @@ class Piece:
     end: float
     shift: float = 0.0  # added to the file's own times
     first_number: int = 0  # of its first frame
+    origin: float = 0.0  # the time that would be 0 if it were read alone
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +14,13 @@ from bgcli.media.levels import RangeChoice, ValueRange, choose_range, places_to_
 from bgcli.media.reading.buffers import rows_of
 from bgcli.media.reading.conversion import deep_values, depth_of, holds_data, value_bits
 from bgcli.media.reading.decoder import Decoder, describe
-from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, shown_at
-from bgcli.media.reading.info import Piece
+from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, decoded_at, shown_at
+from bgcli.media.reading.info import Header, Piece
 
 _DURATION_FROM_ZERO = ("matroska", "nut", "asf")  # and not from the first frame
+_TIMED_PACKETS, _FEWEST_STEPS = 40, 10
+_PAUSE = 3  # usual steps between frames
+_RATE_SLACK = 0.15
 _NEAR = 8  # frames; they are decoded sooner than a seek is made
 
 
@@ -40,7 +45,8 @@ def lay_out(paths: Sequence[Path], choice: RangeChoice) -> tuple[list[Piece], li
                 )
             later = clock - piece.start
             end = demuxer.end / SECOND + later
-            pieces.append(Piece(piece.path, piece.header, clock, end, piece.shift + later, number))
+            shift = piece.shift + later
+            pieces.append(Piece(piece.path, piece.header, clock, end, shift, number, later))
             clock, number = end, number + count
     return pieces, _ranges(pieces, first, choice)
 
@@ -52,15 +58,29 @@ def _from(packet: Packet, start: float) -> bool:
 
 def _look_at(path: Path) -> tuple[Piece, VideoFrame]:
     with Demuxer.of_file(path) as demuxer:
-        time, first = next(Decoder.of(demuxer, 1).frames(demuxer.packets()), (0.0, None))
+        packets = demuxer.packets()
+        time, first = next(Decoder.of(demuxer, 1).frames(packets), (0.0, None))
         if first is None:
             cause = demuxer.faults.first or "it holds no frames"
             raise BgcliError(f"{path} is damaged ({cause}): no frame was read; use an intact copy")
         header, zero = describe(demuxer, first), demuxer.zero(time)
+        header = replace(header, rate=_true_rate(header, packets))
     end = time - zero + (header.duration or math.inf)
     if header.format in _DURATION_FROM_ZERO and (header.duration or 0) > time:
         end -= time
     return Piece(path, header, time - zero, end, -zero), first
+
+
+def _true_rate(header: Header, packets: Iterator[Packet]) -> float:
+    """A camera's file may state any rate. Only MP4's is worked out from the frames themselves."""
+    timed = islice(packets, 0 if header.format == "mov" else _TIMED_PACKETS)
+    steps = np.diff(sorted({decoded_at(packet) for packet in timed}))
+    if len(steps) < _FEWEST_STEPS:
+        return header.rate
+    measured = float(SECOND / steps[steps <= _PAUSE * np.quantile(steps, 0.75)].mean())
+    # Interlaced video may have a packet for each of a frame's two fields.
+    agrees = any(math.isclose(measured, n * header.rate, rel_tol=_RATE_SLACK) for n in (1, 2))
+    return header.rate if agrees else measured
 
 
 def open_piece(piece: Piece, start: float | None = None) -> Demuxer:

@@ -36,26 +36,26 @@ class SteadyParameters(ShadowParameters):
     owner = "steady"
 
     threshold: float = option(
-        3.4, "deviations at which a colour differs; lower finds more", 0.5, 100
+        3.4, "standard deviations at which a colour differs; lower finds more", 0.5, 100
     )
     history: int = option(
-        0, "frames that the automatic rate remembers; 0 is those of 2 seconds", 0, LONGEST_HISTORY
+        0, "frames that the automatic rate remembers; 0 means 2 seconds", 0, LONGEST_HISTORY
     )
     absorb_after: int = option(
         0,
-        "frames after which a still object becomes background; 0 is those of 2 minutes",
+        "frames after which a still object becomes background; 0 means 2 minutes",
         0,
         LONGEST_HISTORY,
     )
     working_size: int = option(
         360,
-        "larger frames are shrunk to about this many pixels squared; raise it for tiny objects",
+        "frames are shrunk to about the area of a square with this side; raise it for tiny objects",
         16,
         16384,
     )
     stabilize: bool = option(True, "undo the shake of the camera")
     follow_light: bool = option(True, "follow sudden changes of exposure and light")
-    texture_weight: float = option(0.5, "the say of texture, where colour has 1", 0, 4)
+    texture_weight: float = option(0.5, "the weight of texture, relative to colour", 0, 4)
     persistence: float = option(
         0.3, "how much foreground favours foreground in the next frame", 0, 0.9
     )

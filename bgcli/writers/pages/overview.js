@@ -14,7 +14,7 @@ function showTotals(recordings, events) {
   if (clocks.length && recordings.every((each) => each.clock)) {
     const [first, last] = [clocks[0], clocks.at(-1)].map(readClock);
     const lastDate = last.date === first.date ? "" : last.date;
-    byId("span").textContent = `${first.date} ${formatTime(first.seconds, true)} to ${lastDate} ${formatTime(last.seconds, true)}`;
+    byId("span").textContent = `${first.date} ${formatTime(first.seconds, true)} to ${lastDate} ${formatTime(last.seconds, true)}${last.zone}`;
   } else if (recordings.length === 1) {
     byId("span").textContent = `${formatTime(recordings[0].start)} to ${formatTime(recordings[0].end)}`;
   }

@@ -3,8 +3,8 @@ const TICKS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10
 
 /** The date and the time of day that the camera's clock showed, in whatever zone that was. */
 function readClock(text) {
-  const [, date = "", time] = text.match(/^(?:(.*)T)?([\d:.]+)/);
-  return { date, seconds: parseTime(time, 3600) };
+  const [, date = "", time, offset] = text.match(/^(?:(.*)T)?([\d:.]+)(.*)/);
+  return { date, seconds: parseTime(time, 3600), zone: offset && ` UTC${offset}`.replace("+00:00", "") };
 }
 
 /** What turns a recording's times into times of day; null unless its clock runs evenly. */
