@@ -1,6 +1,6 @@
 """Whole commands beside what they replace, in alternating rounds.
 
-    python benchmarks/commands.py VIDEO [decoding] [whole] [start] [batch] [memory] [writers] [scan]
+    python benchmarks/commands.py VIDEO [decoding] [whole] [start] [batch] [memory] [features] [scan]
 
 VIDEO is any real footage; the inputs are made from it. Each figure is the best of the rounds.
 `scan` needs `--dvr-scan PATH`.
@@ -8,6 +8,7 @@ VIDEO is any real footage; the inputs are made from it. Each figure is the best 
 
 import argparse
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -36,6 +37,33 @@ while (frame := capture.read()[1]) is not None:
     writer.write(model.apply(frame))
 writer.release()
 """
+_RUN, _LINE = "bgcli run IN --device cpu", "--line a=50%,0,50%,100%"
+_MODEL = "import bgcli, numpy, itertools as it; m = bgcli.create(); f = (f for _, f in bgcli.frames('IN'))"
+FEATURES = {
+    "ffmpeg, decoding alone": "ffmpeg -i IN -f null -",
+    "`--events`": f"{_RUN} --events OUT.csv",
+    "`--events --config scan`": f"{_RUN} --events OUT.csv --config scan",
+    "`--objects --mot`": f"{_RUN} --objects OUT.csv --mot OUT.txt",
+    "`--counts --crossings`": f"{_RUN} {_LINE} --counts OUT.csv --crossings OUT.jsonl",
+    "`--tracks --zone --ground`": f"{_RUN} --zone z=0,0,50%,100% --ground 0,0,99,0=1 --tracks OUT.csv",
+    "`--tracks --subjects 3`": f"{_RUN} --subjects 3 --tracks OUT.csv",
+    "`--clips`": f"{_RUN} --clips OUT",
+    "`--review`": f"{_RUN} --review OUT",
+    "`--reel`": f"{_RUN} --reel OUT.mp4",
+    "`--heat-map`": f"{_RUN} --heat-map OUT.png",
+    "`--background`, an image": f"{_RUN} --background OUT.png",
+    "`--out`, a video": f"{_RUN} --out OUT.mp4",
+    "`--out`, PNG files": f"{_RUN} --out OUT/",
+    "`--overlay`": f"{_RUN} --overlay OUT.mp4",
+    "`--overlay` with boxes and tracks": f"{_RUN} --overlay OUT.mp4 --draw boxes,tracks",
+    "`--cutout`, MP4": f"{_RUN} --cutout OUT.mp4",
+    "`bgcli batch --events`": "bgcli batch IN --out-dir OUT --events e.csv",
+    "`bgcli.watch`, objects": """python "import bgcli; [s.objects for s in bgcli.watch('IN')]" """,
+    "`bgcli.frames` alone": """python "import bgcli; [t for t, _ in bgcli.frames('IN')]" """,
+    "`bgcli.frames` and `apply`": f'python "{_MODEL}; [len(m.apply(x)) for x in f]"',
+    "`bgcli.frames` and `apply_batch`": f'python "{_MODEL}; '
+    '[len(m.apply_batch(x)) for x in iter(lambda: list(it.islice(f, 8)), [])]"',
+}
 
 
 @dataclass
@@ -139,31 +167,23 @@ def memory(given: argparse.Namespace) -> None:
         print(f"gsoc, {frames} frames of 1080p: peak {cost.peak:.0f} MiB without ffmpeg, {cost}")
 
 
-def writers(given: argparse.Namespace) -> None:
-    outputs = {
-        "--out": "mask.mp4",
-        "--out --grey": "mask.mp4",
-        "--out (PNG)": "masks/",
-        "--overlay": "overlay.mp4",
-        "--cutout": "cutout.mov",
-        "--background": "background.png",
-        "--objects": "objects.csv",
-        "--events": "events.csv",
-        "--clips": "events",
-    }
-    sizes = {"320x240": 1000, "1920x1080": 100, "3840x2160": 32}
+def features(given: argparse.Namespace) -> None:
+    """Frames a second for every feature and interface, with Python's start."""
+    sizes = {"320x240": 1500, "1920x1080": 250, "3840x2160": 64}
+    print("| Job |", " | ".join(sizes), "|")
     sources = [make(given.video, f"{size}.mp4", size, frames) for size, frames in sizes.items()]
-    print("| frames a second |", " | ".join(sizes), "|")
-    for label, name in outputs.items():
-        option, *others = label.removesuffix(" (PNG)").split()
+    programs = {"ffmpeg": [get_ffmpeg_exe()], "bgcli": BGCLI, "python": [sys.executable, "-c"]}
+    for label, job in FEATURES.items():
         rates = []
         for source, frames in zip(sources, sizes.values(), strict=True):
+            program, *words = shlex.split(job.replace("IN", source).replace("OUT", "out/o"))
             walls = []
-            for _ in range(given.rounds):
-                walls.append(cost_of(*RUN, source, *others, option, name).wall)
-                shutil.rmtree(name, ignore_errors=True)
-            rates.append(f"{frames / min(walls):.0f}")
-        print(f"| `{label}` |", " | ".join(rates), "|", flush=True)
+            for _ in range(given.rounds + 1):  # the first may compile
+                shutil.rmtree("out", ignore_errors=True)
+                Path("out").mkdir()
+                walls.append(cost_of(*programs[program], *words).wall)
+            rates.append(f"{frames / min(walls):,.0f}")
+        print(f"| {label} |", " | ".join(rates), "|", flush=True)
 
 
 def scan(given: argparse.Namespace) -> None:
@@ -176,7 +196,9 @@ def scan(given: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (decoding, whole, start, batch, memory, writers, scan)}
+    parts = {
+        part.__name__: part for part in (decoding, whole, start, batch, memory, features, scan)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("video", type=lambda name: Path(name).resolve())
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))

@@ -53,12 +53,18 @@ def test_count_traffic(tmp_path):
     assert printed.splitlines()[1:] == ["0.0,5.2,road,up,2", "0.0,5.2,road,down,3"]
 
 
+@pytest.mark.parametrize("place", [(), ("60", "out")])
+def test_count_traffic_does_not_guess_the_line(place):
+    with pytest.raises(subprocess.CalledProcessError, match="status 2"):
+        recipe("count_traffic.sh", clip("box.mp4"), *place)
+
+
 def test_follow_an_animal_that_rests(tmp_path):
     frames = ground(200)
     xs = np.interp(np.arange(200), [0, 60, 140, 200], [4, 70, 70, 140]).astype(int)
     for frame, x in zip(frames, xs, strict=True):
         frame[50:62, x : x + 14] = (20, 40, 70)
-    recipe("follow_animal.sh", draw(tmp_path / "arena.mkv", frames), tmp_path / "out")
+    recipe("follow_animal.sh", draw(tmp_path / "arena.mkv", frames), tmp_path / "out", "--quiet")
     path = rows(tmp_path / "out/path.csv")
     assert [row["x"] for row in path] == xs.tolist() and {row["track"] for row in path} == {1}
 

@@ -69,7 +69,9 @@ class LookAheadOptions(CommandOptions):
 
 
 class TimeOptions(CommandOptions):
-    start: float | None = option(None, "Begin this far into the video: seconds, or such as 1:30.", read=time)
+    start: float | None = option(
+        None, "Begin this far into the video: seconds, or such as 1:30.", read=time
+    )
     end: float | None = option(None, "Stop before this time.", read=time)
 
 
@@ -102,7 +104,9 @@ class ConfigOptions(ParameterOptions):
     ] = ()  # a config's tables of parameters, of which one applies
 
     config: str | None = option(
-        None, "Settings from a TOML file or a preset. Other options override them.", metavar="FILE|PRESET"
+        None,
+        "Settings from a TOML file or a preset. Other options override them.",
+        metavar="FILE|PRESET",
     )
 
     @classmethod

@@ -21,7 +21,7 @@ def parse_time(value: str | float, name: str = "time") -> float:
         seconds = value
     if not 0 <= seconds <= _LONGEST:
         raise UsageError(
-            f"{name} must be seconds (12.5) or minutes and seconds (1:30, 00:01:30.5); got {value!r}"
+            f"{name} must be seconds (12.5) or a time with colons (1:30, 00:01:30.5); got {value!r}"
         )
     return float(seconds)
 

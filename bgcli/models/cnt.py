@@ -21,8 +21,12 @@ class CntParameters(Options):
     min_pixel_stability: int = option(
         15, "frames for which a level must last to be background", 1, 65534
     )
-    use_history: bool = option(True, "remember the longest-lasting level; if false, use only the current one")
-    max_pixel_stability: int = option(900, "the most frames of stability that a remembered level counts", 2, 65535)
+    use_history: bool = option(
+        True, "remember the longest-lasting level; if false, use only the current one"
+    )
+    max_pixel_stability: int = option(
+        900, "the most frames of stability that a remembered level counts", 2, 65535
+    )
 
 
 class Cnt(Subtractor):

@@ -34,7 +34,7 @@ def parameter_rows(method: type[Subtractor]) -> list[tuple[str, str, str, str]]:
 def facts(method: type[Subtractor]) -> str:
     shadows = "Marks shadows" if method.marks_shadows() else "Does not mark shadows"
     size = describe(method)["bytes_per_pixel"]
-    return f"{shadows}. Warm-up: {method.warm_up_text}. State: {size} bytes for each pixel of colour video."
+    return f"{shadows}. Warm-up: {method.warm_up_text}. State: {size} bytes for each BGR pixel."
 
 
 def reference_page() -> str:

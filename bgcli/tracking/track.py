@@ -255,6 +255,7 @@ class Track(Body):
         self.has_travelled = False
         self.is_vouched = False  # it came with something that travelled far
         self.has_arrived = False  # all at once
+        self.gone_by = math.inf  # when it will have left, if it was leaving as it met another
         self.returns = 0  # after being unseen
         self.travelling = blob  # how it looked when it last took a step
         self.stood = -math.inf  # when it last looked like one upright person

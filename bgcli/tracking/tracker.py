@@ -122,6 +122,9 @@ class Tracker:
 
     def _thin_out(self, meeting: Meeting, moment: Moment) -> None:
         """Of tracks that come into one blob, keep those that are things of their own."""
+        for track in meeting.tracks:
+            if track.view is not View.SHARED:
+                track.gone_by = track.time + self._time_to_leave(track)
         tracks = sorted(meeting.tracks, key=lambda track: (-track.is_settled, -track.area))
         kept, whole = tracks[:1], union(meeting.blobs)
         is_one = self._sizes.is_one_person(whole)
@@ -243,6 +246,9 @@ class Tracker:
             return False
         if track.seen == moment.index:
             is_distant = track.view is View.SHARED and track.zoom < _RECEDED
+            if track.view is View.SHARED and moment.time + self._interval > track.gone_by:
+                self._end(track)  # or what enters beside it would carry it back
+                return False
             if moment.time - track.supported <= max(self._gap, 1.0) and not is_distant:
                 return True
             hindsight.withdraw(track, track.supported)
@@ -267,13 +273,22 @@ class Tracker:
         return self._bounds.cuts(track.last.box) and not self._leaves(track)
 
     def _leaves(self, track: Track) -> bool:
+        return self._time_to_leave(track) < math.inf
+
+    def _time_to_leave(self, track: Track) -> float:
+        """Seconds until none of it shows, if it is at the picture's edge and moves outward."""
         left, top, right, bottom = track.last.box
+        width, height = self._bounds
+        ways_out = (
+            (left < 1, right, -track.speed_x),
+            (top < 1, bottom, -track.speed_y),
+            (right > width - 1, width - left, track.speed_x),
+            (bottom > height - 1, height - top, track.speed_y),
+        )
         slow = 0.2 * track.length
-        return (
-            (left < 1 and track.speed_x < -slow)
-            or (top < 1 and track.speed_y < -slow)
-            or (right > self._bounds.width - 1 and track.speed_x > slow)
-            or (bottom > self._bounds.height - 1 and track.speed_y > slow)
+        return min(
+            (rest / speed for is_cut, rest, speed in ways_out if is_cut and speed > slow),
+            default=math.inf,
         )
 
     def _settle(self, track: Track) -> None:

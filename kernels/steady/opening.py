@@ -3,7 +3,7 @@
 from ..image.colour import squared_distance, squared_length
 from ..image.labels import BACKGROUND
 from ..language import Array, Number, Pixels, Registers, clamp, f32, i16, kernel, loop, rint, sqrt
-from .ghosts import MOVING_VOTE, TRUSTED_AFTER, cast, outline_vote
+from .ghosts import MOVING_VOTE, TRUSTED_AFTER, cast, mean_step_between, outline_vote
 from .learning import set_background
 from .model import (
     AGE,
@@ -13,6 +13,7 @@ from .model import (
     MEAN,
     PAIRS,
     TEXTURE_VARIANCE,
+    UNIT,
     UPSET,
     colour_at,
     field_at,
@@ -27,6 +28,8 @@ CORE_SHARE, CORES = 0.2, 10.0
 STEP_SHARE, STEP_SCALE = 0.2, 2.5
 """This quantile of the steps between pictures, times this, is the deviation of what flutters."""
 LEAST_FLUTTER = 5.0
+CLEAR_CHANGE = 30.0
+"""In grey levels. A pixel that differs by less may be only the rim of its region's mask."""
 LUMA, SLOPE, STEP = range(3)
 """The planes of `deviations`."""
 POOL_ROWS, POOL_COLUMNS, POOL_STEP = (-2, 0, 2), 13, 12
@@ -139,6 +142,7 @@ def vote_on_outlines(
     mask: Array,
     objects: Array,
     votes: Array,
+    scene: Array,
     witness: Pixels,
     share: float,
 ) -> None:
@@ -152,9 +156,11 @@ def vote_on_outlines(
         to_frame, to_model = (
             squared_distance(other, colour_at(each, y, x)) for each in (frame, model)
         )
-        vote = outline_vote(frame, model, mask, y, x, share) + (
+        vote = outline_vote(frame, model, mask, y, x, share, mean_step_between) + (
             MOVING_VOTE if to_model < to_frame else 0.0
         )
+        change = squared_distance(colour_at(frame, y, x), colour_at(model, y, x))
+        vote *= change / (change + (CLEAR_CHANGE * scene[UNIT]) ** 2)
     objects[0, y, x] = mask[0, y, x]
     votes[0, y, x] = cast(vote)
 

@@ -3,7 +3,7 @@
 Colours are fixed point with 7 fraction bits. That halves the state and doubles the lanes.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..image.colour import difference, flushed, load_colour, squared_length, store_colour
 from ..image.labels import label
@@ -15,6 +15,7 @@ from ..language import (
     Registers,
     Tiles,
     Unsigned,
+    any_lane,
     f32,
     floor,
     i16,
@@ -29,7 +30,7 @@ from ..language import (
     unit_interval,
 )
 from .read_ahead import read_ahead, read_slot_ahead
-from .stamps import least_so_far, oldest_slot, slots_named
+from .stamps import least_so_far, oldest_slot
 
 ONE = 128
 NO_MESSAGE = -1
@@ -82,10 +83,10 @@ def coarse_square(step: Number) -> Number:
     return u16((doubled * doubled) >> 16)
 
 
-def nearest_slot(samples: Samples, pixel: Number, colour: Registers, is_alone: Number) -> Number:
+def nearest_slot(samples: Samples, pixel: Number, colour: Registers, fetches: Number) -> Number:
     winner, least = i16(0), u16(65535)
     for slot in loop(samples.colours.shape[1]):
-        if is_alone:
+        if fetches:
             read_slot_ahead(samples, pixel, slot)
         sample = tuple(samples.colours[pixel, slot, c] for c in range(len(colour)))
         distance = sum(coarse_square(step) for step in difference(colour, sample))
@@ -93,38 +94,40 @@ def nearest_slot(samples: Samples, pixel: Number, colour: Registers, is_alone: N
     return winner
 
 
-def read(samples: Samples, pixel: Number, slot: Number) -> Registers:
-    """The colour, then the hits."""
-    colour, hits = [i16(0) for _ in range(samples.colours.shape[2])], u16(0)
-    named = slots_named(slot)
+def slots_named(slot: Number) -> Number:
+    """A bit for each slot, modulo 32, that some lane names. Neighbours name few different ones."""
+    return any_lane(u32(1) << u32(slot))
+
+
+def visit(
+    samples: Samples, pixel: Number, slot: Number, named: Number, move: Any, sample: Registers
+) -> None:
+    """`move` a sample from or to each lane's own slot, a whole vector at a time."""
     while named != 0:
         for each in loop(i32(trailing_zeros(named)), samples.hits.shape[1], 32):
             if slot == i16(each):
-                hits = samples.hits[pixel, each]
-                for channel in range(len(colour)):
-                    colour[channel] = samples.colours[pixel, each, channel]
+                move(samples, pixel, each, sample)
         named &= named - 1
-    return tuple(colour), hits
 
 
-def fill(samples: Samples, pixel: Number, slot: Number, sample: Registers) -> None:
+def read(samples: Samples, pixel: Number, slot: Number, sample: Registers) -> None:
+    """Fill a list with the colour, and then the hits."""
+    for channel in range(len(sample) - 1):
+        sample[channel] = samples.colours[pixel, slot, channel]
+    sample[-1] = samples.hits[pixel, slot]
+
+
+def write(samples: Samples, pixel: Number, slot: Number, sample: Registers) -> None:
     """`sample` is a colour, its stamp and its hits."""
-    for channel, value in enumerate(sample[0]):
+    colour, stamp, hits = sample
+    for channel, value in enumerate(colour):
         samples.colours[pixel, slot, channel] = value
-    samples.stamps[pixel, slot], samples.hits[pixel, slot] = u16(sample[1]), u16(sample[2])
-
-
-def write(samples: Samples, pixel: Number, slot: Number, sample: Registers, named: Number) -> None:
-    while named != 0:
-        for each in loop(i32(trailing_zeros(named)), samples.hits.shape[1], 32):
-            if slot == i16(each):
-                fill(samples, pixel, each, sample)
-        named &= named - 1
+    samples.stamps[pixel, slot], samples.hits[pixel, slot] = u16(stamp), u16(hits)
 
 
 def insert(samples: Samples, pixel: Number, sample: Registers) -> None:
     oldest = oldest_slot(samples.stamps, pixel)
-    write(samples, pixel, oldest, sample, slots_named(oldest))
+    visit(samples, pixel, oldest, slots_named(oldest), write, sample)
 
 
 def receive(samples: Samples, pixel: Number, post: Exchange, stamp: Number, hits: Number) -> None:
@@ -157,12 +160,14 @@ def gsoc(
     mean_distance, blinking = levels[pixel, MEAN_DISTANCE], levels[pixel, BLINKING]
     was_foreground = levels[pixel, WAS_FOREGROUND] > 0
     for t in range(frames.shape[0]):
-        is_alone = frames.shape[0] == 1
+        is_alone = frames.shape[0] == 1  # then the search itself must hide the wait for memory
         if not is_alone:
             read_ahead(frames, t, pixel, samples if learning else samples[:1])
         colour = fixed_colour(frames, (t, pixel))
         winner = nearest_slot(samples, pixel, colour, is_alone)
-        nearest, hits = read(samples, pixel, winner)
+        named, found = slots_named(winner), [*colour, u16(0)]
+        visit(samples, pixel, winner, named, read, found)
+        nearest, hits = found[:-1], found[-1]
         offset = tuple(f32(step) for step in difference(colour, nearest))
         # Grey counts as three equal channels.
         distance = squared_length(offset) * (3 / channels / (255 * ONE) ** 2)
@@ -180,9 +185,8 @@ def gsoc(
                 for value, step in zip(nearest, offset, strict=True)
             )
             hits = min(hits + 1, u16(trusted))
-            named = slots_named(winner)
             winner = -1 if is_foreground else winner
-            write(samples, pixel, winner, (learnt, stamp, hits), named)
+            visit(samples, pixel, winner, named, write, (learnt, stamp, hits))
             chance = unit_interval(bits)
             if (post.send_rate >= 0) & (t == frames.shape[0] - 1):
                 sends = (winner >= 0) & (hits == u16(trusted)) & (chance < post.send_rate)
@@ -208,7 +212,7 @@ def start_gsoc(pixel: int, image: Pixels, samples: Samples, levels: Tiles, origi
     if origins[pixel] < 0:
         colour = fixed_colour(image, (pixel,))
         for slot in loop(samples.colours.shape[1]):
-            fill(samples, pixel, slot, (colour, 0, 0))
+            write(samples, pixel, slot, (colour, 0, 0))
         levels[pixel, MEAN_DISTANCE] = FIRST_MEAN_DISTANCE
 
 

@@ -1,6 +1,6 @@
 """Sixteen-bit time stamps that last for ever: now and then all of them step back together."""
 
-from ..language import Number, Registers, Tiles, any_lane, i16, kernel, loop, u32
+from ..language import Number, Registers, Tiles, i16, kernel, loop
 
 STAMP_PERIOD = 32000
 """Frames between steps. Stamps that are older than that may become equally old."""
@@ -16,10 +16,6 @@ def least_so_far(place: Number, least: Number, slot: Number, value: Number) -> R
     """One step of a search for the smallest value and its slot; the lowest on a tie."""
     lesser = min(value, least)
     return place if lesser == least else i16(slot), lesser
-
-
-def slots_named(slot: Number) -> Number:
-    return any_lane(u32(1) << u32(slot))
 
 
 def oldest_slot(stamps: Tiles, pixel: Number) -> Number:

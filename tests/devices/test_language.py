@@ -32,6 +32,7 @@ from bgcli.kernels.language import (
     to_byte,
     trailing_zeros,
     u8,
+    u32,
     unit_interval,
 )
 
@@ -342,3 +343,20 @@ def test_closures_and_or_mean_what_they_do_in_python(device, offset, factor):
 def test_an_array_with_gaps_is_refused():
     with pytest.raises(KernelError, match="out must be a contiguous"):
         get_device("cpu").launch(mixes_types, (4,), np.zeros(8, "u1")[::2])
+
+
+@kernel(axes=1, lanes=32)
+def look_up_by_slot(n: int, out: Array, slots: Array, table: Array):
+    if slots[n] >= 0:
+        named = any_lane(u32(1) << u32(slots[n]))
+        while named != 0:
+            slot = i32(trailing_zeros(named))
+            if slots[n] == slot:
+                out[n] = table[slot]
+            named &= named - 1
+
+
+def test_any_lane_joins_the_bits_of_the_lanes_that_ask(device):
+    slots, table = np.random.default_rng(0).integers(-9, 20, 150, "i4"), np.arange(20, dtype="i4")
+    found = run(device, look_up_by_slot, (150,), np.full(150, -1, "i4"), slots, 3 * table)
+    assert np.array_equal(found, np.where(slots < 0, -1, 3 * slots))

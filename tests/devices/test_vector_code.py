@@ -17,7 +17,7 @@ HOT_KERNELS = {
     "steady": {"weigh": 4, "learn": 0},
     **{name: {name: 0} for name in ("gaussian", "mog", "mog2", "knn", "cnt", "lsbp")},
     "gmg": {"gmg": 6},
-    "gsoc": {"gsoc": 15},
+    "gsoc": {"gsoc": 0},
 }
 
 

@@ -230,3 +230,18 @@ def test_looking_ahead_gives_the_same_model_on_every_device(tmp_path, device):
     for job in jobs:
         job.run()
     np.testing.assert_equal(*(job.segmenter.model.state_arrays() for job in jobs))
+
+
+@pytest.mark.parametrize("change", ["null", "hflip,fps=25", "fps=5,scale=640:360,format=gray"])
+def test_a_visitor_who_stands_before_gravel_from_the_first_frame(data, tmp_path, change):
+    source = tmp_path / "door.mp4"
+    ffmpeg(
+        "-i", data / "events/front_door.mkv", "-an", "-vf", change, "-preset", "veryfast", source
+    )
+    shares = {}
+    for step in bgcli.watch(source):
+        height, width = step.mask.shape
+        middle = step.mask[height // 2 : height * 4 // 5, width * 9 // 20 : width * 11 // 20]
+        shares[step.time] = (middle == 255).mean()
+    assert min(share for time, share in shares.items() if time < 2.5) > 0.95
+    assert max(share for time, share in shares.items() if time > 4) < 0.05

@@ -2,6 +2,7 @@ import contextlib
 import http.server
 import threading
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -205,3 +206,14 @@ def test_a_local_playlist_is_read(tmp_path):
     ffmpeg("-i", clip("box.ts"), "-c", "copy", "-hls_list_size", 0, tmp_path / "a.m3u8")
     video, _, times, _ = read(tmp_path / "a.m3u8")
     assert times == pytest.approx(np.arange(200) / 25) and not video.damage
+
+
+@pytest.mark.parametrize(("kept", "rate"), [("not(mod(n,5))", 5), ("not(between(n,9,99))", 25)])
+def test_the_frames_overrule_the_rate_that_a_file_states(tmp_path, kept, rate):
+    """Both files say 25 frames a second. The second only pauses."""
+    path, thinning = tmp_path / "camera.mkv", ["-vf", f"select='{kept}'"]
+    ffmpeg("-i", clip("box.mp4"), *thinning, "-fps_mode", "passthrough", "-c:v", "ffv1", path)
+    with av.open(path) as container:
+        assert container.streams.video[0].guessed_rate == 25
+    with open_video(path) as video:
+        assert video.info.rate == pytest.approx(rate)

@@ -3,6 +3,7 @@
 import json
 import math
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ from bgcli.tracking.crossings import CrossingFinder
 from bgcli.tracking.measures import Measurer
 from bgcli.tracking.objects import Object, TrackedFrame
 from tests.footage import bgcli as command
-from tests.footage import clip, decode, rows
+from tests.footage import clip, decode, ffmpeg, rows
 
 
 def places(**options):
@@ -144,6 +145,28 @@ def test_an_event_says_where_it_is_in_joined_files(tmp_path):
     event = json.loads((tmp_path / "e.jsonl").read_text())
     assert (event["start"], event["file"], event["file_time"]) == (13.04, str(parts[1]), 5.04)
     assert event["clock"] == "22:20:05.040"
+
+
+def test_a_time_in_a_file_counts_from_its_first_frame(tmp_path):
+    path = tmp_path / "cam_220000.mkv"
+    ffmpeg("-i", clip("box.mp4"), "-c", "copy", "-output_ts_offset", 100, path)
+    bgcli.run(path, events=tmp_path / "e.jsonl", clock="cam_%H%M%S")
+    event = json.loads((tmp_path / "e.jsonl").read_text())
+    assert (event["start"], event["file_time"], event["clock"]) == (5.04, 5.04, "22:00:05.040")
+
+
+def test_the_closing_line_gives_the_crossings_and_the_page(tmp_path, capsys):
+    line, page = ("--line", "a=50%,0,50%,100%"), tmp_path / "r" / "index.html"
+    assert command("run", clip("box.mp4"), *line, "--review", page.parent) == 0
+    closing = capsys.readouterr().err.splitlines()[-1]
+    assert "1 track, 1 crossing in" in closing and closing.endswith(f"open {page}")
+
+
+@pytest.mark.parametrize("step", [3, 4, 5])
+def test_a_car_that_leaves_is_not_carried_back_by_one_that_enters(tmp_path, step):
+    street = Path(__file__).parents[2] / "samples/street.mp4"
+    bgcli.run(street, step=step, line="a=50%,0,50%,100%", counts=tmp_path / "c.csv")
+    assert [row["count"] for row in rows(tmp_path / "c.csv")] == [1, 3]
 
 
 def test_a_batch_gives_one_table_over_its_files(tmp_path):

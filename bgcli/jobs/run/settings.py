@@ -48,7 +48,9 @@ class Settings(LookAheadOptions, JobOptions, ConfigOptions):
     )
     tracks: str | None = option(None, "Each track's distance, speed and time in each zone.")
     crossings: str | None = option(None, "A row for each crossing of a --line.")
-    counts: str | None = option(None, "The number of crossings for each line, direction and interval.")
+    counts: str | None = option(
+        None, "The number of crossings for each line, direction and interval."
+    )
     mot: str | None = option(None, "Boxes and tracks as MOTChallenge text.")
     clips: str | None = option(None, "One video for each event, with sound.", metavar="DIR")
     clip_codec: str = option(

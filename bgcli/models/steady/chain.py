@@ -190,7 +190,9 @@ class Chain:
 
         def record() -> None:
             self._find_regions(None)
-            objects = self._without_ghosts(opening.vote_on_outlines, self._witness, share)
+            objects = self._without_ghosts(
+                opening.vote_on_outlines, self.scene, self._witness, share
+            )
             given = self.frame, self.model, self.scene, self.mask, objects, self.deviations
             self.device.launch(opening.uncover, self.grid, *given)
 
