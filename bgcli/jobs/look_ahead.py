@@ -11,6 +11,7 @@ from bgcli.image.yuv import YuvFrames
 from bgcli.jobs.uploads import upload_for, wants_planes
 from bgcli.media import Batch, VideoInfo, key_frames, reopen
 from bgcli.models import Subtractor
+from bgcli.models.segmentation import Frames
 from bgcli.models.steady.method import Steady
 
 OPENING = 12.0
@@ -23,6 +24,7 @@ NEAR_PICTURES, FAR_PICTURES, WHOLE_FILE_PICTURES = 100, 12, 48
 STRETCH = 120.0
 """Seconds, of a file of unknown length, or of one with lasting subjects and few key frames."""
 FEW_KEY_FRAMES = 4
+_ROUNDING = 1e-6
 KEPT_BYTES = 1 << 27
 """For the opening's pictures, and again for the later ones."""
 
@@ -61,44 +63,54 @@ class _Preview:
         affordable = PIXELS_READ_TWICE / (info.width * info.height) / info.rate
         shortest = SHORTEST_OPENING / info.rate
         middle = start + max(min(OPENING, affordable), shortest)
-        near = self._read(start, middle, NEAR_PICTURES)
 
         whole_file = model.absorb_frames == math.inf
         frames = min(info.frames or STRETCH / info.interval, model.absorb_frames)
         end = start + frames * info.interval
         most = min(WHOLE_FILE_PICTURES if whole_file else FAR_PICTURES, self._room)
-        far = self._keep(key_frames(info, middle, end, most, planes=self._planes), most)
-        if len(far) < FEW_KEY_FRAMES:
-            end = min(end, middle + max(STRETCH if whole_file else OPENING, affordable))
-            far += self._read(middle, end, most)
+        keys = self._keep(key_frames(info, middle, end, most, planes=self._planes))
+        further = max(STRETCH if whole_file else OPENING, affordable) * (len(keys) < FEW_KEY_FRAMES)
+        stop = max(min(end, middle + further, info.selection.end or end), middle)
+        pictures = self._keep(self._read(start, middle, stop), middle, (stop - middle) / most)
+        near = [cells for time, cells in pictures.items() if time < middle - _ROUNDING]
+        later = dict(islice(pictures.items(), len(near), None)) | keys
         if near:
-            model.learn_opening(near, far)
+            model.learn_opening(near, [later[time] for time in sorted(later)])
 
-    def _read(self, start: float, end: float, most: int) -> list[DeviceArray]:
-        """The cells of up to `most` frames, evenly spaced."""
-        info, most = self._info, min(most, self._room)
-        end = min(end, info.selection.end or end)
-        count = min((end - start) / info.interval, info.frames or math.inf)
-        step = info.selection.step * math.ceil(round(count) / most)
-        skim = info.selection.skim and info.selection.skim / max(step, 1)
-        thinning = {"skim": skim} if skim else {"step": step}
-
-        def batches() -> Iterator[Batch]:
-            with reopen(info, threads=self._threads, start=start, end=end, **thinning) as video:
+    def _read(self, start: float, middle: float, stop: float) -> Iterator[Batch]:
+        """Thinned to suit the opening. Going on past it spares decoding from a key frame again."""
+        info, last = self._info, self._info.selection.end or math.inf
+        count = min((min(middle, last) - start) / info.interval, info.frames or math.inf)
+        step = info.selection.step * math.ceil(round(count) / min(NEAR_PICTURES, self._room))
+        if step > 0:
+            skim = info.selection.skim and info.selection.skim / step
+            thinning = {"skim": skim} if skim else {"step": step}
+            stretch = {"start": start, "end": min(stop, last)}
+            with reopen(info, threads=self._threads, **stretch, **thinning) as video:
                 yield from video.batches(planes=self._planes)
 
-        return self._keep(batches(), most) if step > 0 else []
-
-    def _keep(self, batches: Iterable[Batch], most: int) -> list[DeviceArray]:
-        kept: list[DeviceArray] = []
-        cells = (each for batch in batches for each in self._cells(batch))
+    def _keep(
+        self, batches: Iterable[Batch], middle: float = 0.0, spacing: float = 0.0
+    ) -> dict[float, DeviceArray]:
+        """Cells by their times: of every frame before `middle`, and then at least `spacing` apart."""
+        kept: dict[float, DeviceArray] = {}
+        model, due, opening = self._model, middle - _ROUNDING, 0
         with contextlib.suppress(BgcliError):  # the run itself will come to it, and say so
-            kept.extend(islice(cells, most))
+            for batch in batches:
+                frames = None
+                for index, time in enumerate(batch.times.tolist()):
+                    if time >= due:
+                        due = max(due + spacing, time)
+                    elif time < middle - _ROUNDING and opening < min(NEAR_PICTURES, self._room):
+                        opening += 1
+                    else:
+                        continue
+                    frames = self._upload(batch) if frames is None else frames
+                    kept[time] = model.shrink(frames[index : index + 1])[0]
         return kept
 
-    def _cells(self, batch: Batch) -> DeviceArray:
-        model = self._model
-        frames = upload_for(model, batch)
-        if isinstance(frames, YuvFrames) and not model.takes_planes():
-            frames = frames.to_bgr(model.device)
-        return model.shrink(frames)
+    def _upload(self, batch: Batch) -> Frames:
+        frames = upload_for(self._model, batch)
+        if isinstance(frames, YuvFrames) and not self._model.takes_planes():
+            return frames.to_bgr(self._model.device)
+        return frames
