@@ -92,4 +92,5 @@ class MaskFilters(Regions):
             # An even box has no centre; reflecting it for the second pass keeps shapes in place.
             box = -((side - turn) // 2), side
             launch(morphology.count_in_columns, grid, stages[turn], counts, *box)
-            launch(morphology.threshold_boxes, grid, masks, counts, stages[turn + 1], *box, needed)
+            arguments = masks, counts, stages[turn + 1], *box, needed
+            launch(morphology.threshold_boxes, grid, *arguments, fits_byte=side * side < 256)

@@ -1,6 +1,6 @@
 """Box filters on a mask's foreground. Majority, erosion and dilation differ only in a count."""
 
-from ..language import Array, atomic_add, clamp, i32, kernel, mirror, u8, u16
+from ..language import Array, Constant, atomic_add, clamp, i32, kernel, mirror, u8, u16
 from .labels import BACKGROUND, FOREGROUND, SHADOW, label
 
 
@@ -25,13 +25,14 @@ def threshold_boxes(
     first: int,
     size: int,
     needed: int,
+    fits_byte: Constant,
 ) -> None:
     """Foreground is where a box holds `needed` of it. Elsewhere the shadows of `masks` stay."""
-    total = u16(0)
+    total = u8(0) if fits_byte else u16(0)
     for offset in range(first, first + size):
-        total += u16(counts[t, y, clamp(x + offset, 0, masks.shape[2] - 1)])
+        total += total.dtype(counts[t, y, clamp(x + offset, 0, masks.shape[2] - 1)])
     rest = SHADOW if masks[t, y, x] == SHADOW else BACKGROUND
-    target[t, y, x] = FOREGROUND if total >= u16(needed) else rest
+    target[t, y, x] = FOREGROUND if total >= total.dtype(needed) else rest
 
 
 BINOMIAL = (1, 4, 6, 4, 1)

@@ -77,7 +77,7 @@ def support(score: Number, last_score: Number, restless: Number, scene: Array) -
     )
 
 
-@kernel(axes=2, lanes=16, narrow_lanes=8)
+@kernel(axes=2, lanes=16)
 def decide(
     y: int,
     x: int,
