@@ -162,7 +162,7 @@ def gsoc(
     for t in range(frames.shape[0]):
         is_alone = frames.shape[0] == 1  # then the search itself must hide the wait for memory
         if not is_alone:
-            read_ahead(frames, t, pixel, samples if learning else samples[:1])
+            read_ahead(frames, t, pixel, (*samples, levels) if learning else samples[:1])
         colour = fixed_colour(frames, (t, pixel))
         winner = nearest_slot(samples, pixel, colour, is_alone)
         named, found = slots_named(winner), [*colour, u16(0)]
