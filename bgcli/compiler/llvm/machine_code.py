@@ -144,6 +144,8 @@ def _build(text: str, symbol: str) -> bytes:
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.get_function("entry").name = symbol
     module.verify()
-    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=1))
+    # The code is in vectors already. Higher levels take longer, and make it no faster.
+    tuning = llvm.create_pipeline_tuning_options(speed_level=1)
+    passes = llvm.create_pass_builder(machine, tuning)
     passes.getModulePassManager().run(module, passes)
     return bytes(machine.emit_object(module))
