@@ -1,7 +1,8 @@
 """Whole commands beside what they replace, in alternating rounds.
 
-    python benchmarks/commands.py VIDEO [decoding] [whole] [start] [batch] [memory] [features] [scan]
+    python benchmarks/commands.py VIDEO [PART...]
 
+The parts are decoding, whole, start, batch, memory, features and scan.
 VIDEO is any real footage; the inputs are made from it. Each figure is the best of the rounds.
 `scan` needs `--dvr-scan PATH`.
 """
@@ -38,14 +39,15 @@ while (frame := capture.read()[1]) is not None:
 writer.release()
 """
 _RUN, _LINE = "bgcli run IN --device cpu", "--line a=50%,0,50%,100%"
-_MODEL = "import bgcli, numpy, itertools as it; m = bgcli.create(); f = (f for _, f in bgcli.frames('IN'))"
+_PLACES = "--zone z=0,0,50%,100% --ground 0,0,99,0=1"
+_MODEL = "import bgcli, itertools; m = bgcli.create(); f = (f for _, f in bgcli.frames('IN'))"
 FEATURES = {
     "ffmpeg, decoding alone": "ffmpeg -i IN -f null -",
     "`--events`": f"{_RUN} --events OUT.csv",
     "`--events --config scan`": f"{_RUN} --events OUT.csv --config scan",
     "`--objects --mot`": f"{_RUN} --objects OUT.csv --mot OUT.txt",
     "`--counts --crossings`": f"{_RUN} {_LINE} --counts OUT.csv --crossings OUT.jsonl",
-    "`--tracks --zone --ground`": f"{_RUN} --zone z=0,0,50%,100% --ground 0,0,99,0=1 --tracks OUT.csv",
+    "`--tracks --zone --ground`": f"{_RUN} {_PLACES} --tracks OUT.csv",
     "`--tracks --subjects 3`": f"{_RUN} --subjects 3 --tracks OUT.csv",
     "`--clips`": f"{_RUN} --clips OUT",
     "`--review`": f"{_RUN} --review OUT",
@@ -62,7 +64,7 @@ FEATURES = {
     "`bgcli.frames` alone": """python "import bgcli; [t for t, _ in bgcli.frames('IN')]" """,
     "`bgcli.frames` and `apply`": f'python "{_MODEL}; [len(m.apply(x)) for x in f]"',
     "`bgcli.frames` and `apply_batch`": f'python "{_MODEL}; '
-    '[len(m.apply_batch(x)) for x in iter(lambda: list(it.islice(f, 8)), [])]"',
+    '[len(m.apply_batch(x)) for x in iter(lambda: list(itertools.islice(f, 8)), [])]"',
 }
 
 

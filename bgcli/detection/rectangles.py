@@ -18,7 +18,7 @@ from bgcli.image.arrays import (
     scratch_for,
 )
 from bgcli.kernels.haar.rectangles import rectangles_of_all_sizes, rectangles_of_one_size
-from bgcli.kernels.image.integral import sum_along_rows, sum_down_columns
+from bgcli.kernels.image.integral import join_bands, sum_bands
 from bgcli.options import Option
 
 PATTERNS = {
@@ -33,8 +33,11 @@ KIND = Option("kind", "classic", "Which features.", choices=("classic", *PATTERN
 
 def integrate(device: Device, planes: DeviceArray, table: DeviceArray) -> DeviceArray:
     """Fill (N, H + 1, W + 1) `table` with the integral images of (N, H, W) `planes`."""
-    device.launch(sum_along_rows, planes.shape[:2], planes, table)
-    device.launch(sum_down_columns, (table.shape[0], table.shape[2]), table)
+    count, height, _ = planes.shape
+    # A CPU is quickest in one pass, and a card needs a thread for each row.
+    rows, lanes = height if device.name == "cpu" else 1, device.lanes(sum_bands)
+    device.launch(sum_bands, (count, height // rows, lanes), planes, table, rows, lanes)
+    device.launch(join_bands, (count, table.shape[2]), table, rows)
     return table
 
 

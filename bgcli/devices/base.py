@@ -50,6 +50,10 @@ class Device(ABC):
         twin._dispatch = steps.append
         return twin
 
+    def lanes(self, kernel: Kernel) -> int:
+        """How many neighbours on a kernel's last axis share a `sum_to_lane`."""
+        return 1
+
     def tiles(self, pixels: int, fields: Sequence[int], dtype: DTypeLike) -> DeviceArray:
         """Zeroed state that a kernel indexes as `[pixel, *fields]`."""
         return self.zeros((-(-pixels // TILE), *fields, TILE), dtype)

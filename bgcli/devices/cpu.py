@@ -38,6 +38,11 @@ class CpuDevice(Device):
         compiled = compile_kernel(kernel, fixed, self._vectors or host_vectors())
         return CpuLauncher(kernel, compiled, self.threads)
 
+    def lanes(self, kernel: Kernel) -> int:
+        from bgcli.compiler.llvm.machine_code import host_vectors, lanes_of
+
+        return lanes_of(kernel, self._vectors or host_vectors())
+
     def plan(self, steps: Sequence[Any]) -> Step:
         from bgcli.devices.cpu_plans import CpuPlan
 

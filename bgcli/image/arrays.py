@@ -76,12 +76,13 @@ def as_images(
         )
     if math.prod(frames.shape[1:]) > MOST_ELEMENTS // 2:
         raise UsageError(f"{name} has {math.prod(frames.shape[1:]):,} values; cut it into tiles")
-    kind, size = frames.dtype.kind, frames.dtype.itemsize
-    if kind not in "buif" or (types and frames.dtype.name not in types):
+    kind, size, given = frames.dtype.kind, frames.dtype.itemsize, frames.dtype.name
+    if kind not in "buif" or (types and given not in types):
         wanted = " or ".join(types) or "real numbers"
         raise UsageError(f"{name} must hold {wanted}, got {frames.dtype}")
-    exact = frames.dtype.name in ("uint8", "uint16", "float32")
-    dtype = frames.dtype.name if exact else "float32" if size <= 2 else "float64"
+    dtype = (
+        given if given in ("uint8", "uint16", "float32") else "float32" if size <= 2 else "float64"
+    )
     with device.current():
         if kind == "f" and not np.isfinite(frames).all():
             raise UsageError(f"{name} must be finite, got NaN or infinity")

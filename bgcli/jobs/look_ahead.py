@@ -92,7 +92,7 @@ class _Preview:
     def _keep(
         self, batches: Iterable[Batch], middle: float = 0.0, spacing: float = 0.0
     ) -> dict[float, DeviceArray]:
-        """Cells by their times: of every frame before `middle`, and then at least `spacing` apart."""
+        """Cells by their times: of every frame before `middle`, and then `spacing` apart."""
         kept: dict[float, DeviceArray] = {}
         model, due, opening = self._model, middle - _ROUNDING, 0
         with contextlib.suppress(BgcliError):  # the run itself will come to it, and say so

@@ -13,7 +13,7 @@ from tests.footage import clip, decode
 
 @pytest.mark.parametrize("triple", ["aarch64-unknown-linux-gnu", "arm64-apple-darwin24.0.0"])
 def test_arm_gets_lanes_of_its_own(monkeypatch, triple):
-    monkeypatch.setattr(machine_code.llvm, "get_process_triple", lambda: triple)
+    monkeypatch.setattr(machine_code, "_TRIPLE", triple)
     assert machine_code.lanes_of(mog, machine_code.host_vectors()) == 8
 
 

@@ -171,7 +171,7 @@ class _Writer:
             case "atomic_min" | "atomic_max", [*_, amount]:
                 element = self.element(value.detail, value.operands[:-1])
                 return f"{_ATOMICS[operation]}(&{element}, {amount})"
-            case "cast" | "any_lane", [x]:
+            case "cast" | "any_lane" | "sum_to_lane" | "sum_of_lanes", [x]:
                 return x
             case "select", [condition, x, y]:
                 return f"{condition} ? {x} : {y}"

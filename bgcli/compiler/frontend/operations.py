@@ -29,6 +29,7 @@ _KINDS_ALLOWED = {
     **dict.fromkeys(["/", "sqrt", "floor", "rint"], "f"),
     "abs": "if",
     "any_lane": "bu",
+    **dict.fromkeys(["sum_to_lane", "sum_of_lanes"], "iu"),
 }
 
 

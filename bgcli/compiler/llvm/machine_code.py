@@ -43,7 +43,7 @@ def _processor() -> tuple[str, str]:
 
 
 def host_vectors() -> Vectors:
-    if llvm.get_process_triple().startswith(("aarch64", "arm")):
+    if _TRIPLE.startswith(("aarch64", "arm")):
         return "neon"
     return "avx512" if "+avx512bw" in _processor()[1] else "avx2"
 

@@ -34,8 +34,10 @@ class Uniformity:
         varying = self.varying
         for statement in block:
             match statement:
-                case Value("any_lane"):
+                case Value("any_lane" | "sum_of_lanes"):
                     pass
+                case Value("sum_to_lane"):
+                    varying.add(statement)
                 case Value(operation, _, operands, detail):
                     sources = (detail,) if operation == "read" else operands
                     if is_atomic(statement) or not varying.isdisjoint(sources):

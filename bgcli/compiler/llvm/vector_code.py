@@ -23,6 +23,7 @@ from bgcli.compiler.frontend.program import (
     used_values,
     walk,
 )
+from bgcli.compiler.llvm.across_lanes import ACROSS_LANES
 from bgcli.compiler.llvm.arithmetic import compute, ramp_of
 from bgcli.compiler.llvm.atomics import Atomics
 from bgcli.compiler.llvm.channels import HeldStores
@@ -35,7 +36,6 @@ from bgcli.compiler.llvm.text import (
     constant,
     constants,
     element_of,
-    overload,
 )
 from bgcli.compiler.llvm.uniformity import Uniformity
 
@@ -186,20 +186,15 @@ class _Writer:
                 name = ("s" if value.dtype.kind == "i" else "u") + name
             place = self._place(value.detail, value.operands[:-1])
             return self.atomics.update(place, name, operands[-1], self.active, value in self.used)
-        if operation == "any_lane":
-            return self._any_lane(operands[0])
+        if operation in ACROSS_LANES:
+            return (
+                ACROSS_LANES[operation](code, operands[0], self.active)
+                if self.lanes > 1
+                else operands[0]
+            )
         ramps = [self.ramps.get(each) for each in value.operands]
         self.ramps[value] = ramp_of(code, value, operands, ramps, self.lanes)
         return compute(code, value, operands)
-
-    def _any_lane(self, operand: Operand) -> Operand:
-        code, element = self.code, operand.element
-        if not operand.lanes:
-            return operand
-        if element == "i1":
-            return code.any(code.binary("and", self.active, operand))
-        bits = code.select(self.active, operand, constant(element, 0))
-        return code.call(f"vector.reduce.or.{overload(bits)}", element, 0, bits)
 
     def _lanes_of(self, variable: Variable) -> int:
         return self.lanes if variable in self.uniformity.varying else 0
