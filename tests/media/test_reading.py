@@ -208,9 +208,11 @@ def test_a_local_playlist_is_read(tmp_path):
     assert times == pytest.approx(np.arange(200) / 25) and not video.damage
 
 
-@pytest.mark.parametrize(("kept", "rate"), [("not(mod(n,5))", 5), ("not(between(n,9,99))", 25)])
+@pytest.mark.parametrize(
+    ("kept", "rate"), [("not(mod(n,5))", 5), ("not(between(n,9,99))", 25), ("not(mod(n,8))", 25)]
+)
 def test_the_frames_overrule_the_rate_that_a_file_states(tmp_path, kept, rate):
-    """Both files say 25 frames a second. The second only pauses."""
+    """Each file says 25 frames a second. The second only pauses, and the third may be idling."""
     path, thinning = tmp_path / "camera.mkv", ["-vf", f"select='{kept}'"]
     ffmpeg("-i", clip("box.mp4"), *thinning, "-fps_mode", "passthrough", "-c:v", "ffv1", path)
     with av.open(path) as container:

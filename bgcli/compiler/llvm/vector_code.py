@@ -29,14 +29,7 @@ from bgcli.compiler.llvm.atomics import Atomics
 from bgcli.compiler.llvm.channels import HeldStores
 from bgcli.compiler.llvm.memory import Memory, Place, Ramp
 from bgcli.compiler.llvm.narrow_masks import NarrowFunction, mask_element
-from bgcli.compiler.llvm.text import (
-    Function,
-    Operand,
-    Vectors,
-    constant,
-    constants,
-    element_of,
-)
+from bgcli.compiler.llvm.text import Function, Operand, Vectors, constant, constants, element_of
 from bgcli.compiler.llvm.uniformity import Uniformity
 
 # Running this many idle operations costs about as much as one mispredicted jump over them.
@@ -186,12 +179,8 @@ class _Writer:
                 name = ("s" if value.dtype.kind == "i" else "u") + name
             place = self._place(value.detail, value.operands[:-1])
             return self.atomics.update(place, name, operands[-1], self.active, value in self.used)
-        if operation in ACROSS_LANES:
-            return (
-                ACROSS_LANES[operation](code, operands[0], self.active)
-                if self.lanes > 1
-                else operands[0]
-            )
+        if across := ACROSS_LANES.get(operation):
+            return across(code, operands[0], self.active) if self.lanes > 1 else operands[0]
         ramps = [self.ramps.get(each) for each in value.operands]
         self.ramps[value] = ramp_of(code, value, operands, ramps, self.lanes)
         return compute(code, value, operands)

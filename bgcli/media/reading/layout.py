@@ -21,6 +21,7 @@ _DURATION_FROM_ZERO = ("matroska", "nut", "asf")  # and not from the first frame
 _TIMED_PACKETS, _FEWEST_STEPS = 40, 10
 _PAUSE = 3  # usual steps between frames
 _RATE_SLACK = 0.15
+_IDLE_RATE = 4.0  # a recorder may go slower than this until something moves
 _NEAR = 8  # frames; they are decoded sooner than a seek is made
 
 
@@ -80,7 +81,7 @@ def _true_rate(header: Header, packets: Iterator[Packet]) -> float:
     measured = float(SECOND / steps[steps <= _PAUSE * np.quantile(steps, 0.75)].mean())
     # Interlaced video may have a packet for each of a frame's two fields.
     agrees = any(math.isclose(measured, n * header.rate, rel_tol=_RATE_SLACK) for n in (1, 2))
-    return header.rate if agrees else measured
+    return header.rate if agrees or measured < min(_IDLE_RATE, header.rate) else measured
 
 
 def open_piece(piece: Piece, start: float | None = None) -> Demuxer:
