@@ -9,4 +9,7 @@ CONDA_OVERRIDE_WIN=10 install_python win-64 Lib/site-packages --platform win_amd
 export WINEPREFIX=$work/wine WINEDEBUG=-all
 [ -d "$WINEPREFIX" ] || WINEDLLOVERRIDES='mscoree,mshtml=' winecfg -v win10
 export WINEDLLOVERRIDES=ucrtbase=n,b WINEPATH="Z:$work/python;Z:$work/python/Library/bin"
-check wine "$work/python/python.exe" < /dev/null 2>&1 | cat  # its Python needs pipes
+(
+    trap 'wineserver -k || true' EXIT  # a killed run may leave a child that holds the pipe open
+    check wine "$work/python/python.exe" < /dev/null 2>&1
+) 2>&1 | cat  # its Python needs pipes
