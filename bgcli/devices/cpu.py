@@ -1,7 +1,6 @@
 """Runs kernels over NumPy arrays, as vector code on a pool of threads."""
 
 import contextlib
-import ctypes
 import math
 import platform
 import re
@@ -14,7 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from bgcli.compiler.frontend.program import MARGIN, PADDED
 from bgcli.devices.base import BatchWork, Device, Launcher, Step
-from bgcli.devices.host import available_memory
+from bgcli.devices.host import address_of, available_memory
 from bgcli.kernels.language import Kernel
 
 if TYPE_CHECKING:
@@ -84,11 +83,6 @@ class CpuDevice(Device):
         listing = Path("/proc/cpuinfo")
         found = listing.exists() and re.search(r"model name\s*: (.+)", listing.read_text())
         return found[1] if found else platform.processor() or platform.machine()
-
-
-def address_of(array: NDArray[Any]) -> int:
-    """`array.ctypes.data` at a sixth of its cost. In NumPy's C interface it is the first field."""
-    return ctypes.c_size_t.from_address(id(array) + object.__basicsize__).value
 
 
 def _padded(allocate: Any, shape: Sequence[int], dtype: DTypeLike) -> NDArray[Any]:

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from bgcli.compiler.frontend.program import MARGIN, PADDED
-from bgcli.devices.cpu import CpuDevice, address_of
+from bgcli.devices.cpu import CpuDevice
+from bgcli.devices.host import address_of
 from bgcli.kernels.language import Array, Pixels, clamp, kernel, mirror
 
 PAGE = mmap.PAGESIZE
