@@ -1,7 +1,6 @@
 """Runs kernels over NumPy arrays, as vector code on a pool of threads."""
 
 import contextlib
-import math
 import platform
 import re
 from collections.abc import Sequence
@@ -11,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from bgcli.compiler.frontend.program import MARGIN, PADDED
 from bgcli.devices.base import BatchWork, Device, Launcher, Step
-from bgcli.devices.host import address_of, available_memory
+from bgcli.devices.cpu_arrays import padded
+from bgcli.devices.host import available_memory
 from bgcli.kernels.language import Kernel
 
 if TYPE_CHECKING:
@@ -48,10 +47,10 @@ class CpuDevice(Device):
         return CpuPlan(steps, self.threads)
 
     def empty(self, shape: Sequence[int], dtype: DTypeLike) -> NDArray[Any]:
-        return _padded(np.empty, shape, dtype)
+        return padded(np.empty, shape, dtype)
 
     def zeros(self, shape: Sequence[int], dtype: DTypeLike) -> NDArray[Any]:
-        return _padded(np.zeros, shape, dtype)
+        return padded(np.zeros, shape, dtype)
 
     def upload(self, array: Any) -> NDArray[Any]:
         return np.ascontiguousarray(array)
@@ -83,10 +82,3 @@ class CpuDevice(Device):
         listing = Path("/proc/cpuinfo")
         found = listing.exists() and re.search(r"model name\s*: (.+)", listing.read_text())
         return found[1] if found else platform.processor() or platform.machine()
-
-
-def _padded(allocate: Any, shape: Sequence[int], dtype: DTypeLike) -> NDArray[Any]:
-    """Aligned too, since vectors that straddle cache lines load at half the rate."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    lines = allocate((size + 2 * MARGIN) // PADDED.itemsize + 2, PADDED)
-    return np.ndarray(shape, dtype, lines, MARGIN + -address_of(lines) % PADDED.itemsize)

@@ -17,7 +17,7 @@ import numpy as np
 
 from bgcli.compiler.llvm.machine_code import Compiled, compile_scheduler
 from bgcli.compiler.llvm.scheduler import COUNTER_WORDS
-from bgcli.devices.host import address_of
+from bgcli.devices.cpu_arrays import address_of
 from bgcli.kernels.language import Kernel
 
 # Waking a thread takes tens of microseconds, so each must get at least this much work.

@@ -1,12 +1,9 @@
 """How many cores and how much memory this process may use."""
 
-import ctypes
 import math
 import os
 from collections.abc import Iterator
 from pathlib import Path
-
-import numpy as np
 
 _CONTROL_GROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
@@ -48,8 +45,3 @@ def _text(path: Path) -> str:
         return os.fsdecode(path.read_bytes())
     except OSError:
         return ""
-
-
-def address_of(array: np.ndarray) -> int:
-    """`array.ctypes.data` at a sixth of its cost. In NumPy's C interface it is the first field."""
-    return ctypes.c_size_t.from_address(id(array) + object.__basicsize__).value

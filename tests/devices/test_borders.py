@@ -9,7 +9,7 @@ import pytest
 
 from bgcli.compiler.frontend.program import MARGIN, PADDED
 from bgcli.devices.cpu import CpuDevice
-from bgcli.devices.host import address_of
+from bgcli.devices.cpu_arrays import address_of
 from bgcli.kernels.language import Array, Pixels, clamp, kernel, mirror
 
 PAGE = mmap.PAGESIZE

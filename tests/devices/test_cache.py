@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import bgcli
+from bgcli.compiler.llvm import machine_code
 
 HELPER = "def step(value):\n    return value + {}\n"
 KERNEL = """
@@ -36,7 +37,8 @@ PROGRAM = """
 import logging, sys, numpy
 from bgcli.devices import get_device
 from counting import count
-logging.basicConfig(level="INFO", format="compiled %(name)s", stream=sys.stdout)
+logging.basicConfig(format="compiled %(name)s", stream=sys.stdout)
+logging.getLogger("bgcli").setLevel("DEBUG")
 out = numpy.zeros(3, "i4")
 get_device("cpu", 1).launch(count, (3,), out)
 print(out.sum())
@@ -91,3 +93,13 @@ def test_a_changed_constant_in_the_kernels_package_compiles_again(start, tmp_pat
 
 def test_a_cache_that_cannot_be_written_is_no_failure(start):
     assert said(start("helper.py/cache")) == "6 compiled"
+
+
+def test_only_a_noticeable_wait_is_announced_and_only_once(monkeypatch, caplog):
+    monkeypatch.setattr(machine_code, "_lines_compiled", [])
+    announced = []
+    with caplog.at_level("INFO", "bgcli"):
+        for lines in 500, 5000, 5000:
+            machine_code._announce("\n" * lines)
+            announced.append(caplog.text.count("compiling kernels"))
+    assert announced == [0, 1, 1]

@@ -139,6 +139,7 @@ def _helper_attributes() -> str:
 
 
 def _build(text: str, symbol: str) -> bytes:
+    logger.debug("compiling %s", symbol)
     _announce(text)
     machine, module = _target_machine(), llvm.parse_assembly(text + _helper_attributes())
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
