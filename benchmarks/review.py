@@ -42,7 +42,7 @@ def cost(given: argparse.Namespace) -> None:
     cost_of(get_ffmpeg_exe(), *repeated, "long.mp4")
     threads = ["--threads", given.threads] if given.threads else []
     for preset in given.presets:
-        scan = run("long.mp4", "--config", preset, "--clips", "clips", "--overwrite", *threads)
+        scan = run("long.mp4", "--config", preset, "--clips", "clips", *threads)
         commands = scan, [*scan, "--review", "review"]
         rounds = [[cost_of(*command) for command in commands] for _ in range(given.rounds)]
         events = len(read_recordings(Path("review"))[0]["events"])
@@ -55,7 +55,7 @@ def cost(given: argparse.Namespace) -> None:
 
 def many_events(video: Path) -> Path:
     """Each has files of its own, so that the browser's cache is of no help."""
-    cost_of(*run(video, "--config", "scan", "--review", "few", "--overwrite"))
+    cost_of(*run(video, "--config", "scan", "--review", "few"))
     [recording], folder = read_recordings(Path("few")), shutil.copytree("few", Path("many"))
     events = []
     for index in range(EVENTS):

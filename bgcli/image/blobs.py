@@ -58,6 +58,14 @@ class Blob:
     level: int  # one grey level in `sums`
     label: str = ""
 
+    @property
+    def edges(self) -> tuple[float, float, float, float]:
+        return self.left, self.top, self.right, self.bottom
+
+    def mean_colour(self) -> list[float]:
+        """Of its bands."""
+        return [sum(self.colours[channel::3]) / BANDS for channel in range(3)]
+
     def patches(self) -> tuple[Floats, Floats, Floats]:
         """The (N,) areas, (N, 2) places and (N, 3) colours of the patches that it touches."""
         sums = self.sums[self.sums[:, AREA] > 0]

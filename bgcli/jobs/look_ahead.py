@@ -56,6 +56,7 @@ class _Preview:
         self._model, self._info, self._threads = model, info, threads
         self._planes = wants_planes(model, info)
         self._room = max(KEPT_BYTES // (2 * math.prod(model.cells_shape)), FEW_KEY_FRAMES)
+        self._most_near = min(NEAR_PICTURES, self._room)
 
     def show(self) -> None:
         info, model = self._info, self._model
@@ -69,8 +70,10 @@ class _Preview:
         end = start + frames * info.interval
         most = min(WHOLE_FILE_PICTURES if whole_file else FAR_PICTURES, self._room)
         keys = self._keep(key_frames(info, middle, end, most, planes=self._planes))
-        further = max(STRETCH if whole_file else OPENING, affordable) * (len(keys) < FEW_KEY_FRAMES)
-        stop = max(min(end, middle + further, info.selection.end or end), middle)
+        stop = middle
+        if len(keys) < FEW_KEY_FRAMES:
+            further = max(STRETCH if whole_file else OPENING, affordable)
+            stop = max(min(end, middle + further, info.selection.end or end), middle)
         pictures = self._keep(self._read(start, middle, stop), middle, (stop - middle) / most)
         near = [cells for time, cells in pictures.items() if time < middle - _ROUNDING]
         later = dict(islice(pictures.items(), len(near), None)) | keys
@@ -81,7 +84,7 @@ class _Preview:
         """Thinned to suit the opening. Going on past it spares decoding from a key frame again."""
         info, last = self._info, self._info.selection.end or math.inf
         count = min((min(middle, last) - start) / info.interval, info.frames or math.inf)
-        step = info.selection.step * math.ceil(round(count) / min(NEAR_PICTURES, self._room))
+        step = info.selection.step * math.ceil(round(count) / self._most_near)
         if step > 0:
             skim = info.selection.skim and info.selection.skim / step
             thinning = {"skim": skim} if skim else {"step": step}
@@ -101,7 +104,7 @@ class _Preview:
                 for index, time in enumerate(batch.times.tolist()):
                     if time >= due:
                         due = max(due + spacing, time)
-                    elif time < middle - _ROUNDING and opening < min(NEAR_PICTURES, self._room):
+                    elif time < middle - _ROUNDING and opening < self._most_near:
                         opening += 1
                     else:
                         continue

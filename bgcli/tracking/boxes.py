@@ -10,6 +10,11 @@ class Bounds(NamedTuple):
     width: int
     height: int
 
+    @property
+    def slack(self) -> float:
+        """A distance that is small for a picture of this size."""
+        return 0.03 * max(self)
+
     def cuts(self, box: Box) -> bool:
         return box[0] < 1 or box[1] < 1 or box[2] > self.width - 1 or box[3] > self.height - 1
 

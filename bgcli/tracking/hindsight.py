@@ -103,7 +103,7 @@ def fuse(keeper: Track, piece: Track) -> None:
         if part.blobs and (sighting := own.get(part.moment)) and sighting.blobs:
             sighting.blobs = list(dict.fromkeys([*sighting.blobs, *part.blobs]))
             blob = union(sighting.blobs)
-            sighting.box = blob.left, blob.top, blob.right, blob.bottom
+            sighting.box = blob.edges
             sighting.x, sighting.y, sighting.area = blob.x, blob.y, blob.area
     piece.sightings.clear()
 

@@ -6,7 +6,6 @@ from itertools import combinations, islice
 import numpy as np
 from numpy.typing import NDArray
 
-from bgcli.kernels.image.blobs import BANDS
 from bgcli.tracking.boxes import Bounds
 from bgcli.tracking.track import Moment, Sighting, Track, View
 
@@ -18,8 +17,7 @@ _SURE, _SURER = 3.0, 6.0  # evidence that overrules motion: where two overlapped
 
 
 def _features(sighting: Sighting) -> list[float]:
-    colours = sighting.blobs[0].colours
-    return [math.log(sighting.area), *(sum(colours[each::3]) / BANDS for each in range(3))]
+    return [math.log(sighting.area), *sighting.blobs[0].mean_colour()]
 
 
 class Identities:

@@ -18,7 +18,7 @@ _FLASHES_REMEMBERED = 30.0  # seconds
 
 class Judge:
     def __init__(self, bounds: Bounds, sizes: Sizes) -> None:
-        self._cells, self._slack = bounds.width * bounds.height, 0.03 * max(bounds)
+        self._cells, self._slack = bounds.width * bounds.height, bounds.slack
         self._sizes, self._clutter = sizes, Clutter(bounds)
         self._arrivals: deque[tuple[float, Blob]] = deque(maxlen=64)
 

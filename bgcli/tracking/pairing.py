@@ -40,7 +40,7 @@ class Neighbourhood:
         self._squares: defaultdict[tuple[int, int], list[Blob]] = defaultdict(list)
         if len(blobs) > _FEW:
             for blob in blobs:
-                for square in _squares((blob.left, blob.top, blob.right, blob.bottom)):
+                for square in _squares(blob.edges):
                     self._squares[square].append(blob)
 
     def touching(self, left: float, top: float, right: float, bottom: float) -> list[Blob]:

@@ -33,7 +33,7 @@ class Progress:
         self._began = self._gained = self._time = time
         self._distance = self._path = self._stir = 0.0
         self._has_changed = False  # since its last step
-        self._origin = self._foothold = blob.left, blob.top, blob.right, blob.bottom
+        self._origin = self._foothold = blob.edges
         self._range = blob.x, blob.y, blob.x, blob.y
 
     @property

@@ -72,7 +72,7 @@ class SubjectTracker(Tracker):
         if track.born <= self._opening + 1 or not self._subjects:
             return False
         first = track.first
-        has_entered = self._bounds.cuts((first.left, first.top, first.right, first.bottom))
+        has_entered = self._bounds.cuts(first.edges)
         is_inside = not self._bounds.cuts(track.last.box) and track.time - track.born > _PASSING
         is_at_home = (
             is_inside

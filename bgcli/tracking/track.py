@@ -57,7 +57,7 @@ class Sighting:
     def show(self, body: "Body") -> None:
         if body.view is View.WHOLE:
             blob = body.specimen
-            self.box = blob.left, blob.top, blob.right, blob.bottom
+            self.box = blob.edges
             self.x, self.y, self.area = blob.x, blob.y, blob.area
         else:
             self.box, self.area = body.box, body.area
@@ -153,7 +153,7 @@ class Body:
         self, blob: Blob, time: float, bounds: Bounds, *, in_pieces: bool, is_usual: bool
     ) -> None:
         """Follow a blob that is its own. It `is_usual` if it looks like one whole thing."""
-        box = blob.left, blob.top, blob.right, blob.bottom
+        box = blob.edges
         width, height = blob.right - blob.left, blob.bottom - blob.top
         x, y = (blob.left + blob.right) / 2, (blob.top + blob.bottom) / 2
         elapsed, ratio = abs(time - self.time), blob.area / self.area
@@ -195,7 +195,7 @@ class Body:
 
     def locate(self, blob: Blob, time: float) -> None:
         """Follow a blob that tells its place, but not its size."""
-        x, y = self._nearest_fit((blob.left, blob.top, blob.right, blob.bottom), time)
+        x, y = self._nearest_fit(blob.edges, time)
         ratio = blob.area / self.area
         if _PARTIAL < ratio < _SWOLLEN:
             x = blob.x - self.lean[0]

@@ -53,7 +53,6 @@ class Tracker:
         self._bounds, self._interval, self._delay = bounds, interval, delay
         self._gap = max(_GAP, 2 * interval) if gap is None else gap
         self._rest = _REST if gap is None else gap
-        self._slack = 0.03 * max(bounds)
         self._sizes = Sizes()
         self._judge = Judge(bounds, self._sizes)
         self._held: deque[Moment] = deque()
@@ -89,8 +88,8 @@ class Tracker:
     def _follow(self, moment: Moment, blobs: Sequence[Blob]) -> None:
         if self._sizes.turns:
             for blob in blobs:
-                blob.colours = [sum(blob.colours[each::3]) / BANDS for each in range(3)] * BANDS
-        pairing = pair(self._live, blobs, moment.time, self._slack, self._sizes)
+                blob.colours = blob.mean_colour() * BANDS
+        pairing = pair(self._live, blobs, moment.time, self._bounds.slack, self._sizes)
         for meeting in pairing.meetings.values():
             if len(meeting.tracks) > 1:
                 self._thin_out(meeting, moment)
@@ -159,7 +158,7 @@ class Tracker:
         return is_young and not hindsight.were_apart(of, track)
 
     def _is_of_usual_size(self, blob: Blob) -> bool:
-        is_cut = self._bounds.cuts((blob.left, blob.top, blob.right, blob.bottom))
+        is_cut = self._bounds.cuts(blob.edges)
         return not is_cut and 0.8 < blob.area / self._sizes.area(blob.bottom) < 1.15
 
     def _observe(self, meeting: Meeting, moment: Moment) -> None:
@@ -192,7 +191,7 @@ class Tracker:
             self._record(other, other.last)
 
     def _measure(self, track: Track, blob: Blob, time: float, *, in_pieces: bool) -> None:
-        sizes, box = self._sizes, (blob.left, blob.top, blob.right, blob.bottom)
+        sizes, box = self._sizes, blob.edges
         track.follow_perspective(time, sizes)
         track.supported = time
         if is_usual := sizes.is_one_person(blob):
@@ -217,7 +216,7 @@ class Tracker:
         if track.view is not View.SHARED or not track.is_mark(time):
             box = sighting.box
             if track.view is View.PARTIAL and not track.has_travelled:
-                box = blob.left, blob.top, blob.right, blob.bottom
+                box = blob.edges
             is_cut = self._bounds.cuts(box)
             if progress.step(box, time, track.length, is_cut=is_cut):
                 self._note_step(track, blob, is_clear=track.view is View.WHOLE and not is_cut)

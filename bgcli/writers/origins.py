@@ -1,6 +1,5 @@
 """Where a time of the recording lies: in which file, and at what time by the clock."""
 
-import bisect
 import contextlib
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from bgcli.errors import UsageError
 from bgcli.media import VideoInfo
+from bgcli.media.reading.info import piece_at
 
 _EXAMPLE = datetime(2024, 12, 28, 22, 30, 45)
 _NO_YEAR = 1900  # what strptime gives
@@ -16,7 +16,6 @@ _NO_YEAR = 1900  # what strptime gives
 class Origins:
     def __init__(self, info: VideoInfo, clock: str | None = None) -> None:
         self._info, self._clock = info, clock
-        self._starts = [piece.start for piece in info.pieces]
         if clock and "%" in clock:
             for file in info.files or [Path(info.name)]:
                 _time_in(file, clock)
@@ -30,7 +29,7 @@ class Origins:
         """The file, and the time within it."""
         info = self._info
         if info.pieces:
-            piece = info.pieces[max(0, bisect.bisect(self._starts, time + 1e-6) - 1)]
+            piece = piece_at(info.pieces, time)
             return str(piece.path), time - piece.origin
         if len(info.images) > 1:
             return str(info.images[min(int(time * info.rate + 1e-6), len(info.images) - 1)]), 0.0

@@ -58,11 +58,12 @@ def flatten(
     kernel: Kernel, arguments: Sequence[Any], named: dict[str, Any], array_type: Any
 ) -> tuple[tuple[Any, ...], list[Any]]:
     """Split arguments into what is fixed at compile time and what is passed at each launch."""
-    rest = parameters_of(kernel)[len(arguments) :]
-    if len(arguments) + len(named) != len(parameters_of(kernel)) or (
+    parameters = parameters_of(kernel)
+    rest = parameters[len(arguments) :]
+    if len(arguments) + len(named) != len(parameters) or (
         named and any(parameter.name not in named for parameter in rest)
     ):
-        expected = ", ".join(parameter.name for parameter in parameters_of(kernel))
+        expected = ", ".join(parameter.name for parameter in parameters)
         raise KernelError(f"{kernel.function.__name__} takes {expected}")
     if named:
         arguments = [*arguments, *(named[parameter.name] for parameter in rest)]

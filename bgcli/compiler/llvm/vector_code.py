@@ -34,7 +34,7 @@ from bgcli.compiler.llvm.uniformity import Uniformity
 
 # Running this many idle operations costs about as much as one mispredicted jump over them.
 CHEAP_BRANCH = 32
-BLENDED_STORE = 3
+BLENDED_STORE = 3  # operations: a load, a blend and a store
 
 
 def vector_code(program: Program, lanes: int, *, vectors: Vectors, locks: bool) -> str:

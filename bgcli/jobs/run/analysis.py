@@ -73,7 +73,7 @@ class BlobDescriber:
 
 
 def _boxes(frame: FrameBlobs, factor: int, picture: Pixels) -> NDArray[np.int64]:
-    edges = [(blob.left, blob.top, blob.right, blob.bottom) for blob in frame.blobs]
+    edges = [blob.edges for blob in frame.blobs]
     boxes = np.minimum(np.array(edges, np.int64) * factor, picture.shape[1::-1] * 2)
     boxes[:, 2:] -= boxes[:, :2]
     return boxes

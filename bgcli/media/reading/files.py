@@ -1,6 +1,5 @@
 """Video files: one, or a recorder's segments on one timeline."""
 
-import bisect
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -14,7 +13,7 @@ from bgcli.media.reading.conversion import turn_of
 from bgcli.media.reading.decoded import Decoded, Picture, Pictures
 from bgcli.media.reading.decoder import Decoder
 from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, from_key_frame, shown_at
-from bgcli.media.reading.info import Piece, Selection, VideoInfo
+from bgcli.media.reading.info import Piece, Selection, VideoInfo, piece_at
 from bgcli.media.reading.layout import open_piece
 from bgcli.media.reading.skimming import Skimmer
 from bgcli.media.times import format_time
@@ -140,5 +139,5 @@ class Files(Decoded):
 
 
 def _clock(pieces: Sequence[Piece], time: float) -> float:
-    piece = pieces[max(0, bisect.bisect(pieces, time + 1e-6, key=lambda each: each.start) - 1)]
+    piece = piece_at(pieces, time)
     return (piece.header.created or 0) + time - piece.start

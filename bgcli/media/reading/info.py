@@ -1,7 +1,8 @@
 """What is known of a source, and what is asked of it."""
 
+import bisect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -102,6 +103,11 @@ class Piece:
     shift: float = 0.0  # added to the file's own times
     first_number: int = 0  # of its first frame
     origin: float = 0.0  # the time that would be 0 if it were read alone
+
+
+def piece_at(pieces: Sequence[Piece], time: float) -> Piece:
+    """The last that has begun by then, or else the first."""
+    return pieces[max(0, bisect.bisect(pieces, time + 1e-6, key=lambda each: each.start) - 1)]
 
 
 @dataclass(frozen=True)
