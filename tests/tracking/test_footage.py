@@ -43,19 +43,21 @@ def test_a_mouse_and_its_distance(data, tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
-    ("name", "row", "counts"),
+    ("name", "row", "direction", "count"),
     [
+        ("videos/traffic_camera.mp4", 560, "up", 29),
         pytest.param(
-            *("videos/traffic_camera.mp4", 560, {"up": 29, "down": 25}),
-            marks=pytest.mark.xfail(reason="23 oncoming: two lorries and a car are one blob"),
+            *("videos/traffic_camera.mp4", 560, "down", 25),
+            marks=pytest.mark.xfail(reason="23: two lorries and a car are one blob", strict=True),
         ),
-        ("scenes/highway/input.mp4", 160, {"down": 27}),
+        ("scenes/highway/input.mp4", 160, "down", 27),
+        ("scenes/highway/input.mp4", 160, "up", 0),
     ],
 )
-def test_vehicles(data, tmp_path, name, row, counts):
+def test_vehicles(data, tmp_path, name, row, direction, count):
     run(data / name, line=f"road=0,{row},100%,{row}", crossings=tmp_path / "c.csv")
     found = Counter(crossing["direction"] for crossing in rows(tmp_path / "c.csv"))
-    assert found == pytest.approx(counts, abs=1)
+    assert found[direction] == (pytest.approx(count, abs=1) if count else 0)
 
 
 @pytest.mark.parametrize("options", [(), ("--config", "scan")], ids=["default", "scan"])
