@@ -167,7 +167,7 @@ class _MatteSettings(TypedDict, total=False):
     device: str | None
     threads: int | None
     overwrite: bool | None
-    config: str | os.PathLike[str] | None
+    config: str | os.PathLike[str] | collections.abc.Sequence[str | os.PathLike[str]] | None
     set: collections.abc.Mapping[str, object] | collections.abc.Sequence[str] | None
 
 class _Settings(TypedDict, total=False):
@@ -176,52 +176,52 @@ class _Settings(TypedDict, total=False):
     draw: str | collections.abc.Sequence[str] | None
     cutout: str | os.PathLike[str] | None
     background: str | os.PathLike[str] | None
-    objects: str | os.PathLike[str] | None
-    events: str | os.PathLike[str] | None
-    starts: str | os.PathLike[str] | None
-    activity: str | os.PathLike[str] | None
-    tracks: str | os.PathLike[str] | None
-    crossings: str | os.PathLike[str] | None
-    counts: str | os.PathLike[str] | None
-    mot: str | os.PathLike[str] | None
-    clips: str | os.PathLike[str] | None
-    clip_codec: Literal['source', 'h264'] | None
-    review: str | os.PathLike[str] | None
-    reel: str | os.PathLike[str] | None
     heat_map: str | os.PathLike[str] | None
     algo: str | None
-    learning_rate: float | None
+    events: str | os.PathLike[str] | None
+    clips: str | os.PathLike[str] | None
+    review: str | os.PathLike[str] | None
+    reel: str | os.PathLike[str] | None
+    starts: str | os.PathLike[str] | None
+    activity: str | os.PathLike[str] | None
+    clip_codec: Literal['source', 'h264'] | None
+    min_event: float | str | None
+    max_gap: float | str | None
+    pad: float | str | None
+    min_share: float | str | None
+    objects: str | os.PathLike[str] | None
+    tracks: str | os.PathLike[str] | None
+    mot: str | os.PathLike[str] | None
+    subjects: int | None
+    track_gap: float | str | None
+    classify: str | os.PathLike[str] | None
+    line: str | collections.abc.Sequence[str] | collections.abc.Mapping[str, Any] | None
+    counts: str | os.PathLike[str] | None
+    crossings: str | os.PathLike[str] | None
+    interval: float | str | None
+    zone: str | collections.abc.Sequence[str] | collections.abc.Mapping[str, Any] | None
+    ground: str | os.PathLike[str] | collections.abc.Sequence[Any] | None
+    roi: str | os.PathLike[str] | collections.abc.Sequence[Any] | None
+    ignore: str | os.PathLike[str] | collections.abc.Sequence[Any] | None
+    clock: str | datetime.datetime | None
+    skim: float | None
+    step: int | None
+    max_size: int | None
+    grey: bool | None
+    decoder: Literal['software', 'cuda'] | None
+    min_area: int | None
+    median: int | None
+    open: int | None
+    close: int | None
+    shadows: bool | None
     plate: str | os.PathLike[str] | None
+    learning_rate: float | None
     load_model: str | os.PathLike[str] | None
     save_model: str | os.PathLike[str] | None
     reset_above: float | str | None
     seed: int | None
-    shadows: bool | None
-    median: int | None
-    open: int | None
-    close: int | None
-    min_area: int | None
-    roi: str | os.PathLike[str] | collections.abc.Sequence[Any] | None
-    ignore: str | os.PathLike[str] | collections.abc.Sequence[Any] | None
-    max_size: int | None
-    grey: bool | None
-    step: int | None
-    skim: float | None
     fps: float | None
     range: str | collections.abc.Sequence[float] | None
-    subjects: int | None
-    min_share: float | str | None
-    min_event: float | str | None
-    max_gap: float | str | None
-    pad: float | str | None
-    track_gap: float | str | None
-    classify: str | os.PathLike[str] | None
-    line: str | collections.abc.Sequence[str] | collections.abc.Mapping[str, Any] | None
-    zone: str | collections.abc.Sequence[str] | collections.abc.Mapping[str, Any] | None
-    ground: str | os.PathLike[str] | collections.abc.Sequence[Any] | None
-    interval: float | str | None
-    clock: str | datetime.datetime | None
-    decoder: Literal['software', 'cuda'] | None
     drop: bool | None
     retry: float | str | None
     trust: str | os.PathLike[str] | None
@@ -234,7 +234,7 @@ class _Settings(TypedDict, total=False):
     device: str | None
     threads: int | None
     overwrite: bool | None
-    config: str | os.PathLike[str] | None
+    config: str | os.PathLike[str] | collections.abc.Sequence[str | os.PathLike[str]] | None
     set: collections.abc.Mapping[str, object] | collections.abc.Sequence[str] | None
 
 def matte(source: Source | Pixels, *, progress: Progress | None = ..., **options: Unpack[_MatteSettings]) -> MatteResult:

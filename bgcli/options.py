@@ -11,6 +11,7 @@ import os
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from types import UnionType
 from typing import Any, ClassVar, Self, dataclass_transform, get_args
 
@@ -24,6 +25,23 @@ _TRUTH = {
     **dict.fromkeys(["true", "yes", "on", "1"], True),
     **dict.fromkeys(["false", "no", "off", "0"], False),
 }
+
+
+class Panel(StrEnum):
+    """Where a long --help shows an option. The most used come first."""
+
+    BATCH = "The batch"
+    VIDEOS = "Masks and videos"
+    METHOD = "Method and presets"
+    EVENTS = "Events"
+    TRACKS = "Objects and tracks"
+    COUNTS = "Counts and measures"
+    SELECTION = "Where and when"
+    SPEED = "Speed"
+    CLEAN_UP = "Mask clean-up"
+    MODEL = "The background model"
+    SOURCE = "Cameras and other sources"
+    GENERAL = "General"
 
 
 @dataclass(frozen=True)
@@ -40,6 +58,7 @@ class Option:
     metavar: str = ""
     repeated: bool = False  # on the command line
     flags: tuple[str, ...] = ()  # where they are not made from the name
+    panel: Panel | None = None
     annotation: Any = None
 
     @property

@@ -34,14 +34,12 @@ def config_path(name: str | os.PathLike[str], command: str = "run") -> Path:
     raise UsageError(f"{name} is neither a file nor a preset; the presets are {', '.join(presets)}")
 
 
-def load_config(name: str | os.PathLike[str] | None, command: str = "run") -> dict[str, Any]:
-    """A config's keys in snake case, or nothing for None.
+def load_config(name: str | os.PathLike[str], command: str = "run") -> dict[str, Any]:
+    """A config's keys in snake case. Those within its tables, which may be names, stay as they are.
 
     A file may state its `format` and the `command` that it is for; both are checked and removed.
     A preset without `command` is for `run`.
     """
-    if name is None:
-        return {}
     config = _read(config_path(name, command))
     if (version := str(config.pop("format", FORMAT))) != str(FORMAT):
         raise UsageError(f"{name} has format {version!r}, and this bgcli reads {FORMAT}; upgrade")
@@ -58,7 +56,7 @@ def _read(path: Path) -> dict[str, Any]:
             raise UsageError(f"{path} is empty; fill it in, or leave out --config")
         if len(text) > _LARGEST:
             raise UsageError(f"{path} is over {_LARGEST:,} bytes; give a TOML config")
-        return _with_key_names(tomllib.loads(text), path)
+        return with_key_names(tomllib.loads(text), path)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}; check its permissions") from None
     except UnicodeDecodeError:
@@ -69,10 +67,10 @@ def _read(path: Path) -> dict[str, Any]:
         ) from None
 
 
-def _with_key_names(table: dict[str, Any], path: Path) -> dict[str, Any]:
+def with_key_names(table: dict[str, Any], config: object) -> dict[str, Any]:
     renamed: dict[str, Any] = {}
     for key, value in table.items():
         if key_name(key) in renamed:
-            raise UsageError(f"{path} sets {key_name(key)} twice; keep one")
-        renamed[key_name(key)] = _with_key_names(value, path) if isinstance(value, dict) else value
+            raise UsageError(f"{config} sets {key_name(key)} twice; keep one")
+        renamed[key_name(key)] = value
     return renamed

@@ -6,20 +6,22 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout, suppress
 from importlib import import_module
-from typing import NoReturn
+from typing import Annotated, Any, NoReturn
 
-import click
+import typer
 
 from bgcli import __version__
 from bgcli.cli.console import complain, show_messages
+from bgcli.cli.help import SWITCH, Command, Group
 from bgcli.errors import BgcliError, UsageError
 from bgcli.interrupts import Interrupted, raise_on_signals
 from bgcli.options import suggest
 
 BROKEN_PIPE = 141  # as a shell reports SIGPIPE
 
-# Each is a module of bgcli.cli with a Click group called `app`, imported only when it is used.
+# Each is a module of bgcli.cli with a Typer called `app`, imported only when it is used.
 COMMANDS = {
     "run": "Find what moves in a video: masks, objects, events and clips.",
     "batch": "Do the same for many files, each by itself.",
@@ -33,6 +35,56 @@ COMMANDS = {
     "algos": "List the methods and their parameters.",
     "doctor": "Check ffmpeg, CUDA and the compile cache.",
 }
+
+
+class _LazyCommands(Group):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in COMMANDS:
+            raise UsageError(f"{cmd_name!r} is not a command; {suggest(cmd_name, COMMANDS)}")
+        return typer.main.get_command(import_module(f"bgcli.cli.{cmd_name}").app)
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        """Lists the commands without importing them."""
+        summaries = [Command(name, help=summary) for name, summary in COMMANDS.items()]
+        listing = Group(commands=summaries, params=self.params, help=self.help)
+        listing.format_help(ctx, formatter)
+
+
+app = typer.Typer(
+    name="bgcli",
+    cls=_LazyCommands,
+    add_completion=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
+
+
+def _show_version(is_wanted: bool) -> None:
+    if is_wanted:
+        print(f"bgcli {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version",
+            metavar=SWITCH,
+            help="Show the version.",
+            callback=_show_version,
+            is_eager=True,
+        ),
+    ] = False,
+) -> None:
+    """Find what moves in a video, on the CPU or with CUDA.
+
+    bgcli run input.mp4 --out mask.mp4 --overlay overlay.mp4
+    bgcli run --help
+    """
 
 
 def main() -> NoReturn:
@@ -66,6 +118,10 @@ def execute(arguments: Sequence[str]) -> int:
         return error.exit_status
     except KeyboardInterrupt as stop:
         return 128 + (stop.signal if isinstance(stop, Interrupted) else signal.SIGINT)
+    except SystemExit as end:
+        if not isinstance(end.__context__, BrokenPipeError):  # which Rich turns into status 1
+            raise
+        return BROKEN_PIPE
     except MemoryError:
         complain("out of memory; lower --batch or --scale, or close other programs")
     except OSError as error:
@@ -77,38 +133,19 @@ def execute(arguments: Sequence[str]) -> int:
 
 
 def _dispatch(arguments: list[str]) -> int:
-    name = arguments[0] if arguments else "--help"
-    if name in ("--help", "-h"):
-        print(_help(), file=sys.stdout if arguments else sys.stderr)
-        return 0 if arguments else UsageError.exit_status
-    if name == "--version":
-        print(f"bgcli {__version__}")
-        return 0
-    if name not in COMMANDS:
-        raise UsageError(f"{name!r} is not a command; {suggest(name, COMMANDS)}")
-    app = import_module(f"bgcli.cli.{name}").app
-    command = app.commands.get(name, app)
+    """Not `app()`, which gives every signal status 130, and a closed pipe status 1."""
+    root = typer.main.get_command(app)
+    if not arguments:
+        with redirect_stdout(sys.stderr), suppress(typer.Exit):
+            root.make_context("bgcli", ["--help"])
+        return UsageError.exit_status
     try:
-        with command.make_context(
-            f"bgcli {name}", arguments[1:], help_option_names=["--help", "-h"]
-        ) as context:
-            command.invoke(context)
-    except click.exceptions.Exit as end:
+        with root.make_context("bgcli", [*arguments]) as context:
+            root.invoke(context)
+    except typer.Exit as end:
         return end.exit_code
-    except click.ClickException as error:
-        path = getattr(getattr(error, "ctx", None), "command_path", f"bgcli {name}")
+    except typer.TyperException as error:
+        named = " ".join(["bgcli", *(COMMANDS.keys() & arguments[:1])])
+        path = getattr(getattr(error, "ctx", None), "command_path", named)
         raise UsageError(f"{error.format_message().rstrip('.')}; see `{path} --help`") from None
     return 0
-
-
-def _help() -> str:
-    commands = "\n".join(f"  {name:9}{summary}" for name, summary in COMMANDS.items())
-    return (
-        "Usage: bgcli COMMAND [OPTIONS]\n\n"
-        "  Find what moves in a video, on the CPU or with CUDA.\n\n"
-        "  bgcli run input.mp4 --out mask.mp4 --overlay overlay.mp4\n\n"
-        f"Commands:\n{commands}\n\n"
-        "Options:\n"
-        "  --version   Show the version.\n"
-        "  -h, --help  Show this text, or after a command, its options."
-    )

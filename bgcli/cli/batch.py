@@ -11,7 +11,7 @@ app = new_app()
 _NAMED = 5  # files in the last line; the report has them all
 
 
-@command(app)
+@command(app, in_panels=True)
 def batch(
     inputs: Annotated[list[str], Argument("INPUT")],
     options: BatchOptions,
@@ -24,7 +24,6 @@ def batch(
     Each output is a name inside DIR, made with {stem}, {name} or {parent}. With none, each file
     gets {stem}.mask.mp4. A second run skips the files that are done.
 
-    \b
     bgcli batch footage --out-dir results --config scan --events '{stem}.csv'
     """
     with console.progress("files") as advance:

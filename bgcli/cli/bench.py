@@ -62,7 +62,6 @@ class BenchOptions(DeviceOptions):
 def bench(options: BenchOptions, console: Console) -> None:
     """Measure each stage in frames a second, beside OpenCV if it is installed.
 
-    \b
     bgcli bench --algo gsoc --threads 1
     bgcli bench --device cuda --input in.mp4
     """

@@ -15,7 +15,6 @@ def compare(
 ) -> None:
     """Show INPUT beside each method's mask. A picture shows the frame with the most motion.
 
-    \b
     bgcli compare in.mp4 --out grid.mp4
     bgcli compare in.mp4 --out grid.png --algo gsoc --algo mog2 --end 30
     """

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import click
+import typer
 
 DAMAGED = 3
 
@@ -63,7 +63,7 @@ def print_table(columns: Sequence[str], rows: Sequence[Sequence[object]], title:
 
 def exit_if_damaged(damaged: object) -> None:
     if damaged:
-        raise click.exceptions.Exit(DAMAGED)
+        raise typer.Exit(DAMAGED)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-import click
+import typer
 
 from bgcli.cli.console import print_json, print_table
 from bgcli.cli.options import JsonOption, command, new_app
@@ -25,7 +25,7 @@ def doctor(console: JsonOption) -> None:
         print_table(["part", "state", "detail", "remedy"], rows)
         print(f"--device auto uses {device.name}: {device.reason}")
     if any(finding.part == "ffmpeg" and finding.remedy for finding in findings):
-        raise click.exceptions.Exit(1)
+        raise typer.Exit(1)
 
 
 def _state(finding: Finding) -> str:

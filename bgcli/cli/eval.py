@@ -12,7 +12,7 @@ from bgcli.jobs.scoring.records import boxes_in, is_table, read_rows, spans_in
 from bgcli.jobs.scoring.runs import rows_from
 from bgcli.jobs.scoring.spans import Span, labelled_spans
 from bgcli.jobs.scoring.tracks import score_tracks
-from bgcli.jobs.settings import DeviceOptions, LookAheadOptions, ParameterOptions
+from bgcli.jobs.settings import DeviceOptions, LookAheadOptions, ParameterOptions, config_option
 from bgcli.jobs.values import words
 from bgcli.models import DEFAULT_METHOD
 from bgcli.models.groups import choose_methods
@@ -29,7 +29,7 @@ class EvalOptions(LookAheadOptions, ParameterOptions, DeviceOptions):
         metavar="NAME",
         repeated=True,
     )
-    config: str | None = option(None, "Run with these settings.", metavar="FILE|PRESET")
+    config: tuple[str, ...] = config_option("Run with these settings.")
     subjects: int | None = option(None, "As for `bgcli run`.", 1, 1000)
     seed: int | None = option(None, "For methods that draw at random.", 0, 2**32 - 1)
     iou: float = option(0.5, "Boxes match if they overlap by this much.", 0.001, 1, metavar="SHARE")
@@ -72,7 +72,6 @@ def evaluate(
     Or run over a DATASET: a folder of scenes that hold an input and its truth, or a table of spans
     that names its clips.
 
-    \b
     bgcli eval mask.mp4 truth.mp4
     bgcli eval objects.csv truth.txt
     bgcli eval dataset --algo gsoc --algo mog2

@@ -62,7 +62,7 @@ def train_and_save(
     classes = class_folders(folder)
     paths = [path for group in classes.values() for path in group]
     with (
-        console.outputs([*paths, options.config_file], overwrite=options.overwrite) as outputs,
+        console.outputs([*paths, *options.config_files], overwrite=options.overwrite) as outputs,
         console.progress(unit) as report,
     ):
         staged = outputs.file(options.out, "--out")

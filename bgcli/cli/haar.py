@@ -48,7 +48,6 @@ class FeatureOptions(NumberOptions):
 def features(source: Source, options: FeatureOptions, console: Console) -> None:
     """Write the features of each image, taken as one window.
 
-    \b
     bgcli haar features cars --window 24x24 --out classic.npy
     bgcli haar features cars --window 24x24 --kind projection --out short.npy
     bgcli haar features in.mp4 --kind two-x --rectangle 8x16 --out edges.npy
@@ -84,7 +83,6 @@ def train(folder: ClassFolder, options: HaarTrainOptions, console: Console) -> N
     --set takes features, pool, terms, region, box, gradients, cell, boosting, trees, depth,
     learning_rate, feature_share, mirror, jitter, mining_rounds and finder_trees.
 
-    \b
     bgcli haar train patches --positive vehicle --out vehicle.npz
     bgcli haar train patches --positive vehicle --config luo --out paper.npz
     """
@@ -132,7 +130,6 @@ def detect(model: Model, source: Source, options: DetectOptions, console: Consol
 
     --set also takes scales_per_octave, stride, overlap and min_windows.
 
-    \b
     bgcli haar detect car.npz street.jpg --overlay found.png
     bgcli haar detect car.npz road.mp4 --min-width 200 --out cars.csv
     """

@@ -42,7 +42,6 @@ class MapOptions(CircleOptions):
 def map_codes(source: Source, options: MapOptions, console: Console) -> None:
     """Give each pixel its code.
 
-    \b
     bgcli lbp map bark.jpg --out codes.png
     bgcli lbp map in.mp4 --points 16 --radius 2 --method u2 --out codes.npy
     """
@@ -95,7 +94,6 @@ class HistOptions(NumberOptions, CircleOptions):
 def hist(source: Source, options: HistOptions, console: Console) -> None:
     """Count the codes of each image. Counts go by scale, block, code and VAR level.
 
-    \b
     bgcli lbp hist faces --method u2 --blocks 7x7 --out faces.npy
     bgcli lbp hist bark.jpg --scales 8:1,16:2,24:3 --var-bins 16 --out bark.csv
     """
@@ -125,7 +123,6 @@ class LbpTrainOptions(TrainOptions):
 def train(folder: ClassFolder, options: LbpTrainOptions, console: Console) -> None:
     """Learn texture classes. --set takes method, scales, var_bins, distance and neighbours.
 
-    \b
     bgcli lbp train textures --out textures.npz
     bgcli lbp train textures --config ojala --out ojala.npz
     """

@@ -22,7 +22,6 @@ def matte(
     --set takes sensitivity (1; raise it for holes in the subject), shadows, exposure, align, steady
     (all on), refine (sampling, thresholding or full), refine_share, refine_threshold and blur.
 
-    \b
     bgcli matte me.mp4 --replace beach.jpg --out new.mp4
     bgcli matte me.mp4 --plate empty.png --out cutout.webm --alpha alpha.mp4
     """

@@ -17,7 +17,6 @@ def regions(
     """Make a page with INPUT's empty scene and its heat map. Open it in a browser, draw regions,
     zones, lines and ground points with the mouse, and save them as a config.
 
-    \b
     bgcli regions in.mp4 --out regions.html
     bgcli regions in.mp4 --config yard.toml --out regions.html
     """

@@ -10,8 +10,18 @@ from bgcli.jobs.run import Result, RunJob, Settings
 
 app = new_app()
 
+# Outputs, with the settings that say they are wanted. The first that fits is suggested.
+_FITTING_OUTPUTS = {
+    "--counts counts.csv": ("line",),
+    "--tracks tracks.csv": ("zone", "subjects", "ground"),
+    "--objects objects.csv": ("classify", "track_gap"),
+    "--clips clips": ("clip_codec",),
+    "--events events.csv": ("min_event", "max_gap", "pad", "min_share", "clock"),
+    "--overlay overlay.mp4": ("draw",),
+}
 
-@command(app)
+
+@command(app, in_panels=True)
 def run(
     settings: Settings,
     console: Console,
@@ -21,12 +31,11 @@ def run(
     in%06d.jpg, an rtsp or http address, or - for standard input. Several videos are one recording.
     The presets of --config are scan, night, traffic and animal.
 
-    \b
     bgcli run in.mp4 --out mask.mp4 --overlay overlay.mp4
     bgcli run in.mp4 --config scan --events events.csv --clips clips
     """
     if not settings.outputs and not console.json:
-        raise UsageError("nothing to write; add an output such as --out mask.mp4 or --events -")
+        raise UsageError(f"nothing to write; add an output such as {_fitting_output(settings)}")
     source = source_of(inputs, settings)
     with console.progress() as report:
         result = RunJob(source, settings, progress=report, new_outputs=console.outputs).run()
@@ -42,6 +51,13 @@ def source_of(inputs: list[str], settings: Settings) -> list[str]:
     if address := os.environ.get("BGCLI_ADDRESS") or settings.address:
         return [address]
     raise UsageError("missing INPUT; name a video or a camera, or see `bgcli run --help`")
+
+
+def _fitting_output(settings: Settings) -> str:
+    for output, names in _FITTING_OUTPUTS.items():
+        if any(getattr(settings, name) != settings.declared[name].default for name in names):
+            return output
+    return "--out mask.mp4 or --events -"
 
 
 def _summary(result: Result) -> str:

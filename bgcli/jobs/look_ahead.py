@@ -48,7 +48,7 @@ def introduce(
             model.patience = math.inf
         if look_ahead and info.repeatable:
             with model.device.current():
-                _Preview(model, info, threads).show()
+                _Preview(model, info, threads).show(whole_file=lasting)
 
 
 class _Preview:
@@ -58,14 +58,13 @@ class _Preview:
         self._room = max(KEPT_BYTES // (2 * math.prod(model.cells_shape)), FEW_KEY_FRAMES)
         self._most_near = min(NEAR_PICTURES, self._room)
 
-    def show(self) -> None:
+    def show(self, *, whole_file: bool) -> None:
         info, model = self._info, self._model
         start = max(info.selection.start or 0, info.pieces[0].start if info.pieces else 0)
         affordable = PIXELS_READ_TWICE / (info.width * info.height) / info.rate
         shortest = SHORTEST_OPENING / info.rate
         middle = start + max(min(OPENING, affordable), shortest)
 
-        whole_file = model.absorb_frames == math.inf
         frames = min(info.frames or STRETCH / info.interval, model.absorb_frames)
         end = start + frames * info.interval
         most = min(WHOLE_FILE_PICTURES if whole_file else FAR_PICTURES, self._room)

@@ -1,12 +1,12 @@
-"""The options that commands share, and how a line or a call is laid over a config."""
+"""The options that commands share, and how a line or a call is laid over configs."""
 
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from bgcli.jobs.values import assignments, time, word
-from bgcli.options import Option, Options, flag, option, refuse_unknown, respelt
-from bgcli.presets import config_path, load_config
+from bgcli.jobs.values import assignments, joined_places, named_places, paths, time, word
+from bgcli.options import Option, Options, Panel, flag, option, refuse_unknown, respelt
+from bgcli.presets import config_path, load_config, with_key_names
 
 if TYPE_CHECKING:
     from bgcli.devices import Device
@@ -42,9 +42,15 @@ class CommandOptions(Options):
 
 class DeviceOptions(CommandOptions):
     device: str = option(
-        "auto", "auto, cpu, cuda or cuda:N. Only auto falls back.", read=word, metavar="DEVICE"
+        "auto",
+        "auto, cpu, cuda or cuda:N. Only auto falls back.",
+        read=word,
+        metavar="DEVICE",
+        panel=Panel.SPEED,
     )
-    threads: int | None = option(None, "CPU threads. Default: every core.", 1, 1024)
+    threads: int | None = option(
+        None, "CPU threads. Default: every core.", 1, 1024, panel=Panel.SPEED
+    )
 
     def open_device(self) -> "Device":
         from bgcli.devices import get_device
@@ -57,26 +63,36 @@ class OutputOptions(CommandOptions):
         False,
         "Replace files that would otherwise be protected or added to.",
         flags=("--overwrite",),
+        panel=Panel.GENERAL,
     )
 
 
 class FrameOptions(DeviceOptions, OutputOptions):
-    batch: int | None = option(None, "Frames at a time. It never changes results.", 1)
+    batch: int | None = option(
+        None, "Frames at a time. It never changes results.", 1, panel=Panel.SPEED
+    )
 
 
 class LookAheadOptions(CommandOptions):
-    look_ahead: bool = option(True, "Let steady learn a file's opening before its first mask.")
+    look_ahead: bool = option(
+        True, "Let steady learn a file's opening before its first mask.", panel=Panel.MODEL
+    )
 
 
 class TimeOptions(CommandOptions):
     start: float | None = option(
-        None, "Begin this far into the video: seconds, or such as 1:30.", read=time
+        None,
+        "Begin this far into the video: seconds, or such as 1:30.",
+        read=time,
+        panel=Panel.SELECTION,
     )
-    end: float | None = option(None, "Stop before this time.", read=time)
+    end: float | None = option(None, "Stop before this time.", read=time, panel=Panel.SELECTION)
 
 
 class JobOptions(TimeOptions, FrameOptions):
-    scale: float = option(1.0, "Work on smaller frames, which is faster.", 0.001, 1, metavar="S")
+    scale: float = option(
+        1.0, "Work on smaller frames, which is faster.", 0.001, 1, metavar="S", panel=Panel.SPEED
+    )
 
 
 class ParameterOptions(CommandOptions):
@@ -87,13 +103,19 @@ class ParameterOptions(CommandOptions):
         metavar="KEY=VALUE",
         repeated=True,
         flags=("--set",),
+        panel=Panel.METHOD,
     )
 
 
-class ConfigOptions(ParameterOptions):
-    """What is given wins over the config, and that over the defaults.
+def config_option(help: str) -> Any:
+    help += " May be repeated: the later wins."
+    return option((), help, read=paths, metavar="FILE|PRESET", repeated=True, panel=Panel.METHOD)
 
-    In both, a key is an option, a table of parameters, or else a parameter. A config is for the
+
+class ConfigOptions(ParameterOptions):
+    """What is given wins over the configs, a later config over an earlier, and all over defaults.
+
+    In each, a key is an option, a table of parameters, or else a parameter. A config is for the
     command called `owner`.
     """
 
@@ -103,24 +125,41 @@ class ConfigOptions(ParameterOptions):
         Collection[str]
     ] = ()  # a config's tables of parameters, of which one applies
 
-    config: str | None = option(
-        None,
-        "Settings from a TOML file or a preset. Other options override them.",
-        metavar="FILE|PRESET",
+    config: tuple[str, ...] = config_option(
+        "A TOML file or a preset, which other options override."
     )
 
     @classmethod
     def resolve(cls, given: Mapping[str, Any]) -> Self:
-        config = cls._checked({"config": given.get("config")}).get("config")
-        stored = load_config(config, cls.owner)
-        sections = {name: stored.pop(name) for name in cls.sections if name in stored}
-        stored_values, stored_parameters = cls._split(stored, config)
+        values: dict[str, Any] = {}
+        tables = []
+        for config in cls._checked({"config": given.get("config")}).get("config", ()):
+            stored = load_config(config, cls.owner)
+            sections = {name: stored.pop(name) for name in cls.sections if name in stored}
+            stored_values, for_any_section = cls._split(stored, config)
+            values = cls._added_up(values, stored_values)
+            tables.append((config, for_any_section, sections))
         given_values, given_parameters = cls._split(given)
-        values = stored_values | given_values
+        values |= given_values
         section = cls.section(values)
-        chosen = assignments(sections.get(section, {}), f"{section} in {config}")
-        parameters = stored_parameters | respelt(chosen, cls.parameter_names) | given_parameters
-        return cls(**values, parameters=parameters)
+        parameters: dict[str, object] = {}
+        for config, for_any_section, sections in tables:
+            parameters |= for_any_section
+            parameters |= cls._parameters(sections.get(section, {}), section, config)
+        return cls(**values, parameters=parameters | given_parameters)
+
+    @classmethod
+    def _added_up(cls, earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+        named = (key for key in later if cls.declared[key].read is named_places)
+        joined = {key: joined_places(earlier.get(key, ()), later[key]) for key in named}
+        return earlier | later | joined
+
+    @classmethod
+    def _parameters(cls, table: Any, name: str, config: str | None) -> dict[str, object]:
+        if config and isinstance(table, dict):
+            table = with_key_names(table, config)
+        where = f"{name} in {config}" if config else name
+        return respelt(assignments(table, where), cls.parameter_names)
 
     @classmethod
     def section(cls, values: Mapping[str, Any]) -> str:
@@ -143,9 +182,9 @@ class ConfigOptions(ParameterOptions):
         tables.append(("", {key: value for key, value in loose.items() if value is not None}))
         parameters: dict[str, object] = {}
         for name, table in tables:
-            parameters |= respelt(assignments(table, name), cls.parameter_names)
+            parameters |= cls._parameters(table, name, config)
         return cls._checked({key: layer[key] for key in layer if key in names}, config), parameters
 
     @property
-    def config_file(self) -> Path | None:
-        return config_path(self.config, self.owner) if self.config else None
+    def config_files(self) -> list[Path]:
+        return [config_path(name, self.owner) for name in self.config]

@@ -29,6 +29,13 @@ def words(*choices: str) -> Reader:
     return read
 
 
+def paths(
+    value: str | os.PathLike[str] | Sequence[str | os.PathLike[str]], name: str
+) -> tuple[str, ...]:
+    listed: Any = value if isinstance(value, list | tuple) else [value]
+    return tuple(path(each, name) for each in listed)
+
+
 def share(value: float | str, name: str) -> Any:
     """A part of the picture: 0.25 or 25%."""
     if isinstance(value, str) and value.strip().endswith("%"):
@@ -84,6 +91,12 @@ def named_places(value: str | Sequence[str] | Mapping[str, Any], name: str) -> t
             raise UsageError(f"{name} has the name {label!r} twice; give each its own")
         places[label] = place
     return tuple(f"{label}={place}" for label, place in places.items())
+
+
+def joined_places(earlier: Sequence[str], later: Sequence[str]) -> tuple[str, ...]:
+    """Two results of `named_places`. Of one name the later stays; an empty `later` clears all."""
+    by_name = {place.partition("=")[0]: place for place in (*earlier, *later)}
+    return tuple(by_name.values()) if later else ()
 
 
 def clock(value: str | datetime, name: str) -> str:

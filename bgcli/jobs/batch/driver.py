@@ -36,7 +36,7 @@ from bgcli.jobs.runner import Progress, announce
 from bgcli.jobs.settings import CommandOptions
 from bgcli.media import Outputs, RecordWriter, check_records_name
 from bgcli.media.writing.outputs import writing
-from bgcli.options import REQUIRED, option
+from bgcli.options import REQUIRED, Panel, option
 from bgcli.writers.review.files import PAGE
 
 REPORT_COLUMNS = ("input", "status", "action", "frames", "events", "tracks", "seconds", "message")
@@ -45,11 +45,19 @@ log = logging.getLogger("bgcli")
 
 
 class BatchOptions(CommandOptions):
-    out_dir: str = option(REQUIRED, "Where all outputs go.", metavar="DIR")
-    jobs: int | None = option(None, "Files at once. Default: one a core.", 1, 1024)
-    shard: str | None = option(None, "Do only the Ith of N equal parts.", metavar="I/N")
-    scheduler: str | None = option(None, "Run on this Dask cluster.", metavar="ADDRESS")
-    report: str | None = option(None, "A row for each file. Default: report.csv in DIR.")
+    out_dir: str = option(REQUIRED, "Where all outputs go.", metavar="DIR", panel=Panel.BATCH)
+    jobs: int | None = option(
+        None, "Files at once. Default: one a core.", 1, 1024, panel=Panel.BATCH
+    )
+    shard: str | None = option(
+        None, "Do only the Ith of N equal parts.", metavar="I/N", panel=Panel.BATCH
+    )
+    scheduler: str | None = option(
+        None, "Run on this Dask cluster.", metavar="ADDRESS", panel=Panel.BATCH
+    )
+    report: str | None = option(
+        None, "A row for each file. Default: report.csv in DIR.", panel=Panel.BATCH
+    )
 
     def check(self) -> None:
         if self.scheduler and self.jobs:

@@ -97,7 +97,7 @@ def _with_absolute_paths(settings: Settings) -> Settings:
         f"{name}={Path(region).absolute() if is_image(region) else region}"
         for name, region in map(split_name, settings.zone)
     )
-    return settings.changed(config=None, **changes)
+    return settings.changed(config=(), **changes)
 
 
 def check_clashes(tasks: Sequence[Task], report: Path, tables: Iterable[Path] = ()) -> None:

@@ -122,7 +122,7 @@ class MatteJob(Job[MatteSettings, None, MatteResult]):
         if settings.replace is not None:
             backdrop = open_backdrop(device, info, settings.replace, self._parameters.blur)
             self.resources.callback(backdrop.close)
-        named = (settings.plate, settings.model, settings.config_file)
+        named = (settings.plate, settings.model, *settings.config_files)
         files = [each for each in named if not isinstance(each, np.ndarray)]
         outputs = self.open_outputs([*files, *(backdrop.files if backdrop else ())])
         out, alpha, background = settings.out, settings.alpha, settings.background

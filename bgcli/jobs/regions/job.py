@@ -13,7 +13,7 @@ from bgcli.errors import UsageError
 from bgcli.jobs.regions.config import PLACES, places_of, read_text, text_around_places
 from bgcli.jobs.run import RunJob, Settings
 from bgcli.jobs.run.places import check_places
-from bgcli.jobs.settings import DeviceOptions, OutputOptions, TimeOptions
+from bgcli.jobs.settings import DeviceOptions, OutputOptions, TimeOptions, config_option
 from bgcli.jobs.values import time
 from bgcli.media import Name, Outputs, is_stream
 from bgcli.media.writing.outputs import writing
@@ -27,9 +27,7 @@ _LONGEST_SIDE, _LONGEST_HEAT_SIDE = 2560, 960
 
 class RegionsOptions(TimeOptions, DeviceOptions, OutputOptions):
     out: str = option(REQUIRED, "The page, such as regions.html.")
-    config: str | None = option(
-        None, "Start from this config's places, and keep the rest of it.", metavar="FILE|PRESET"
-    )
+    config: tuple[str, ...] = config_option("Start from its places, and keep the rest of it.")
     end: float | None = option(
         None, "Gather the heat map until then. Default: 2 minutes, or 20 s of a stream.", read=time
     )
@@ -70,8 +68,9 @@ class RegionsJob(RunJob):
         info, survey, stored = self.video.info, self._survey, self._stored
         if survey.is_empty:
             return
-        text, size = read_text(stored.config_file), shown_size(info, _LONGEST_SIDE)
-        is_own_file = stored.config is not None and Path(stored.config).is_file()
+        last = stored.config_files[-1] if stored.config else None
+        text, size = read_text(last), shown_size(info, _LONGEST_SIDE)
+        own_files = [Path(name).name for name in stored.config if Path(name).is_file()]
         data = {
             "width": info.width,
             "height": info.height,
@@ -81,7 +80,7 @@ class RegionsJob(RunJob):
             "places": [asdict(each) for each in places_of(stored, text, (info.width, info.height))],
             "in_percent": any("%" in each for name in PLACES for each in getattr(stored, name)),
             "config_around": text_around_places(text),
-            "config_name": Path(str(stored.config)).name if is_own_file else "regions.toml",
+            "config_name": own_files[-1] if own_files else "regions.toml",
         }
         with writing(self._out):
             write_page(

@@ -76,7 +76,7 @@ class RunJob(Job[Settings, None, Result]):
         return super().reading() | own | {"value_range": self.settings.range, "card": card}
 
     def start(self) -> None:
-        outputs = self.open_outputs([*files_read(self.settings), self.settings.config_file])
+        outputs = self.open_outputs([*files_read(self.settings), *self.settings.config_files])
         self.segmenter.with_masks |= self.watcher is not None
         self.wiring = Wiring(self.settings, self.video, outputs, self.segmenter.model, self.watcher)
         self.segmenter.prepare(self.video.info)
