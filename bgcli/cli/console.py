@@ -17,11 +17,12 @@ log = logging.getLogger("bgcli")
 
 def one_line(text: str) -> str:
     """Text that is safe to show: no password, line break or terminal code."""
-    if re.search("://|rtsp|http", text, re.IGNORECASE):
+    text = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    if re.search(r"//|[:;][/\\]|[@=]|rtsp|http", text, re.IGNORECASE):  # the import is slow
         from bgcli.media.addresses import redact
 
-        text = redact(text)
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+        return redact(text)
+    return text
 
 
 def complain(message: str) -> None:

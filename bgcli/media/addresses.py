@@ -13,12 +13,30 @@ _PROTOCOLS = {
     "https": "http,https,tcp,tls,crypto,httpproxy",
 }
 _SCHEME = re.compile(r"([a-z][a-z0-9+]*)://", re.IGNORECASE)
-# Also as it is mistyped. It runs to the last @, since people type passwords with spaces in them.
+_TO_ITS_END = r"(?:.*@)?\S*?(?=[:;,.)'\"]*(?:\s|$))"
+"""It runs to its line's last @, since people type passwords with spaces in them."""
 _IN_TEXT = re.compile(
-    r"(?:\b(?:rtsps?|https?)(?:[:;]/+|//+|:(?=\S))|[a-z][a-z0-9+]*://)(?:.*@)?\S*?"
-    r"(?=[:;,.)'\"]*(?:\s|$))",
-    re.IGNORECASE | re.DOTALL,
+    r"(?:\b[hprst]{3,6}(?:[:;][/\\]+|//+)|\b(?:rtsps?|https?):(?=\S)|[a-z][a-z0-9+]*://)"
+    + _TO_ITS_END,
+    re.IGNORECASE,
 )
+"""An address by its scheme, also as it is mistyped."""
+_LOGIN_COLON = r"(?!(?<=[0-9]{2}):[0-9]{2}[-:@._+/Z])(?<!\b[a-z](?=:[/\\]))(?<!\bmailto):"
+"""Not that of a time of day or of a drive, which a file's name may have before an @."""
+_WITHOUT_SCHEME = re.compile(
+    r"(?<![^\s'\"])(?=[^\s'\"])(?!\S*\*\*\*@)"
+    rf"(?:(?=\S*@)\S*?(?:{_LOGIN_COLON}|//)\S*@"  # a login
+    rf"|\w+[:;]?[/\\]+\w+{_LOGIN_COLON}\S.*@"  # one with a space, after what was meant as a scheme
+    r"|\S*?(?:\?\w+|password|passwd|pwd)=)" + _TO_ITS_END,
+    re.IGNORECASE,
+)
+_WEB_LINK = re.compile(
+    r"(?<![^\s(<\[])(https?://(?:[\w-]+|localhost:[0-9]+|[\w-]+\.[\w.-]+(?::[0-9]+)?)"
+    r"(?!\S*(?:\b[pu]|user\w*|pass\w*|pwd?|psw|token|key|auth\w*|secret|sig\w*)=)"
+    r"(?:[/?#](?:(?<=/)@|[^\s@])*+)?[,;)>\]]*)(?!\S)",
+    re.IGNORECASE,
+)
+"""One with no login, and no field that is named like a secret."""
 # Possessive, or a long address that does not fit would be tried at every split of its parts.
 _PARTS = re.compile(r"(\w[\w+]*+[:;]?+/*+)(?:([^/?#]*)@)?([^/?#@;&=\s]*+)([^?#@]*+)([^@]*+)")
 _USUAL_USERS = ("admin", "root", "user", "viewer", "guest", "operator", "service")
@@ -38,7 +56,9 @@ def is_address(source: object) -> bool:
 
 
 def is_mistyped_address(name: str) -> bool:
-    return bool(_IN_TEXT.match(name) or re.match(r"[^/\\:]+:[^\\].*@", name))
+    """Also one in quotes, or with other text before it."""
+    login = re.match(rf"[^/\\:]+{_LOGIN_COLON}[^\\].*@", name, re.IGNORECASE | re.DOTALL)
+    return bool(login or _IN_TEXT.search(name) or _WITHOUT_SCHEME.search(name))
 
 
 def without_secrets(address: str) -> str:
@@ -60,7 +80,15 @@ def without_secrets(address: str) -> str:
 
 def redact(text: str) -> str:
     """The text with any address in it shown without its secrets."""
-    return _IN_TEXT.sub(lambda found: without_secrets(found[0]), text)
+    text = _IN_TEXT.sub(lambda found: without_secrets(found[0]), text)
+    return _WITHOUT_SCHEME.sub("***", text)
+
+
+def redact_but_links(text: str) -> str:
+    """For a user's own words, in which links to web pages must stay whole."""
+    parts = _WEB_LINK.split(text)
+    parts[::2] = map(redact, parts[::2])
+    return "".join(parts)
 
 
 def address_options(address: str, timeout: float) -> tuple[str, dict[str, str]]:

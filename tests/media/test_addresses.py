@@ -3,6 +3,7 @@ import random
 import pytest
 
 from bgcli import UsageError
+from bgcli.cli.console import one_line
 from bgcli.media import open_video
 from bgcli.media.addresses import address_options, redact, without_secrets
 
@@ -30,10 +31,21 @@ from bgcli.media.addresses import address_options, redact, without_secrets
         "rtsp:admin:hunter2@camera",
         "rtsp://admin:hunter2",
         "rtmp://camera/app/hunter2",
+        "htp//admin:hunter2@camera/stream",
+        "htp//camera/hunter2",
+        "htp/admin:hun ter2@camera/stream",
+        "rstp:/admin:hunter2@camera",
+        "rtsp:\\\\admin:hunter2@camera",
+        "rtsp: //admin:hunter2@camera",
+        "rtmp//hunter2@camera",
+        "admin:hunter2@10.0.0.2:554/live",
+        "/home/me/admin:hunter2@camera",
+        "camera/video.cgi?u=admin&p=hunter2",
+        "door,\N{LEFT DOUBLE QUOTATION MARK}rtsp://admin:hun@ ter2@camera",
     ],
 )
 def test_passwords_are_starred_out(address):
-    shown = redact(f"cannot read {address} (refused)")
+    shown = one_line(f"cannot read {address} (refused)")
     assert "hun" not in shown and "ter2" not in shown
     assert shown.endswith(" (refused)") and redact(shown) == shown
 
@@ -47,7 +59,10 @@ def test_no_secret_shows_wherever_it_stands():
             assert not {"Q", "Z"} & set(without_secrets(form.format(secret))), form.format(secret)
 
 
-@pytest.mark.parametrize("name", ["rtsp:/admin:hunter2@camera/a", "admin:hunter2@camera/a"])
+@pytest.mark.parametrize(
+    "name",
+    ["rtsp:/admin:hunter2@camera/a", "admin:hunter2@camera/a", "htp//admin:hunter2@camera/a"],
+)
 def test_a_mistyped_address_is_not_shown_as_a_missing_file(name):
     with pytest.raises(UsageError, match="an address looks like") as raised:
         open_video(name)
@@ -70,6 +85,9 @@ def test_a_password_may_be_typed_as_it_is(typed, passed):
 def test_other_text_is_left_alone():
     for text in (
         "key=value a@b.mp4",
+        "cams/door_12:30:00@2x.mp4: damaged at 00:01:30; see ann@work/report.csv",
+        "C:\\Users\\ann@work\\a.mp4 and 'd:/ann@work/a.mp4'",
+        "see http://camera/live\nformat = 1\nby ann@work",
         "http://[::1]:8080/live/ch01.m3u8",
         "at rtsp://a.b/stream1; so",
     ):

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from pathlib import Path
 from bgcli.errors import BgcliError, UsageError
 from bgcli.jobs.batch.owners import FOLDER, EarlierOutputs
 from bgcli.media import is_stream
+from bgcli.media.addresses import is_mistyped_address, without_secrets
 from bgcli.media.images import natural_order
 from bgcli.media.reading.sniffing import holds_video, made_by_bgcli
 from bgcli.media.writing.formats import CONTAINERS
@@ -73,9 +75,14 @@ def find_inputs(names: Sequence[str], out_dir: Path) -> list[Input]:
     return inputs
 
 
-def _local(name: str) -> Path:
-    if is_stream(name):
-        raise UsageError(f"{name} is a stream, and a batch takes files; use `bgcli run` for it")
+def _local(name: str, where: str = "") -> Path:
+    """An address is refused however it is typed, or the report and the page would show it."""
+    is_address = not os.path.lexists(name) and is_mistyped_address(name)
+    if is_address or is_stream(name):
+        shown = without_secrets(name.strip("\"'")) if is_address else name
+        raise UsageError(
+            f"{shown}{where} is a stream, and a batch takes files; use `bgcli run` for it"
+        )
     return Path(name)
 
 
@@ -88,7 +95,7 @@ def _listed(name: str) -> Iterator[Path]:
     text = os.fsdecode(content.removeprefix(codecs.BOM_UTF8))  # as the names are on disk
     if "\0" in text:
         raise UsageError(f"the list {name} is not UTF-8 text; save it as UTF-8, one path to a line")
-    for line in text.replace("\r", "\n").split("\n"):
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         if not (typed := line.strip()):
             continue
         spellings = [Path(line), Path(typed), Path(typed.strip("\"'"))]
@@ -96,7 +103,7 @@ def _listed(name: str) -> Iterator[Path]:
         if path := next(filter(os.path.lexists, spellings), None):
             yield path
         elif not typed.startswith("#"):
-            yield _local(typed)
+            yield _local(typed, f" in line {number} of the list")
 
 
 def _videos_in(root: Path, out_dirs: list[Path]) -> Iterator[Input]:

@@ -12,7 +12,7 @@ from bgcli.jobs.batch.owners import Owner, note_path
 from bgcli.jobs.batch.plan import Task
 from bgcli.media import Outputs
 from bgcli.media.writing.outputs import writing
-from bgcli.media.writing.records import holds_json, spreadsheet_text
+from bgcli.media.writing.records import csv_text, holds_json, spreadsheet_text
 from bgcli.options import flag
 
 
@@ -75,8 +75,8 @@ def _add_json(table: TextIO, part: TextIO, name: str) -> None:
 
 
 def _add_csv(table: TextIO, part: TextIO, name: str) -> None:
-    rows, writer = csv.reader(part), csv.writer(table, lineterminator="\n")
+    rows = csv.reader(part)
     header = next(rows)
     if not table.tell():
-        writer.writerow(["input", *header])
-    writer.writerows([spreadsheet_text(name), *row] for row in rows)
+        table.write(csv_text([["input", *header]]))
+    table.writelines(csv_text([[spreadsheet_text(name), *row]]) for row in rows)

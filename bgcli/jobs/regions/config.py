@@ -1,6 +1,9 @@
 """A config as the editor takes it: its places as shapes, and the text around them."""
 
 import re
+import tomllib
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,13 +12,17 @@ import tomlkit
 from bgcli.jobs.run import Settings
 from bgcli.jobs.run.places import KNOWN_LENGTH, KNOWN_POINT, split_name
 from bgcli.jobs.run.roi import coordinates, parse_region
+from bgcli.jobs.values import region as read_regions
 from bgcli.media import is_image
-from bgcli.media.addresses import redact
+from bgcli.media.addresses import redact, redact_but_links
 from bgcli.presets import FORMAT, key_name
 
 PLACES = "roi", "ignore", "zone", "line", "ground"
 _MARK = "places-go-here"
 _REMARK = re.compile(r'^\s*"(.*)",\s*#\s*(.*?)\s*$', re.MULTILINE)
+_STRING_OR_COMMENT = re.compile(
+    r'"""(?:\\.|[^\\])*?"{3,5}|"(?:\\.|[^"\\])*"|' r"'{3}.*?'{3,5}|'[^']*'|#[^\n]*", re.DOTALL
+)
 
 
 @dataclass
@@ -30,6 +37,12 @@ class Place:
     file: str | None = None
 
 
+def edited_config(names: Sequence[str]) -> str | None:
+    """Of several, the one that the editor saves: the last file, or else the last preset."""
+    files = [name for name in names if Path(name).is_file()]
+    return next(reversed(files or names), None)
+
+
 def read_text(config: Path | None) -> str:
     return config.read_text(encoding="utf-8-sig") if config else f"format = {FORMAT}\n"
 
@@ -41,15 +54,39 @@ def text_around_places(text: str) -> list[str]:
     for name in keys.keys() & {*PLACES, "address"}:
         del document[keys[name]]
     document[_MARK] = 0  # it goes before the first table, as the places must
-    before, after = map(redact, document.as_string().split(f"{_MARK} = 0\n"))
+    before, after = document.as_string().split(f"{_MARK} = 0\n")
+    lost = _comments(text) - _comments(before + after) - _names_of_regions(text)
+    before += "".join(f"{comment}\n" for comment in lost.elements())
     if "address" in keys:
         before += "# Put `address` back here: it was left out, as it may hold a password.\n"
-    return [before, after]
+    return [_STRING_OR_COMMENT.sub(_without_secrets, each) for each in (before, after)]
+
+
+def _comments(text: str) -> Counter[str]:
+    return Counter(each.rstrip() for each in _STRING_OR_COMMENT.findall(text) if each[0] == "#")
+
+
+def _names_of_regions(text: str) -> Counter[str]:
+    """The comments that the editor writes again by itself."""
+    stored = {key_name(key): value for key, value in tomllib.loads(text).items()}
+    regions = [
+        each for kind in ("roi", "ignore") for each in read_regions(stored.get(kind, ()), kind)
+    ]
+    names = (found[0] for found in _REMARK.finditer(text) if found[1] in regions)
+    return _comments("\n".join(names))
+
+
+def _without_secrets(found: re.Match[str]) -> str:
+    text = found[0]
+    if text.startswith("#"):
+        is_setting = re.match(r"[#\s]*address\s*=", text, re.IGNORECASE)
+        return redact(text) if is_setting else redact_but_links(text)
+    return redact(text) if "://" in text else text
 
 
 def places_of(settings: Settings, text: str, size: tuple[int, int]) -> list[Place]:
     """A watched or ignored region has no name in a run, so the editor keeps one in a comment."""
-    remarks = dict(_REMARK.findall(text))
+    remarks = {region: redact_but_links(name) for region, name in _REMARK.findall(text)}
     places = [
         _area(kind, remarks.get(region, ""), region, size)
         for kind in ("roi", "ignore")

@@ -10,7 +10,13 @@ from typing import Any
 from PIL import Image
 
 from bgcli.errors import UsageError
-from bgcli.jobs.regions.config import PLACES, places_of, read_text, text_around_places
+from bgcli.jobs.regions.config import (
+    PLACES,
+    edited_config,
+    places_of,
+    read_text,
+    text_around_places,
+)
 from bgcli.jobs.run import RunJob, Settings
 from bgcli.jobs.run.places import check_places
 from bgcli.jobs.settings import DeviceOptions, OutputOptions, TimeOptions, config_option
@@ -18,6 +24,7 @@ from bgcli.jobs.values import time
 from bgcli.media import Name, Outputs, is_stream
 from bgcli.media.writing.outputs import writing
 from bgcli.options import REQUIRED, option
+from bgcli.presets import config_path
 from bgcli.writers.pages import write_page
 from bgcli.writers.stills import shown_size
 
@@ -68,19 +75,21 @@ class RegionsJob(RunJob):
         info, survey, stored = self.video.info, self._survey, self._stored
         if survey.is_empty:
             return
-        last = stored.config_files[-1] if stored.config else None
-        text, size = read_text(last), shown_size(info, _LONGEST_SIDE)
-        own_files = [Path(name).name for name in stored.config if Path(name).is_file()]
+        edited, size = edited_config(stored.config), shown_size(info, _LONGEST_SIDE)
+        all_text = "\n".join(map(read_text, stored.config_files))
+        places = places_of(stored, all_text, (info.width, info.height))
         data = {
             "width": info.width,
             "height": info.height,
             "start": survey.start,
             "end": survey.end,
             "ticks": survey.ticks(),
-            "places": [asdict(each) for each in places_of(stored, text, (info.width, info.height))],
+            "places": [asdict(each) for each in places],
             "in_percent": any("%" in each for name in PLACES for each in getattr(stored, name)),
-            "config_around": text_around_places(text),
-            "config_name": own_files[-1] if own_files else "regions.toml",
+            "config_around": text_around_places(read_text(config_path(edited) if edited else None)),
+            "config_name": Path(edited).name
+            if edited and Path(edited).is_file()
+            else "regions.toml",
         }
         with writing(self._out):
             write_page(

@@ -2,12 +2,12 @@
 
 import contextlib
 import csv
-import io
 import json
 import os
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TextIO
 
 import numpy as np
@@ -38,6 +38,13 @@ def spreadsheet_text(value: object) -> object:
     if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS):
         return f"'{value}"
     return value
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """Rows end in LF. They are made with CR LF, or before Python 3.13 a CR would get no quotes."""
+    lines: list[str] = []
+    csv.writer(SimpleNamespace(write=lines.append), lineterminator="\r\n").writerows(rows)
+    return "".join([f"{line[:-2]}\n" for line in lines])
 
 
 class RecordWriter:
@@ -72,12 +79,10 @@ class RecordWriter:
         if self._json:
             records = (dict(zip(self._columns, row, strict=True)) for row in rows)
             return "".join(json.dumps(each, default=np.generic.item) + "\n" for each in records)
-        text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(
+        return csv_text(
             row if _NUMBERS.issuperset(map(type, row)) else map(spreadsheet_text, row)
             for row in rows
         )
-        return text.getvalue()
 
     def write(self, rows: Iterable[Row], still_open: Iterable[Row] = ()) -> None:
         """`still_open` is the next rows as far as they are known. If a live run is killed before
