@@ -5,11 +5,13 @@ import re
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bgcli.media import Outputs, Video, made_by_bgcli
-from bgcli.media.reading.sniffing import clip_comment, comment_in
+from bgcli.media.reading.fingerprints import clip_comment, is_clip_of
+from bgcli.media.reading.sniffing import comment_in
 from bgcli.media.writing.outputs import writing
 from bgcli.media.writing.stage import flush_to_disk
 from bgcli.tracking.analyser import Report
@@ -71,8 +73,9 @@ class Clips(BackgroundCutting):
         self._outputs, self._info, self._name = outputs, video.info, folder
         self._comment = clip_comment(video.info.files)
         self._suffix = ".preview.mp4" if reserved else ".mp4"
+        is_ours = cache(partial(is_clip_of, files=video.info.files))
         self._folder = reserved or outputs.folder(
-            folder, "--clips", is_clip, self._is_of_this_recording
+            folder, "--clips", is_clip, lambda clip: is_ours(comment_in(clip) or "")
         )
         if outputs.live and not (outputs.overwrite or reserved):
             for path in outputs.results_in(folder, is_clip):
@@ -82,9 +85,6 @@ class Clips(BackgroundCutting):
         super().__init__(Cutter(video.info, codec == "h264"))
         self._begun = self._abandoned = 0  # events' numbers
         outputs.add(self)
-
-    def _is_of_this_recording(self, clip: Path) -> bool:
-        return self._info.repeatable and comment_in(clip) == self._comment
 
     def record(self, report: Report) -> None:
         for event in report.events:

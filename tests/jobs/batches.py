@@ -3,6 +3,9 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
+from bgcli.jobs.batch.work import process
 from tests.footage import bgcli, clip, rows
 
 MOG2 = ("--algo", "mog2", "--device", "cpu")
@@ -21,3 +24,12 @@ def batch(*arguments, out="out"):
 
 def column(name, out="out"):
     return [row[name] for row in rows(f"{out}/report.csv")]
+
+
+@pytest.fixture
+def without_workers(monkeypatch):
+    """Starting a process takes longer than a small file does."""
+    monkeypatch.setattr(
+        "bgcli.jobs.batch.driver.run_locally",
+        lambda tasks, devices, threads: enumerate(process(task, "cpu", 1) for task in tasks),
+    )

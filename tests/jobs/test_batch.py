@@ -1,7 +1,6 @@
 import json
 import os
 import random
-import shutil
 import signal
 import time
 from pathlib import Path
@@ -55,11 +54,11 @@ def test_a_rerun_redoes_only_what_changed():
     footage("in/a.mp4", "in/b.mp4", "in/c.mp4", "in/d.mp4")
     batch("in", *OUTPUTS)
     assert batch("in", *OUTPUTS, "--batch", 3) == 0 and set(column("action")) == {"skipped"}
-    shutil.copy(clip("still.mp4"), "in/a.mp4")
+    os.utime("in/a.mp4", (1e9, 1e9))
     Path("out/b.csv").unlink()
     Path("out/c/event-0001.mp4").unlink()
     assert batch("in", *OUTPUTS) == 0 and column("action") == ["processed"] * 3 + ["skipped"]
-    assert listing("out/a") == [] and column("events") == [0, 1, 1, 1]
+    assert listing("out/c") == ["event-0001.mp4"] and column("events") == [1, 1, 1, 1]
     assert batch("in", *OUTPUTS, "--set", "history=9") == 0 and "skipped" not in column("action")
 
 

@@ -192,3 +192,8 @@ def test_format_1_notes_do_not_give_away_a_file_that_was_replaced_since(format_1
 )
 def test_every_command_that_writes_takes_overwrite(command, capsys):
     assert bgcli(*command.split(), "--help") == 0 and "--overwrite" in capsys.readouterr().out
+
+
+def test_format_1_notes_keep_the_results_of_footage_that_was_replaced(format_1):
+    shutil.copy(clip("still.mp4"), "out/a.mp4")
+    assert batch("out/a.mp4", *OUTPUTS) == 3 and listing("out/a") == ["event-0001.mp4"]

@@ -76,7 +76,7 @@ def test_a_second_run_adds_to_the_first_and_overwrite_starts_afresh(caplog):
 def test_records_that_do_not_fit_are_kept_under_another_name(change):
     piped("box.ts", events="e.csv")
     if change == "owner":
-        bgcli.run(clip("box.ts"), algo="mog2", events="e.csv")
+        bgcli.run(clip("box.ts"), algo="mog2", events="e.csv", overwrite=True)
     earlier = Path("e.csv").read_bytes()
     zone = {"zone": "all=0,0,160,120"} if change == "columns" else {}
     piped("larger.ts" if change == "size" else "box.ts", events="e.csv", **zone)

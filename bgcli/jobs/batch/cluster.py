@@ -43,8 +43,6 @@ def run_on_cluster(
             except Exception as error:  # it killed several workers, or they lack bgcli
                 outcome = Outcome("failed", f"{type(error).__name__} on the cluster: {error}")
             future.release()  # or Dask would do it again if the worker that holds it died
-            if outcome.status == "damaged":  # the worker's own warning stays in its log
-                log.warning("%s", outcome.message)
             yield indices[future.key], outcome
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from bgcli.devices import Device, available_cores, get_device
 from bgcli.errors import BgcliError, UsageError
 from bgcli.jobs.batch.cluster import run_on_cluster
+from bgcli.jobs.batch.footage import Footage
 from bgcli.jobs.batch.inputs import find_inputs
 from bgcli.jobs.batch.ledger import Entry
 from bgcli.jobs.batch.memory import plan_workers
@@ -105,8 +106,9 @@ def run_batch(
         raise UsageError(
             f"{report_path} is not a batch's report; give --report another name, or add --overwrite"
         )
-    if (page := joined.pop("review", None)) and not settings.overwrite:
-        refuse_to_replace_page(page, tasks)
+    footage = Footage(tasks) if joined and not settings.overwrite else None
+    if (page := joined.pop("review", None)) and footage:
+        refuse_to_replace_page(page, tasks, footage)
     for each in () if settings.overwrite else joined.items():
         refuse_to_replace(*each, tasks)
     device = get_device("cpu" if scheduler else settings.device, settings.threads)
@@ -117,7 +119,7 @@ def run_batch(
     with Outputs([name for name in names if name != "-"]) as outputs:
         table = RecordWriter(outputs, report_path, REPORT_COLUMNS, option="--report")
         tables = [JoinedTable(outputs, *each) for each in joined.items()]
-        review = JoinedReview(outputs, page) if page else None
+        review = JoinedReview(outputs, page, footage) if page else None
         outcomes = _earlier_outcomes(tasks)
         skipped = set(outcomes)
         left = [number for number in range(len(tasks)) if number not in skipped]
@@ -126,7 +128,9 @@ def run_batch(
             for place, outcome in finishing:
                 outcomes[left[place]] = outcome
                 if outcome.status == "failed":
-                    _report_failure(tasks[left[place]], outcome.message)
+                    log.error("%s", _naming(tasks[left[place]], outcome.message))
+                elif scheduler and outcome.message:  # a cluster's workers log elsewhere
+                    log.warning("%s", _naming(tasks[left[place]], outcome.message))
                 if progress:
                     progress(len(outcomes), len(tasks))
         for number, task in enumerate(tasks):
@@ -178,7 +182,7 @@ def _earlier_outcomes(tasks: Sequence[Task]) -> dict[int, Outcome]:
         if result := Entry(task).earlier_result():
             outcomes[number] = Outcome(**result)
             if outcomes[number].message:
-                log.warning("%s", outcomes[number].message)
+                log.warning("%s", _naming(task, outcomes[number].message))
     return outcomes
 
 
@@ -198,9 +202,9 @@ def _run(
     yield from run_locally(tasks, devices, threads)
 
 
-def _report_failure(task: Task, message: str) -> None:
+def _naming(task: Task, message: str) -> str:
     is_named = task.name in message or str(task.source) in message
-    log.error("%s", message if is_named else f"{task.name}: {message}")
+    return message if is_named else f"{task.name}: {message}"
 
 
 def _row(name: str, outcome: Outcome, action: str) -> tuple[object, ...]:

@@ -5,17 +5,18 @@ one. It says that the outputs are complete, and from what. One that cannot be re
 """
 
 import json
-import os
 from pathlib import Path
 from typing import Any
 
 from bgcli import __version__
 from bgcli.errors import BgcliError
-from bgcli.jobs.batch.owners import Owner, files_of, fingerprint, format_1_names, note_path
+from bgcli.jobs.batch.owners import Owner, ends_of, files_of, format_1_names, name_inside, note_path
 from bgcli.jobs.batch.plan import Task
 from bgcli.jobs.run import Settings
 from bgcli.jobs.run.job import files_read
 from bgcli.media import Name
+from bgcli.media.reading.fingerprints import fingerprint
+from bgcli.media.writing.notes import has_note
 from bgcli.models import DEFAULT_METHOD
 
 FORMAT = 1
@@ -70,7 +71,7 @@ class Entry:
         self._job = {"version": __version__, "inputs": inputs, "settings": described}
 
     def _inside(self, path: Name) -> str:
-        return Path(os.path.relpath(path, self._root)).as_posix()
+        return name_inside(self._root, path)
 
     def _outputs(self) -> dict[str, list[int] | None]:
         return {option: _output_state(option, name) for option, name in self._task.outputs.items()}
@@ -88,29 +89,47 @@ class Entry:
             # An option that the note does not know had its default.
             job = note["job"] | {"settings": _described(Settings()) | note["job"]["settings"]}
             if (note["format"], job, note["outputs"]) == (FORMAT, self._job, self._outputs()):
-                return dict(note["result"])
+                return dict(note["result"]) if self._has_same_content() else None
         except (OSError, ValueError, KeyError, TypeError):
             pass
         return None
 
+    def _has_same_content(self) -> bool:
+        """A camera without a clock may give other footage the same size and time."""
+        owners = filter(None, (Owner.of(self._root, name) for name in self._task.outputs.values()))
+        distinct = {owner.source_fingerprint: owner for owner in owners}
+        return all(owner.was_made_from(self._task.source) for owner in distinct.values())
+
     def refuse_to_replace(self) -> None:
         """Raise if a file is in the way that was not written for this input, and is not empty."""
+        source = self._task.source
         for option, name in self._task.outputs.items():
-            owner = Owner.read(note_path(self._root, self._inside(name), "output"))
-            is_ours = owner is not None and owner.is_input(self._task.source)
+            owner = Owner.of(self._root, name)
+            is_ours = owner.is_input(source) if owner else self._is_as_noted()
             for file in files_of(option, name):
-                if not file.stat().st_size:
+                if not (file.stat().st_size or has_note(file)):
                     continue
-                if owner and not is_ours and owner.wrote(file):
-                    raise BgcliError(
-                        f"{file} holds the results of {owner.source}; put {{parent}} in the "
-                        "outputs' names, give another --out-dir, or add --overwrite"
-                    )
-                if not (is_ours and owner.wrote(file) if owner else self._had(option, file)):
+                if not (owner.wrote(file) if owner else self._had(option, file)):
                     raise BgcliError(
                         f"{file} is in the way, and is not as this batch wrote it for this input; "
                         "move it, choose another name, or add --overwrite"
                     )
+                if is_ours:
+                    continue
+                if owner and owner.source != str(source):
+                    raise BgcliError(
+                        f"{file} holds the results of {owner.source}; put {{parent}} in the "
+                        "outputs' names, give another --out-dir, or add --overwrite"
+                    )
+                raise BgcliError(
+                    f"{source} is not the footage that had this name before, whose results cannot "
+                    "be made again; give another --out-dir, or add --overwrite"
+                )
+
+    def _is_as_noted(self) -> bool:
+        """Format 1 knows an input only by its size and time."""
+        source = str(self._task.source)
+        return self._note().get("job", {}).get("inputs", {}).get(source) in (None, _state(source))
 
     def _had(self, option: str, file: Path) -> bool:
         """Whether a format 1 note lists the file or its folder, and knows of no other size."""
@@ -122,6 +141,10 @@ class Entry:
         state = note["outputs"].get(option) if is_noted else None
         return self._inside(file) in names and (not state or state[0] == file.stat().st_size)
 
+    def take_fingerprint(self) -> None:
+        """Before the run, since the input may be replaced or deleted meanwhile."""
+        self._fingerprint = fingerprint([self._task.source])
+
     def begin_replacing(self) -> None:
         self._done.unlink(missing_ok=True)
         self._claim(is_complete=False)
@@ -132,9 +155,9 @@ class Entry:
         self._done.write_text(json.dumps(note))
 
     def _claim(self, *, is_complete: bool) -> None:
-        source = str(self._task.source), fingerprint(self._task.source)
+        source = str(self._task.source), self._fingerprint
         for option, name in self._task.outputs.items():
             files = None
             if is_complete:
-                files = {file.name: fingerprint(file) for file in files_of(option, name)}
+                files = {file.name: ends_of(file) for file in files_of(option, name)}
             Owner(self._inside(name), *source, files).write(self._root)

@@ -15,6 +15,7 @@ from typing import Self
 
 from bgcli.files import replacing
 from bgcli.media import Name
+from bgcli.media.reading.fingerprints import is_recording, last_size
 from bgcli.media.writing.writer import numbered_output
 from bgcli.writers.clips import is_clip
 from bgcli.writers.review.files import is_review_file
@@ -27,13 +28,17 @@ def note_path(out_dir: Path, subject: Name, suffix: str) -> Path:
     return out_dir / FOLDER / f"{hashlib.sha256(os.fsencode(subject)).hexdigest()[:24]}.{suffix}"
 
 
-def fingerprint(path: Path) -> str:
-    """Tells files apart without reading them whole, and survives a copy."""
+def name_inside(out_dir: Path, path: Name) -> str:
+    return Path(os.path.relpath(path, out_dir)).as_posix()
+
+
+def ends_of(path: Path, size: int | None = None) -> str:
+    """A fingerprint of an output, or of its first `size` bytes. It survives a copy."""
+    size = path.stat().st_size if size is None else size
     with path.open("rb") as file:
-        head = file.read(_SAMPLE)
-        size = file.seek(0, os.SEEK_END)
-        file.seek(max(size - _SAMPLE, len(head)))
-        return f"{size}:{hashlib.sha256(head + file.read()).hexdigest()[:16]}"
+        head = file.read(min(_SAMPLE, size))
+        tail = file.read(size - file.seek(max(size - _SAMPLE, len(head))))
+    return f"{size}:{hashlib.sha256(head + tail).hexdigest()[:16]}"
 
 
 def files_of(option: str, name: str) -> list[Path]:
@@ -68,16 +73,33 @@ class Owner:
         with replacing(note_path(out_dir, self.output, "output")) as file:
             file.write(json.dumps(asdict(self)).encode())
 
+    @classmethod
+    def of(cls, out_dir: Path, output: Name) -> Self | None:
+        return cls.read(note_path(out_dir, name_inside(out_dir, output), "output"))
+
+    @property
+    def source_size(self) -> int:
+        size, is_of_ends, _ = self.source_fingerprint.partition(":")  # as older notes have it
+        return int(size) if is_of_ends else last_size(self.source_fingerprint)
+
+    def was_made_from(self, footage: Path) -> bool:
+        """By its content alone. It may have grown since."""
+        try:
+            if ":" in self.source_fingerprint:
+                return ends_of(footage, self.source_size) == self.source_fingerprint
+            return is_recording(self.source_fingerprint, [footage])
+        except (OSError, ValueError):
+            return False
+
     def is_input(self, source: Path) -> bool:
-        """By its path, or by its content if the footage has been moved."""
-        if self.source == str(source):
-            return True
-        if Path(self.source).exists():
-            return source.samefile(self.source)
-        return self.source_fingerprint == fingerprint(source)
+        """The same footage may have moved. A copy beside it is another input."""
+        earlier = Path(self.source)
+        if not self.was_made_from(source):
+            return False
+        return not self.was_made_from(earlier) or source.samefile(earlier)
 
     def wrote(self, file: Path) -> bool:
-        return self.files is None or self.files.get(file.name) == fingerprint(file)
+        return self.files is None or self.files.get(file.name) == ends_of(file)
 
 
 def format_1_names(note: Path) -> list[str]:

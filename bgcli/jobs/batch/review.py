@@ -3,18 +3,24 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
 from bgcli.errors import UsageError
+from bgcli.jobs.batch.footage import Footage
 from bgcli.jobs.batch.inputs import Input
+from bgcli.jobs.batch.owners import Owner
 from bgcli.jobs.batch.plan import Task
 from bgcli.jobs.batch.work import Outcome
 from bgcli.media import Outputs
 from bgcli.media.writing.outputs import writing
-from bgcli.writers.review.files import link_to, read_recordings
+from bgcli.writers.review.files import Recording, is_whole, link_to, read_recordings
 
 
 class JoinedReview:
-    def __init__(self, outputs: Outputs, page: Path) -> None:
+    """It goes on showing the footage that is gone, unless `footage` is None."""
+
+    def __init__(self, outputs: Outputs, page: Path, footage: Footage | None) -> None:
+        self._footage = footage
         with writing(page):
             page.parent.mkdir(parents=True, exist_ok=True)
         self._page, self._path = page, outputs.file(page, "--review")
@@ -22,11 +28,12 @@ class JoinedReview:
     def write(self, results: Sequence[tuple[Task, Outcome]], passed_over: Sequence[Input]) -> None:
         from bgcli.writers.review.page import Problem, write_review_page  # it is slow to import
 
-        recordings, problems = [], []
+        recordings, problems = self._of_footage_that_is_gone(), []
         for task, outcome in results:
-            if outcome.status != "ok":
+            if outcome.message:
                 message = outcome.message.replace(str(task.source), task.source.name)
-                problems.append(Problem(task.name, outcome.status, message))
+                status = "warned" if outcome.status == "ok" else outcome.status
+                problems.append(Problem(task.name, status, message))
             folder = Path(task.outputs["review"])
             own = {"name": task.name, "folder": link_to(folder, self._page.parent)}
             if outcome.status != "failed":  # an earlier version of the file may have left one
@@ -36,8 +43,24 @@ class JoinedReview:
         with writing(self._page):
             write_review_page(self._path, title, recordings, problems)
 
+    def _of_footage_that_is_gone(self) -> list[Recording]:
+        from bgcli.writers.pages import data_in
 
-def refuse_to_replace_page(page: Path, tasks: Sequence[Task]) -> None:
+        if not ((footage := self._footage) and self._page.is_file()):
+            return []
+        return [
+            each
+            for each in data_in(self._page).get("recordings", [])
+            if is_whole(each, folder := _folder_of(each, self._page))  # else the user removed it
+            and footage.is_gone(each["name"], Owner.of(footage.out_dir, folder))
+        ]
+
+
+def _folder_of(recording: Recording, page: Path) -> Path:
+    return (page.parent / unquote(recording["folder"])).resolve()
+
+
+def refuse_to_replace_page(page: Path, tasks: Sequence[Task], footage: Footage) -> None:
     """Raise if what is there is no batch's page, or one of none of these inputs."""
     from bgcli.writers.pages import data_in
 
@@ -49,6 +72,9 @@ def refuse_to_replace_page(page: Path, tasks: Sequence[Task]) -> None:
     else:
         sources = {os.path.realpath(each["name"]) for each in recordings}
         if not sources or any(os.path.realpath(task.source) in sources for task in tasks):
+            return
+        owners = (Owner.of(footage.out_dir, _folder_of(each, page)) for each in recordings)
+        if any(map(footage.has_moved_here, owners)):
             return
         problem = f"shows other inputs, such as {recordings[0]['name']}"
     raise UsageError(f"{page} {problem}; give --review another folder, or add --overwrite")

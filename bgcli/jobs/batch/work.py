@@ -1,6 +1,8 @@
 """One file of a batch, as a worker does it."""
 
+import logging
 import threading
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,12 +13,22 @@ from bgcli.jobs.batch.plan import Task
 from bgcli.jobs.run import RunJob
 
 _kept = threading.local()  # a device holds its compiled kernels, so each worker keeps one
+_warnings: ContextVar[list[str]] = ContextVar("warnings")  # a worker may do several files at once
+
+
+def _note_warning(record: logging.LogRecord) -> bool:
+    if record.levelno >= logging.WARNING:
+        _warnings.get([]).append(record.getMessage())
+    return True
+
+
+logging.getLogger("bgcli").addFilter(_note_warning)
 
 
 @dataclass(frozen=True)
 class Outcome:
     status: str  # ok, damaged or failed
-    message: str = ""
+    message: str = ""  # why, or else the warnings
     frames: int | None = None
     events: int | None = None
     tracks: int | None = None
@@ -44,11 +56,17 @@ class _FileJob(RunJob):
         super().__init__(task.name if is_same else task.source, settings, device=device)
 
     def start(self) -> None:
+        self._entry.take_fingerprint()
         self._refuse_to_replace()
         # Only now that the input has opened, so that a bad file leaves nothing behind.
         for name in self._task.outputs.values():
             Path(name).parent.mkdir(parents=True, exist_ok=True)
         super().start()
+        if not self._task.shared.overwrite and self._outputs and self._outputs.cut_short():
+            raise BgcliError(
+                "a live run that was killed left a clip among the outputs of "
+                f"{self._task.name}; start it again, choose another name, or add --overwrite"
+            )
 
     def finish(self) -> None:
         super().finish()
@@ -64,10 +82,12 @@ def _process(task: Task, device: str, threads: int | None) -> Outcome:
     entry = Entry(task)
     if earlier := entry.earlier_result():  # a worker did it, and died before it could say so
         return Outcome(**earlier)
-    result = _FileJob(task, entry, _device(device, threads), threads).run()
+    job = _FileJob(task, entry, _device(device, threads), threads)
+    _warnings.set([])
+    result = job.run()
     status = "damaged" if result.damaged else "ok"
     counts = (result.frames, result.events, result.tracks, result.seconds)
-    outcome = Outcome(status, "; ".join(result.damage), *counts)
+    outcome = Outcome(status, "; ".join(dict.fromkeys([*result.damage, *_warnings.get()])), *counts)
     entry.record(vars(outcome))
     return outcome
 

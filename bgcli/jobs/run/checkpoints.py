@@ -11,7 +11,7 @@ from bgcli.files import put_in_place
 from bgcli.jobs.run.settings import Settings
 from bgcli.media import Batch, Outputs, Pixels, VideoInfo, resize
 from bgcli.media.addresses import is_address
-from bgcli.media.writing.growing import read_note, write_note
+from bgcli.media.writing.notes import read_note, write_note
 from bgcli.media.writing.outputs import writing
 from bgcli.media.writing.stage import flush_to_disk
 from bgcli.models import Subtractor

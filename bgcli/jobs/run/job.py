@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -107,7 +108,7 @@ class RunJob(Job[Settings, None, Result]):
         if self.video.info.live or self.wiring.frame_by_frame:
             self.wiring.write(*work())
             return
-        self._coming.append(self._model_thread.submit(work))
+        self._coming.append(self._model_thread.submit(copy_context().run, work))
         if len(self._coming) > 1:
             self.wiring.write(*self._coming.popleft().result())
 

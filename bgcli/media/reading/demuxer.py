@@ -15,7 +15,7 @@ from av.stream import Discard, Disposition
 from bgcli.errors import BgcliError
 from bgcli.media.pixels import MAX_PIXELS, check_size
 from bgcli.media.reading.faults import Faults
-from bgcli.media.reading.sniffing import MADE_HERE, comment_of
+from bgcli.media.reading.sniffing import MADE_HERE, MADE_LIVE, comment_of
 
 if TYPE_CHECKING:
     Packet = av.Packet[Any]
@@ -119,7 +119,8 @@ class Demuxer:
         """
         start = (self._container.start_time or 0) / av.time_base
         from_zero = self.format in ("mov", "matroska", "avi") and abs(start) < 1
-        is_ours = comment_of(self._container.metadata) == MADE_HERE  # masks keep the source's
+        # Our masks keep the source's times.
+        is_ours = comment_of(self._container.metadata) in (MADE_HERE, MADE_LIVE)
         return 0.0 if from_zero or is_ours else first_frame
 
     @property

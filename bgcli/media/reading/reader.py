@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextvars import copy_context
 from functools import cached_property, partial
 from typing import Literal, NamedTuple, Self
 
@@ -113,7 +114,7 @@ class Video(ABC):
         """
         size = self._batch_size(size)
         shape = (size, *self.info.frame_shape)
-        read = partial(self._read_batch, Buffers(shape), planes)
+        read = partial(copy_context().run, self._read_batch, Buffers(shape), planes)
         for note in () if self.quiet else self.notes:
             log.info("%s", note)
         # Reading well ahead goes on while kernels load, but would delay a live source.

@@ -1,17 +1,16 @@
 """What a file is, whatever it is called: whether it holds video, and whether bgcli made it."""
 
-import hashlib
 import itertools
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from bgcli.media.images import is_image
 
 MADE_HERE = "Made by bgcli"  # how the comment in each of our videos begins
+MADE_LIVE = f"{MADE_HERE} from a live source"
 # FFmpeg shows text as a moving picture, and follows playlists to other files.
 _NOT_VIDEO = {"tty", "bin", "xbin", "adf", "idf", "hls", "dash", "concat", "sdp"}
-_GLIMPSE = 1 << 14  # bytes
+_MP4_HEAD = 1 << 12  # bytes; an index that lists no frames is shorter
 
 
 def holds_video(path: Path) -> bool:
@@ -57,16 +56,8 @@ def made_by_bgcli(path: Path) -> bool:
     return (comment_in(path) or "").startswith(MADE_HERE)
 
 
-def clip_comment(files: Sequence[Path]) -> str:
-    """It names a recording by its content, so that a clip's source is known after a move."""
-    if not files:
-        return f"{MADE_HERE}: a clip of a stream"
-    digest = hashlib.sha256(str(len(files)).encode())
-    for path in (files[0], files[len(files) // 2], files[-1]):
-        with path.open("rb") as file:
-            size = file.seek(0, os.SEEK_END)
-            digest.update(str(size).encode())
-            for eighth in range(9):
-                file.seek(max(0, size - _GLIMPSE) * eighth // 8)
-                digest.update(file.read(_GLIMPSE))
-    return f"{MADE_HERE}: a clip of {digest.hexdigest()[:24]}"
+def is_fragmented(path: Path) -> bool:
+    """Whether it is an MP4 that was written to be played while it grew."""
+    with path.open("rb") as file:
+        head = file.read(_MP4_HEAD)
+    return head[4:8] == b"ftyp" and b"mvex" in head.partition(b"mdat")[0]

@@ -10,7 +10,7 @@ import numpy as np
 
 from bgcli.media.pixels import Name, Pixels, Times
 from bgcli.media.reading.info import VideoInfo
-from bgcli.media.reading.sniffing import MADE_HERE
+from bgcli.media.reading.sniffing import MADE_HERE, MADE_LIVE
 from bgcli.media.writing.ffmpeg import Ffmpeg
 from bgcli.media.writing.formats import CONTAINERS, Colours, Encoding, suffix_of
 from bgcli.media.writing.outputs import CannotWrite
@@ -39,10 +39,11 @@ class Encoder:
         ordinary: bool,
         *,
         sound: Sound | None = None,
-        comment: str = MADE_HERE,
+        comment: str = "",
     ) -> None:
         self._name, self._path, self._encoding = name, path, encoding
-        self._info, self._ordinary, self._comment = info, ordinary, comment
+        self._info, self._ordinary = info, ordinary
+        self._comment = comment or (MADE_LIVE if info.live else MADE_HERE)
         self._container = CONTAINERS[suffix_of(name)]
         self._resources = contextlib.ExitStack()
         self._sound = sound

@@ -17,36 +17,15 @@ from pathlib import Path
 from typing import Any
 
 from bgcli.media.pixels import Name
+from bgcli.media.writing.notes import read_note, write_note
 from bgcli.media.writing.outputs import Outputs, writing
-from bgcli.media.writing.stage import flush_to_disk
 
-FORMAT = 1
 NUMBERED = ("event", "track")
 _EVERY = 1.0  # seconds between flushes to the disk
 _HEAD = 1024  # bytes by which the table is recognised
 _MOST_WAITING = 16 << 20  # bytes of rows that are kept while the disk is full
 
 log = logging.getLogger("bgcli")
-
-
-def note_of(path: Path) -> Path:
-    return path.with_name(f".{path.name}.live")
-
-
-def read_note(path: Path) -> dict[str, Any]:
-    """Empty if there is none that can be read."""
-    with contextlib.suppress(OSError, ValueError):
-        note = json.loads(note_of(path).read_bytes())
-        if isinstance(note, dict) and note.get("format") == FORMAT:
-            return note
-    return {}
-
-
-def write_note(path: Path, stage: Path, note: dict[str, Any]) -> None:
-    """It is drafted in the stage, where the next run clears what a kill leaves."""
-    (draft := stage / "note").write_text(json.dumps({"format": FORMAT, **note}))
-    flush_to_disk(draft)
-    draft.replace(note_of(path))
 
 
 class GrowingTable:

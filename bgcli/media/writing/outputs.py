@@ -14,11 +14,11 @@ from bgcli.files import put_in_place
 from bgcli.media.addresses import is_address, redact
 from bgcli.media.pixels import Name
 from bgcli.media.reading.info import VideoInfo
-from bgcli.media.reading.sniffing import MADE_HERE, comment_in, holds_video
+from bgcli.media.writing.notes import has_note, note_of, write_note
+from bgcli.media.writing.protection import what_would_be_lost
 from bgcli.media.writing.stage import Stage, flush_to_disk, root_of, set_aside
 
 STANDARD_OUTPUT = "-"
-_VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv", ".webm")
 _FULL = ("no space", "quota", "too large", "size limit")
 _FLUSH_EVERY = 2.0  # seconds
 _WARN_EVERY = 600.0
@@ -78,7 +78,7 @@ class Outputs:
     leaves the disk as it was.
 
     `inputs` are the files that the job reads. `json` says that standard output is taken. Videos
-    that bgcli did not make, and clips, are replaced only with `overwrite`.
+    that bgcli did not make, clips, and what a live run wrote are replaced only with `overwrite`.
 
     What comes from a `live` source cannot be made again. Once the job has begun, its outputs are
     kept whatever happens, one that fails leaves the others alone, and earlier ones are kept too.
@@ -144,25 +144,14 @@ class Outputs:
             if target.is_dir() or os.fspath(name).endswith(("/", os.sep)):
                 raise UsageError(f"{option} needs a file name, and {name} is a folder")
             self._take(name, target, option)
-            if not self.overwrite and target.exists() and target.stat().st_size:
-                self._protect(name, target, option)
+            if not self.overwrite:
+                suffix = Path(name).suffix.lower()
+                if lost := what_would_be_lost(target, suffix, by_live_run=bool(self.live)):
+                    raise UsageError(
+                        f"{option} {name} would replace {lost}; "
+                        "choose another name, or give --overwrite"
+                    )
             return self._stage(name, target)
-
-    def _protect(self, name: Name, target: Path, option: str) -> None:
-        suffix = Path(name).suffix.lower()
-        if suffix in (".csv", ".jsonl", ".npz") or not (
-            suffix in _VIDEO_SUFFIXES or holds_video(target)
-        ):
-            return
-        comment = comment_in(target)
-        if comment == MADE_HERE or (comment is None and self.live):  # which would be kept anyway
-            return
-        what = (
-            "a clip" if (comment or "").startswith(MADE_HERE) else "a video that bgcli did not make"
-        )
-        raise UsageError(
-            f"{option} {name} would replace {what}; choose another name, or give --overwrite"
-        )
 
     def folder(
         self,
@@ -211,6 +200,10 @@ class Outputs:
             path for each in self._stages if each.target == target for path in each.cut_short()
         ]
         return [path for path in found if is_result(path.name)]
+
+    def cut_short(self) -> list[Path]:
+        """The clips that killed live runs were about to add to any reserved folder."""
+        return [path for stage in self._stages for path in stage.cut_short()]
 
     def number_on(self, kind: str, last: int) -> None:
         self.last_numbers[kind] = max(self.last_numbers[kind], last)
@@ -317,10 +310,20 @@ class Outputs:
     def publish(self, path: Path) -> None:
         """Put one staged file in place now. A live source's results cannot wait for its end."""
         if stage := self._files.get(path):
-            put_in_place(path, stage.target)
+            self._put_file_in_place(path, stage)
         elif stage := self._folders.get(path.parent):
             stage.target.mkdir(exist_ok=True)
             path.replace(stage.target / path.name)
+
+    def _put_file_in_place(self, path: Path, stage: Stage) -> None:
+        if self.live and has_note(stage.target):
+            self.keep_aside(stage.target)
+        put_in_place(path, stage.target)
+        with contextlib.suppress(OSError):  # a name may be too long to have a note
+            if self.live:
+                write_note(stage.target, stage.folder, {})
+            else:
+                note_of(stage.target).unlink(missing_ok=True)
 
     def _remove_outdated(self) -> None:
         while self._outdated:

@@ -22,7 +22,7 @@ function showTotals(recordings, events) {
 
 function showProblems(problems) {
   const panel = byId("problems");
-  const phrases = { failed: "failed", damaged: "damaged", ignored: "passed over" };
+  const phrases = { failed: "failed", damaged: "damaged", warned: "with a warning", ignored: "passed over" };
   const counts = Object.entries(phrases).map(([status, phrase]) => {
     const { length } = problems.filter((each) => each.status === status);
     return length && `${counted(length, "file")} ${phrase}`;

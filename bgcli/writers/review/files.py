@@ -30,6 +30,12 @@ def read_recordings(folder: Path) -> list[Recording]:
         return []
 
 
+def is_whole(recording: Recording, folder: Path) -> bool:
+    """Whether the folder still has a picture for each of its cards."""
+    names = (f"event-{event['number']:04}.wide.jpg" for event in recording["events"])
+    return folder.is_dir() and all((folder / name).exists() for name in names)
+
+
 def write_recordings(folder: Path, recordings: list[Recording]) -> None:
     (folder / DATA).write_text(json.dumps({"format": FORMAT, "recordings": recordings}))
 

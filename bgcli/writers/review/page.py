@@ -11,7 +11,7 @@ from bgcli.writers.review.layers import DIRECTION_COLOURS
 
 class Problem(NamedTuple):
     name: str
-    status: str  # as in a batch's report
+    status: str  # as in a batch's report, or "warned" for a file that is ok but has a message
     message: str
 
 

@@ -13,7 +13,7 @@ from PIL import Image
 from bgcli.devices import Device
 from bgcli.errors import UsageError
 from bgcli.media import Video, VideoInfo
-from bgcli.media.reading.sniffing import clip_comment
+from bgcli.media.reading.fingerprints import clip_comment, is_clip_of
 from bgcli.media.writing.outputs import writing
 from bgcli.tracking.analyser import Report
 from bgcli.tracking.events import Event
@@ -69,7 +69,7 @@ class Review(Writer):
     def _reserve(self) -> Path:
         """A review of the same recording is replaced, and a live run adds to any."""
         outputs, info, target = self._context.outputs, self._context.info, self._target
-        is_same = info.repeatable and [each["source"] for each in self._earlier] == [self._source]
+        is_same = len(self._earlier) == 1 and is_clip_of(self._earlier[0]["source"], info.files)
         folder = outputs.folder(target, "--review", files.is_review_file, lambda _: is_same)
         if outputs.overwrite or not outputs.live:
             self._earlier = []
