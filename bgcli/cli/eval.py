@@ -3,14 +3,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
-from bgcli.cli.console import print_json, print_table
+from bgcli.cli.console import log, print_json, print_table
 from bgcli.cli.options import Argument, Console, command, new_app
 from bgcli.errors import UsageError
 from bgcli.jobs.run import Settings
 from bgcli.jobs.scoring import Counts, find_scenes, mean_measures, score_masks, score_scene
-from bgcli.jobs.scoring.records import boxes_in, is_table, read_rows, spans_in
-from bgcli.jobs.scoring.runs import rows_from
-from bgcli.jobs.scoring.spans import Span, labelled_spans
+from bgcli.jobs.scoring.boxes import boxes_in
+from bgcli.jobs.scoring.runs import table_from
+from bgcli.jobs.scoring.spans import Span, events_in, holds_spans, labelled_spans
+from bgcli.jobs.scoring.tables import Table, is_table, read_table
 from bgcli.jobs.scoring.tracks import score_tracks
 from bgcli.jobs.settings import DeviceOptions, LookAheadOptions, ParameterOptions, config_option
 from bgcli.jobs.values import words
@@ -80,50 +81,52 @@ def evaluate(
     if truth is None and not is_table(Path(first)):
         _evaluate_scenes(Path(first), options, console)
     elif truth is None:
-        _evaluate_events(None, Path(first), options, console)
+        _evaluate_events(None, read_table(Path(first)), options, console)
     elif not is_table(Path(truth)):
         options.refuse_to_run(first)
         counts = score_masks(first, truth)
         shown = counts.measures() | {"frames": counts.frames}
         _report(counts.measures() | asdict(counts) if console.json else shown, console.json)
-    elif any("start" in row for row in read_rows(Path(truth))[:1]):
-        _evaluate_events(Path(first), Path(truth), options, console)
+    elif holds_spans(table := read_table(Path(truth))):
+        _evaluate_events(Path(first), table, options, console)
     else:
-        _report(_track_scores(Path(first), Path(truth), options), console.json)
+        _report(_track_scores(Path(first), table, options), console.json)
 
 
-def _found(path: Path, table: str, options: EvalOptions) -> list[Mapping[str, Any]]:
+def _found(path: Path, table: str, options: EvalOptions) -> Table:
     if not is_table(path):
-        return rows_from(path, options.one_method(), table)
+        return table_from(path, options.one_method(), table)
     options.refuse_to_run(str(path))
-    return read_rows(path)
+    return read_table(path)
 
 
-def _track_scores(found: Path, truth: Path, options: EvalOptions) -> dict[str, Any]:
-    wanted = boxes_in(read_rows(truth), truth, is_truth=True)
-    boxes = boxes_in(_found(found, "objects", options), found)
+def _track_scores(found: Path, truth: Table, options: EvalOptions) -> dict[str, Any]:
+    wanted = boxes_in(truth, is_truth=True)
+    if not wanted:
+        log.warning("%s holds no truth, so whatever is found counts as false", truth.path)
+    boxes = boxes_in(_found(found, "objects", options))
     return asdict(score_tracks(boxes, wanted, iou=options.iou, within=options.within))
 
 
 def _evaluate_events(
-    found: Path | None, truth: Path, options: EvalOptions, console: Console
+    found: Path | None, truth: Table, options: EvalOptions, console: Console
 ) -> None:
-    spans = labelled_spans(read_rows(truth), truth)
+    spans = labelled_spans(truth)
     clips = list(dict.fromkeys(span.clip for span in spans))
     if found and len(clips) > 1:
         spans = [span for span in spans if Path(span.clip).stem == found.stem]
         clips = list({span.clip for span in spans})
     if not spans or (len(clips) > 1 if found else "" in clips):
         raise UsageError(
-            f"{truth} does not say which of its spans to score; give it alone with a column "
+            f"{truth.path} does not say which of its spans to score; give it alone with a column "
             "`clip`, or after one clip or its events"
         )
     wrong: list[Span] = []
     with console.progress("clips") as report:
         for done, clip in enumerate(clips):
             report(done, len(clips))
-            path = found or truth.parent / clip
-            events = list(spans_in(_found(path, "events", options), path))
+            path = found or truth.path.parent / clip
+            events = events_in(_found(path, "events", options))
             wrong += [span for span in spans if span.clip == clip and not span.is_right(events)]
     missed = sum(span.kind == "motion" for span in wrong)
     scores = {"spans": len(spans), "right": len(spans) - len(wrong), "missed": missed}
@@ -146,7 +149,7 @@ def _evaluate_scenes(dataset: Path, options: EvalOptions, console: Console) -> N
             if is_table(scene.truth) != is_table(scenes[0].truth):
                 raise UsageError(f"{dataset} has truth for masks and for tracks; give one kind")
             if is_table(scene.truth):
-                tracks[scene.name] = _track_scores(scene.source, scene.truth, options)
+                tracks[scene.name] = _track_scores(scene.source, read_table(scene.truth), options)
             else:
                 for name, settings in methods.items():
                     masks[name][scene.name] = score_scene(scene, settings)

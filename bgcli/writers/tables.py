@@ -63,16 +63,16 @@ class ObjectTable(Table):
 
 
 class MotTable(Writer):
-    """MOTChallenge's text, which counts frames from 1 and has no header."""
+    """MOTChallenge's text, which counts frames and pixels from 1 and has no header."""
 
     def __init__(self, context: TableContext, name: str) -> None:
         self._records = RecordWriter(context.outputs, name, None, option="--mot")
 
     def record(self, report: Report) -> None:
         self._records.write(
-            (frame.number + 1, *thing[:5], 1, -1, -1, -1)
+            (frame.number + 1, each.track, each.x + 1, each.y + 1, *each[3:5], 1, -1, -1, -1)
             for frame in report.rows
-            for thing in frame.objects
+            for each in frame.objects
         )
 
 

@@ -42,3 +42,9 @@ def test_a_carriage_return_in_a_name_stays_in_its_cell():
         with Path("out", table).open(newline="") as file:
             assert {row["input"] for row in csv.DictReader(file)} == {name}
         assert b"\r\n" not in Path("out", table).read_bytes()
+
+
+def test_an_empty_list_is_named_as_the_cause(capsys):
+    Path("list.txt").write_text("# none yet\n")
+    assert bgcli("batch", "list.txt", "--out-dir", "out") == 2
+    assert "in the list list.txt" in capsys.readouterr().err

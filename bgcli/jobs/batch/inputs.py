@@ -65,6 +65,8 @@ def find_inputs(names: Sequence[str], out_dir: Path) -> list[Input]:
                     found[key] = item
     earlier = EarlierOutputs(out_dirs)  # read last, since another shard may be adding to it
     inputs = [item for item in found.values() if item.path not in earlier]
+    if not found and not any(map(os.path.isdir, names)):
+        raise UsageError(f"found no video in the list {names[0]}; give it one path to a line")
     if all(item.passed_over for item in inputs):
         why = (
             f" but {inputs[0].path}: {inputs[0].passed_over}"

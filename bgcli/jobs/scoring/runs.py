@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from bgcli.errors import BgcliError
 from bgcli.jobs.run import RunJob, Settings
 from bgcli.jobs.run.settings import OUTPUTS
-from bgcli.jobs.scoring.records import Row, read_rows
+from bgcli.jobs.scoring.tables import Table, read_table
 from bgcli.media import Pixels, Video
 from bgcli.writers.base import Analysis, Watcher
 
@@ -19,14 +19,14 @@ def _without_outputs(settings: Settings) -> Settings:
     return settings.changed(**dict.fromkeys(OUTPUTS), interval=None, classify=None)
 
 
-def rows_from(source: Path, settings: Settings, table: str) -> list[Row]:
-    """The rows of `objects` or `events`."""
+def table_from(source: Path, settings: Settings, table: str) -> Table:
+    """The table of `objects` or `events`."""
     with TemporaryDirectory(prefix="bgcli-") as folder:
         path = Path(folder, "rows.csv")
         result = RunJob(source, _without_outputs(settings).changed(**{table: str(path)})).run()
         if result.damaged:
             raise BgcliError(f"{result.damage[0]}; a score needs every frame, so mend the file")
-        return read_rows(path)
+        return read_table(path)
 
 
 class _Masks(Watcher):
