@@ -48,7 +48,8 @@ def test_a_method_that_wants_bgr_gets_the_readers_own(
 @pytest.mark.parametrize("working_size", [120, 90])
 @pytest.mark.parametrize("grey", [False, True])
 def test_steady_sees_in_planes_what_it_sees_in_frames(working_size, grey):
-    """FFmpeg rounds each of its steps to whole levels, and the planes are not rounded."""
+    """The planes are not rounded. FFmpeg's frames are rounded down, by under 1.5 levels on average,
+    and grey ones are rounded once more, by up to half a level."""
     seen = []
     for planes in False, True:
         settings = Settings.resolve({"working_size": working_size, "grey": grey})
@@ -58,7 +59,9 @@ def test_steady_sees_in_planes_what_it_sees_in_frames(working_size, grey):
             frames = upload_for(work.model, next(video.batches(2, planes=planes)))
         cells = work.model.segment(frames, None, with_masks=False)
         seen.append(cells.colours / cells.level)
-    assert 0 < np.abs(seen[0] - seen[1]).max() < 3
+    differences = np.abs(seen[0] - seen[1])
+    assert 0 < differences.max() < 2.5 + 0.5 * grey
+    assert differences.mean(axis=(0, 1, 2)).max() < 1.5
 
 
 def test_records_are_the_same_whichever_outputs_are_asked_for(tmp_path):
@@ -84,7 +87,11 @@ def test_a_batch_on_a_card_is_one_graph_and_one_wait_and_no_picture_comes_back(t
     each = {name: count / 4 for name, count in (totals[1] - totals[0]).items()}
     assert each["graph launches"] == each["copies from host to card"] == 1
     assert each["waits"] == 2  # the other is the upload's, in another thread
-    assert each["copies from card to host"] <= 6
+    # Five of the blobs' tables and the frames' counts, and the log of the camera's moves, which
+    # would otherwise cost a wait of its own. Their size shows that no masks are among them.
+    assert each["copies from card to host"] <= 5 + 1
+    with open_video(STREET) as video:
+        assert each["bytes fetched"] < 8 * video.info.width * video.info.height
 
 
 def test_a_card_that_cannot_decode_leaves_it_to_software(tmp_path, caplog):

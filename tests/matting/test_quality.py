@@ -28,19 +28,24 @@ def test_the_error_is_far_below_the_best_difference_keys(walk, sad, is_compresse
 
 
 @pytest.mark.parametrize(
-    ("condition", "allowed"),
+    "condition",
     [
-        ({"gain": 0.7}, 1.25),
-        ({"gain": 1.4}, 1.25),
-        ({"gain": (0.85, 1, 1.15)}, 1.25),
-        ({"bump": (3, -2)}, 1.25),
-        ({"bump": (0.5, 1.5), "gain": 0.8}, 1.25),
-        ({"shadow": 0.3}, 1.5),  # the target is 1.25, and the manual names the miss
+        {"gain": 0.7},
+        {"gain": 1.4},
+        {"gain": (0.85, 1, 1.15)},
+        {"bump": (3, -2)},
+        {"bump": (0.5, 1.5), "gain": 0.8},
     ],
 )
-def test_light_and_bumps_add_little_error(walk, figure, room, sad, condition, allowed):
+def test_light_and_bumps_add_little_error(walk, figure, room, sad, condition):
     clip = film(figure, room, PLACES, **condition)
-    assert sad(alphas_of(clip), clip) < allowed * sad(alphas_of(walk), walk)
+    assert sad(alphas_of(clip), clip) < 1.25 * sad(alphas_of(walk), walk)
+
+
+def test_a_shadow_adds_no_more_error_than_the_manual_admits(walk, figure, room, sad):
+    """Shadows miss the target of 25% more. This only keeps the manual's 49% from growing."""
+    clip = film(figure, room, PLACES, shadow=0.3)
+    assert sad(alphas_of(clip), clip) < 1.5 * sad(alphas_of(walk), walk)
 
 
 @pytest.mark.parametrize(
