@@ -16,9 +16,8 @@ from tests.footage import BGCLI, bgcli, clip
 
 
 def help_of(capsys, *words):
-    """Without colours, which Typer forces on in some CI services."""
     assert bgcli(*words, "-h") == 0
-    return re.sub(r"\x1b\[[0-9;]*m", "", capsys.readouterr().out)
+    return capsys.readouterr().out
 
 
 def test_version_and_help(capsys):
@@ -63,6 +62,12 @@ def test_help_imports_only_what_it_shows():
         "assert not {'llvmlite', 'cupy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.DEVNULL)
+
+
+def test_piped_help_is_plain_text_in_any_environment():
+    environment = os.environ | {"GITHUB_ACTIONS": "true", "PYTHONIOENCODING": "ascii"}
+    done = subprocess.run([*BGCLI, "lbp", "map", "-h"], env=environment, capture_output=True)
+    assert done.returncode == 0 and b" --overwrite " in done.stdout and b"\x1b" not in done.stdout
 
 
 def test_help_into_a_closed_pipe_ends_quietly():
