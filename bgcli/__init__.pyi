@@ -161,8 +161,8 @@ class _MatteSettings(TypedDict, total=False):
     background: str | os.PathLike[str] | None
     model: str | os.PathLike[str] | None
     scale: float | None
-    start: float | str | None
-    end: float | str | None
+    start: float | str | datetime.datetime | None
+    end: float | str | datetime.datetime | None
     batch: int | None
     device: str | None
     threads: int | None
@@ -228,8 +228,8 @@ class _Settings(TypedDict, total=False):
     address: str | os.PathLike[str] | None
     look_ahead: bool | None
     scale: float | None
-    start: float | str | None
-    end: float | str | None
+    start: float | str | datetime.datetime | None
+    end: float | str | datetime.datetime | None
     batch: int | None
     device: str | None
     threads: int | None

@@ -98,7 +98,7 @@ class Job(ABC, Generic[SettingsT, StepT, ResultT]):
 
     def open_outputs(self, also_read: Iterable[Name | None] = ()) -> Outputs:
         """For `start`. No output may replace the source, or a file in `also_read`."""
-        inputs = [*self.video.info.files, *also_read]
+        inputs = [*self.video.info.files, *self.video.info.unread, *also_read]
         live = self.video.info if self.video.info.live else None
         self._outputs = self._new_outputs(inputs, overwrite=self.settings.overwrite, live=live)
         return self.resources.enter_context(self._outputs)

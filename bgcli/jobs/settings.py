@@ -1,10 +1,11 @@
 """The options that commands share, and how a line or a call is laid over configs."""
 
 from collections.abc import Collection, Mapping
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from bgcli.jobs.values import assignments, joined_places, named_places, paths, time, word
+from bgcli.jobs.values import assignments, joined_places, moment, named_places, paths, word
 from bgcli.options import Option, Options, Panel, flag, option, refuse_unknown, respelt
 from bgcli.presets import config_path, load_config, with_key_names
 
@@ -80,13 +81,16 @@ class LookAheadOptions(CommandOptions):
 
 
 class TimeOptions(CommandOptions):
-    start: float | None = option(
+    start: float | datetime | None = option(
         None,
-        "Begin this far into the video: seconds, or such as 1:30.",
-        read=time,
+        "Begin this far into the video, as in 90 or 1:30, or at a date and time.",
+        read=moment,
+        metavar="TIME",
         panel=Panel.SELECTION,
     )
-    end: float | None = option(None, "Stop before this time.", read=time, panel=Panel.SELECTION)
+    end: float | datetime | None = option(
+        None, "Stop before this time.", read=moment, metavar="TIME", panel=Panel.SELECTION
+    )
 
 
 class JobOptions(TimeOptions, FrameOptions):

@@ -49,6 +49,12 @@ def time(value: float | str, name: str) -> float:
     return parse_time(value, name)
 
 
+def moment(value: float | str | datetime, name: str) -> float | datetime:
+    from bgcli.media.times import parse_moment
+
+    return parse_moment(value, name)
+
+
 def value_range(value: str | Sequence[float], name: str) -> tuple[float, float]:
     from bgcli.media import parse_range
 
@@ -101,17 +107,9 @@ def joined_places(earlier: Sequence[str], later: Sequence[str]) -> tuple[str, ..
 
 def clock(value: str | datetime, name: str) -> str:
     """A date and time, or a pattern that finds one in a file's name."""
-    text = str(value).strip()
-    try:
-        if "%" in text:
-            datetime.strptime(datetime(2024, 1, 1).strftime(text), text)
-        else:
-            datetime.fromisoformat(text)
-    except (ValueError, re.error):
-        raise UsageError(
-            f"{name} must be a time such as 2024-05-31T22:00:00, or a pattern for the files' "
-            f"names such as %Y%m%d_%H%M%S; got {value!r}"
-        ) from None
+    from bgcli.media.time_of_day import check_clock
+
+    check_clock(text := str(value).strip(), name)
     return text
 
 

@@ -102,7 +102,7 @@ def find_plate(
     step = max(round(info.rate / LOOKS_A_SECOND), 1) if (info.frames or 0) > LONG_VIDEO else 1
     frame = np.empty(info.frame_shape, np.uint8)
     keyframes = Keyframes(*frame.shape[:2])
-    with reopen(step=step) as video:
+    with reopen(step=step, quiet=True) as video:
         while video.read_into(frame):
             keyframes.add(frame)
             if progress:

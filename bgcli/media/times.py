@@ -2,6 +2,7 @@
 
 import math
 import re
+from datetime import date, datetime
 
 from bgcli.errors import UsageError
 
@@ -10,6 +11,11 @@ _CLOCK = re.compile(rf"(?:([0-9]+):)?([0-9]+):({_NUMBER})")
 _WITH_UNIT = re.compile(rf"({_NUMBER}) ?(ms|s|m|min|h)?", re.IGNORECASE)
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600}
 _LONGEST = 1e10  # seconds; ffmpeg counts microseconds in 64 bits
+_DATE = re.compile(r"[0-9]{4}-[0-9]|[0-9]{8}T", re.IGNORECASE)
+YEARS = range(1970, 2600)  # what every system can put in a time zone, with room for a recording
+
+Moment = str | float | datetime
+"""A time of a recording, or a date and time."""
 
 
 def parse_time(value: str | float, name: str = "time") -> float:
@@ -24,6 +30,25 @@ def parse_time(value: str | float, name: str = "time") -> float:
             f"{name} must be seconds (12.5) or a time with colons (1:30, 00:01:30.5); got {value!r}"
         )
     return float(seconds)
+
+
+def parse_moment(value: Moment, name: str) -> float | datetime:
+    """What `parse_time` takes, or a date and time such as "2024-05-31 22:15"."""
+    if not (isinstance(value, date) or (isinstance(value, str) and _DATE.match(value.strip()))):
+        return parse_time(value, name)
+    try:
+        moment = datetime.fromisoformat(str(value).strip().upper())
+    except ValueError:
+        raise UsageError(
+            f"{name} must be a date and time such as 2024-05-31T22:15:00; got {value!r}"
+        ) from None
+    check_year(moment, name)
+    return moment
+
+
+def check_year(moment: datetime, name: str) -> None:
+    if moment.year not in YEARS:
+        raise UsageError(f"{name} needs a year from {YEARS[0]} to {YEARS[-1]}; got {moment.year}")
 
 
 def _from_text(text: str) -> float:

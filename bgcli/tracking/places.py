@@ -13,13 +13,14 @@ Point = tuple[float, float]
 
 
 class Line:
-    def __init__(self, name: str, start: Point, end: Point) -> None:
+    def __init__(self, name: str, start: Point, end: Point, aspect: float = 1.0) -> None:
+        """`aspect` is a pixel's width over its height."""
         self.name, self.start, self.end = name, start, end
         self._length = math.dist(start, end)
         self._along = across, down = [
             (b - a) / self._length for a, b in zip(start, end, strict=True)
         ]
-        is_level = abs(across) >= abs(down)
+        is_level = abs(across) * aspect >= abs(down)
         self.directions = ("up", "down") if is_level else ("left", "right")
         sign = math.copysign(1, across if is_level else -down)
         self.normal = -down * sign, across * sign  # toward the second direction
@@ -45,10 +46,10 @@ class Zone(NamedTuple):
 class Ground:
     """Maps the picture to a plane on which distances are real."""
 
-    def __init__(self, matrix: NDArray[np.float64]) -> None:
+    def __init__(self, matrix: NDArray[np.float64], aspect: float = 1.0) -> None:
         """A homography whose divisor is positive on the ground, and not beyond its horizon."""
         self._matrix: list[float] = matrix.ravel().tolist()
-        self._is_flat = not matrix[2, :2].any()
+        self._is_flat, self._aspect = not matrix[2, :2].any(), aspect
 
     @classmethod
     def from_length(cls, start: Point, end: Point, length: float, aspect: float) -> "Ground":
@@ -56,7 +57,9 @@ class Ground:
         return cls(np.diag([scale * aspect, scale, 1.0]))
 
     @classmethod
-    def from_points(cls, pixels: list[Point], places: list[Point]) -> "Ground | None":
+    def from_points(
+        cls, pixels: list[Point], places: list[Point], aspect: float = 1.0
+    ) -> "Ground | None":
         """None if no view of a plane puts these places at these pixels."""
         seen, origin = np.array(pixels), np.mean(pixels, axis=0)
         rows = []
@@ -67,7 +70,8 @@ class Ground:
         matrix = np.append(solution, 1).reshape(3, 3)
         matrix[:, 2] -= matrix[:, :2] @ origin
         in_front = (seen @ matrix[2, :2] + matrix[2, 2] > 1e-6).all()
-        return cls(matrix) if rank == 8 and in_front and np.linalg.cond(matrix) < 1e12 else None
+        is_view = rank == 8 and in_front and np.linalg.cond(matrix) < 1e12
+        return cls(matrix, aspect) if is_view else None
 
     def at(self, x: float, y: float) -> Point | None:
         a, b, c, d, e, f, g, h, i = self._matrix
@@ -79,7 +83,7 @@ class Ground:
         x, y = thing.centre_x, thing.centre_y
         if self._is_flat:
             return x, y
-        here, beside, below = self.at(x, y), self.at(x + 1, y), self.at(x, y + 1)
+        here, beside, below = self.at(x, y), self.at(x + 1 / self._aspect, y), self.at(x, y + 1)
         slant = 1.0
         if here and beside and below:
             slant = math.sqrt(max(0, 1 - (math.dist(here, beside) / math.dist(here, below)) ** 2))

@@ -10,6 +10,7 @@ from PIL import Image
 
 from bgcli.devices import Device
 from bgcli.media import VideoInfo
+from bgcli.media.reading.info import Gap
 from bgcli.writers.base import Analysis, Writer
 from bgcli.writers.stills import Size, Still, median_of, still_of
 
@@ -62,6 +63,10 @@ class Survey(Writer):
         """A live run may be stopped before its first frame."""
         return not self._frames
 
+    @property
+    def gaps(self) -> list[Gap]:
+        return [gap for gap in self._info.gaps if self.start < gap.start and gap.end < self.end]
+
     def scene(self, size: Size) -> Image.Image:
         """A busy road's is made from all the samples, and a room's from its empty spells."""
         samples = sorted(self._samples, key=lambda sample: sample.share)
@@ -87,7 +92,8 @@ class Survey(Writer):
         """Places from 0 to 1 along the heat's scale, and the time in motion at each."""
         if not (most := int(self._counts.max())):
             return []
-        longest = most * (self.end - self.start) / self._frames
+        unrecorded = sum(gap.end - gap.start for gap in self.gaps)
+        longest = most * (self.end - self.start - unrecorded) / self._frames
         ticks = [(1.0, _duration(longest))]
         for seconds in reversed(_TICKS):
             place = float(_place(seconds / longest))

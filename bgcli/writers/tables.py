@@ -29,7 +29,7 @@ class TableContext:
 
 
 class Table(Writer):
-    """Where there is a clock, its time follows the other columns."""
+    """Where there is a clock, its time follows the other columns, unless they include it."""
 
     def __init__(self, context: TableContext, name: str, option: str, columns: list[str]) -> None:
         self._context = context

@@ -19,8 +19,9 @@ _INK, _GRID, _QUIET, _MOVING = "#333333", "#e4e4e4", "#a9b4c0", "#1f6fc5"
 class Peaks:
     """Keeps the greatest share in each span of time, so that a short event stays visible."""
 
-    def __init__(self, interval: float) -> None:
-        self._peaks, self._span, self._interval = np.full(_BINS, np.nan), interval, interval
+    def __init__(self, info: VideoInfo) -> None:
+        self._peaks, self._gaps = np.full(_BINS, np.nan), info.gaps
+        self._span = self._interval = info.interval
         self.start, self.end = math.inf, 0.0
 
     def add(self, times: Times, shares: Times) -> None:
@@ -34,6 +35,10 @@ class Peaks:
 
     def columns(self, count: int) -> np.ndarray:
         used = max(1, round((self.end - self.start) / self._span))
+        for gap in self._gaps:
+            if self.start < gap.start < self.end:
+                first = math.ceil((gap.start - self.start) / self._span - 1e-6)
+                self._peaks[first : first + 2] = np.fmax(self._peaks[first : first + 2], 0)
         filled = np.maximum.accumulate(np.arange(_BINS) * ~np.isnan(self._peaks))
         peaks = self._peaks[filled][:used]  # a frame lasts until the next one
         return np.maximum.reduceat(peaks, np.arange(count) * used // count)
@@ -42,7 +47,7 @@ class Peaks:
 class Timeline(Writer):
     def __init__(self, outputs: Outputs, name: str, info: VideoInfo, min_share: float) -> None:
         self._name, self._path = name, outputs.file(name, "--activity")
-        self._min_share, self._peaks = min_share, Peaks(info.interval)
+        self._min_share, self._peaks = min_share, Peaks(info)
 
     def write(self, found: Analysis) -> None:
         self._peaks.add(found.batch.times, found.shares)

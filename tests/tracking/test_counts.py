@@ -120,15 +120,20 @@ def test_every_table_of_one_run(tmp_path):
     where = {"line": "door=50%,0,50%,100%", "zone": "hall=100,0,60,120", "ground": "0,0,100,0=2"}
     overlay = tmp_path / "o.mp4"
     bgcli.run(
-        clip("box.mp4"), **tables, **where, interval=3, overlay=overlay, clock="2024-05-31 23:59:55"
+        clip("box.mp4"),
+        **tables,
+        **where,
+        interval=3,
+        overlay=overlay,
+        clock="2024-05-31 23:59:55Z",
     )
     (track,), (crossing,), counts, (event,), objects = map(rows, tables.values())
     assert track["distance"] == pytest.approx(2.75, abs=0.05)
     assert track["time_in_hall"] == pytest.approx(0.8, abs=0.05)
     assert (crossing["time"], crossing["speed"]) == pytest.approx((6.8, 1), abs=0.03)
     totals = [(row["start"], row["end"], row["count"]) for row in counts]
-    assert totals == [(0, 3, 0), (0, 3, 0), (3, 6, 0), (3, 6, 0), (6, 8, 0), (6, 8, 1)]
-    assert (event["clock"], event["zones"]) == ("2024-06-01T00:00:00.040", "hall")
+    assert totals == [(0, 2, 0), (0, 2, 0), (2, 5, 0), (2, 5, 0), (5, 8, 0), (5, 8, 1)]
+    assert (event["clock"], event["zones"]) == ("2024-06-01T00:00:00.040+00:00", "hall")
     assert [event[key] for key in ("x", "y", "width", "height", "tracks")] == [0, 30, 148, 20, 1]
     assert objects[0]["clock"] == event["clock"]
     pictures = decode(overlay)[1].astype(int)
@@ -143,7 +148,7 @@ def test_an_event_says_where_it_is_in_joined_files(tmp_path):
         shutil.copy(clip(name), part)
     bgcli.run(parts, events=tmp_path / "e.jsonl", clock="cam_%H%M%S")
     event = json.loads((tmp_path / "e.jsonl").read_text())
-    assert (event["start"], event["file"], event["file_time"]) == (13.04, str(parts[1]), 5.04)
+    assert (event["start"], event["file"], event["file_time"]) == (1205.04, str(parts[1]), 5.04)
     assert event["clock"] == "22:20:05.040"
 
 
@@ -180,3 +185,18 @@ def test_a_batch_gives_one_table_over_its_files(tmp_path):
     assert json.loads((tmp_path / "events.jsonl").read_text())["input"].endswith("box.mp4")
     (tmp_path / "counts.csv").write_text("my own notes")
     assert command("batch", tmp_path / "in", "--out-dir", tmp_path, *tables) == 2
+
+
+def test_pixels_that_are_not_square_change_no_direction_or_distance(tmp_path):
+    narrow = tmp_path / "narrow.mkv"
+    ffmpeg("-i", clip("box.mp4"), "-vf", "scale=80:120,setsar=2", "-c:v", "ffv1", narrow)
+    ground = "10%,10%=0,0 90%,10%=8,0 100%,90%=8,9 0,90%=0,9"
+    found = []
+    for source in clip("box.mp4"), narrow:
+        tables = {"crossings": tmp_path / "c.csv", "tracks": tmp_path / "t.csv"}
+        bgcli.run(source, line="a=10%,0,90%,90%", ground=ground, **tables)
+        found.append(
+            [rows(tables["crossings"])[0]["direction"], rows(tables["tracks"])[0]["distance"]]
+        )
+    assert found[0][0] == found[1][0] == "up"
+    assert found[1][1] == pytest.approx(found[0][1], rel=0.02)

@@ -13,33 +13,11 @@ from bgcli.jobs.batch.owners import FOLDER, EarlierOutputs
 from bgcli.media import is_stream
 from bgcli.media.addresses import is_mistyped_address, without_secrets
 from bgcli.media.images import natural_order
+from bgcli.media.reading.folders import VIDEO_SUFFIXES
 from bgcli.media.reading.sniffing import holds_video, made_by_bgcli
 from bgcli.media.writing.formats import CONTAINERS
 
 LIST_SUFFIXES = (".txt", ".list", ".lst")
-VIDEO_SUFFIXES = (
-    *(".mp4", ".m4v", ".mov", ".qt", ".3gp", ".3g2", ".f4v", ".mkv", ".webm", ".avi", ".divx"),
-    *(
-        ".wmv",
-        ".asf",
-        ".wtv",
-        ".flv",
-        ".ogv",
-        ".rm",
-        ".rmvb",
-        ".mxf",
-        ".nut",
-        ".y4m",
-        ".ivf",
-        ".gif",
-    ),
-    # Camcorders, dash cameras and action cameras
-    *(".mpg", ".mpeg", ".mpe", ".m1v", ".m2v", ".vob", ".vro", ".mod", ".tod", ".dv"),
-    *(".ts", ".mts", ".m2ts", ".m2t", ".insv", ".360"),
-    # Security recorders, time-lapse cameras and scientific cameras
-    *(".dav", ".ifv", ".ps", ".264", ".h264", ".avc", ".265", ".h265", ".hevc"),
-    *(".mjpg", ".mjpeg", ".mjp", ".tlv", ".cine", ".ser"),
-)
 # A camera's small copies of its recordings, and its thumbnails.
 SIDECAR_SUFFIXES = (".lrv", ".lrf", ".glv", ".thm")
 

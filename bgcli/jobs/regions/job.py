@@ -4,6 +4,7 @@ import base64
 import io
 from collections.abc import Iterable
 from dataclasses import asdict
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from bgcli.jobs.regions.config import (
 from bgcli.jobs.run import RunJob, Settings
 from bgcli.jobs.run.places import check_places
 from bgcli.jobs.settings import DeviceOptions, OutputOptions, TimeOptions, config_option
-from bgcli.jobs.values import time
+from bgcli.jobs.values import moment
 from bgcli.media import Name, Outputs, is_stream
 from bgcli.media.writing.outputs import writing
 from bgcli.options import REQUIRED, option
@@ -35,8 +36,11 @@ _LONGEST_SIDE, _LONGEST_HEAT_SIDE = 2560, 960
 class RegionsOptions(TimeOptions, DeviceOptions, OutputOptions):
     out: str = option(REQUIRED, "The page, such as regions.html.")
     config: tuple[str, ...] = config_option("Start from its places, and keep the rest of it.")
-    end: float | None = option(
-        None, "Gather the heat map until then. Default: 2 minutes, or 20 s of a stream.", read=time
+    end: float | datetime | None = option(
+        None,
+        "Gather the heat map until then. Default: 2 minutes, or 20 s of a stream.",
+        read=moment,
+        metavar="TIME",
     )
 
     def check(self) -> None:
@@ -56,7 +60,9 @@ class RegionsJob(RunJob):
         self._out, self._stored = options.out, stored
         check_places(stored)
         seconds = _STREAM_SECONDS if is_stream(source[0]) else _FILE_SECONDS
-        end = (stored.start or 0) + seconds if options.end is None else options.end
+        start, end = stored.start or 0.0, options.end
+        if end is None:
+            end = start + timedelta(0, seconds) if isinstance(start, datetime) else start + seconds
         unset = dict.fromkeys([*stored.outputs, "interval", "classify"]) | dict.fromkeys(PLACES, ())
         super().__init__(source, stored.changed(**unset, end=end), **more)
 

@@ -71,7 +71,7 @@ class RunJob(Job[Settings, None, Result]):
         self.segmenter = Segmenter(self.settings, self.device)
 
     def reading(self) -> dict[str, Any]:
-        names = ("grey", "step", "skim", "fps", "max_size", "drop", "retry", "trust")
+        names = ("grey", "step", "skim", "fps", "max_size", "drop", "retry", "trust", "clock")
         own = {name: getattr(self.settings, name) for name in names}
         card = self.device if self.settings.decoder == "cuda" else None
         return super().reading() | own | {"value_range": self.settings.range, "card": card}
@@ -82,7 +82,7 @@ class RunJob(Job[Settings, None, Result]):
         self.wiring = Wiring(self.settings, self.video, outputs, self.segmenter.model, self.watcher)
         self.segmenter.prepare(self.video.info)
         self.wiring.prepare(self.video.info)
-        self.video.on_break = self.wiring.interrupt
+        self.video.on_break = self._interrupt
         self._checkpoints = None
         if self.video.info.live and (name := self.settings.save_model):
             model = self.segmenter.model
@@ -112,9 +112,16 @@ class RunJob(Job[Settings, None, Result]):
         if len(self._coming) > 1:
             self.wiring.write(*self._coming.popleft().result())
 
-    def finish(self) -> None:
+    def _catch_up(self) -> None:
         while self._coming:
             self.wiring.write(*self._coming.popleft().result())
+
+    def _interrupt(self) -> None:
+        self._catch_up()
+        self.wiring.interrupt()
+
+    def finish(self) -> None:
+        self._catch_up()
         self.wiring.finish()
         if self._checkpoints:
             self._checkpoints.save()

@@ -46,7 +46,7 @@ def places_for(settings: Settings, info: VideoInfo) -> Places:
         regions += [inside(region, "--roi", info) for region in settings.roi]
         regions += [inside(region, "--ignore", info) for region in settings.ignore]
     return Places(
-        tuple(_line(text, size) for text in settings.line),
+        tuple(_line(text, size, float(info.aspect)) for text in settings.line),
         tuple(zones),
         _ground(settings.ground, size, float(info.aspect)) if settings.ground else Places.ground,
         tuple(regions),
@@ -60,7 +60,7 @@ def _ends(text: str, option: str, size: tuple[int, int]) -> tuple[Point, Point]:
     return (numbers[0], numbers[1]), (numbers[2], numbers[3])
 
 
-def _line(text: str, size: tuple[int, int]) -> Line:
+def _line(text: str, size: tuple[int, int], aspect: float) -> Line:
     name, points = split_name(text)
     ends = _ends(points, "--line", size)
     if ends[0] == ends[1] or not all(0 <= x <= size[0] and 0 <= y <= size[1] for x, y in ends):
@@ -68,7 +68,7 @@ def _line(text: str, size: tuple[int, int]) -> Line:
             f"--line {text} is no line within the {size[0]}x{size[1]} frame; "
             "use the source's own pixels, or percentages"
         )
-    return Line(name, *ends)
+    return Line(name, *ends, aspect)
 
 
 def _ground(texts: Sequence[str], size: tuple[int, int], aspect: float) -> Ground:
@@ -83,7 +83,8 @@ def _ground(texts: Sequence[str], size: tuple[int, int], aspect: float) -> Groun
         pixels = [coordinates(pixel, "--ground", size) for pixel, _ in points]
         places = [[] if "%" in place else _numbers(place) for _, place in points]
         if all(len(each) == 2 for each in pixels + places):
-            ground = Ground.from_points(*([(x, y) for x, y in each] for each in (pixels, places)))
+            seen, real = ([(x, y) for x, y in each] for each in (pixels, places))
+            ground = Ground.from_points(seen, real, aspect)
             if ground is None and size != _ANY_SIZE:
                 raise UsageError(
                     f"--ground {text} fits no view of a plane; check that the points are in the "

@@ -233,7 +233,12 @@ class Settings(LookAheadOptions, JobOptions, ConfigOptions):
     seed: int = option(0, "For methods that draw random numbers.", 0, 2**32 - 1, panel=Panel.MODEL)
 
     fps: float | None = option(
-        None, "For images. Default: 25.", 0.001, 100_000, metavar="RATE", panel=Panel.SOURCE
+        None,
+        "For images, and raw streams that state none. Default: 25.",
+        0.001,
+        100_000,
+        metavar="RATE",
+        panel=Panel.SOURCE,
     )
     range: tuple[float, float] | None = option(
         None,

@@ -86,7 +86,7 @@ class Wiring:
     ) -> None:
         self._settings, self._model, info = settings, model, video.info
         self._places = places_for(settings, info)
-        origins = Origins(info, settings.clock)
+        origins = Origins(info, bool(settings.clock))
         self._context = TableContext(outputs, info, origins, self._places, bool(settings.classify))
         self._outputs, self.frame_by_frame = outputs, False
         self._writers = self._picture_writers(video, outputs) + self._table_writers(video, outputs)

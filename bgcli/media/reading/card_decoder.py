@@ -2,23 +2,23 @@
 
 import itertools
 import math
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import cast
 
 import av
-from av import VideoFrame
 from av.codec.hwaccel import HWAccel
 from av.video.codeccontext import VideoCodecContext
 
 from bgcli.devices import Device
-from bgcli.media.reading.decoder import Decoder
+from bgcli.media.reading.decoder import Decoder, Recent, Timed
 from bgcli.media.reading.demuxer import Demuxer, Packet
 from bgcli.media.reading.faults import Faults
 from bgcli.media.reading.info import Header
 
 # Their standards fix every decoded bit, so a card and software give the same pictures.
 _EXACT_CODECS = ("h264", "hevc", "vp9")
+
+Software = Callable[[Iterable[Packet]], Iterator[Timed]]
 
 
 class CardDecoder:
@@ -27,19 +27,16 @@ class CardDecoder:
         self._failed = False
 
     def frames(
-        self, demuxer: Demuxer, header: Header, packets: Iterable[Packet], software: Decoder
-    ) -> Iterator[tuple[float, VideoFrame]]:
-        """As `software.frames`, which takes over without a gap if the card fails."""
+        self, demuxer: Demuxer, header: Header, packets: Iterable[Packet], software: Software
+    ) -> Iterator[Timed]:
+        """As `software`, which takes over without a gap if the card fails."""
         packets, faults, given = iter(packets), Faults(), -math.inf
-        # Frames come late and may refer past a key frame, so two groups of pictures are kept.
-        groups: deque[list[Packet]] = deque([[]], maxlen=2)
+        recent = Recent()
         if not self._failed and (decoder := self._open(demuxer, header, faults)):
             for packet in itertools.chain(packets, [None]):
                 if packet is not None:
-                    if packet.is_keyframe:
-                        groups.append([])
-                    groups[-1].append(packet)
-                decoded = decoder.decode(packet)
+                    recent.add(packet)
+                decoded = list(decoder.drain()) if packet is None else decoder.decode(packet)
                 if faults.first:
                     break
                 for given, frame in decoded:
@@ -49,7 +46,7 @@ class CardDecoder:
         if not self._failed:
             self._failed = True
             self._say(f"{demuxer.name} is decoded in software: {faults.first}")
-        again = software.frames(itertools.chain(*groups, packets))
+        again = software(itertools.chain(recent, packets))
         yield from itertools.dropwhile(lambda each: each[0] <= given, again)
 
     def _open(self, demuxer: Demuxer, header: Header, faults: Faults) -> Decoder | None:

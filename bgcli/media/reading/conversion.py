@@ -19,6 +19,12 @@ from bgcli.media.reading.tone import HLG, PQ, tone_map
 # By ITU-T H.273's numbers. FFmpeg and OpenCV take a matrix that is not stated for BT.601.
 _MATRICES: dict[int, Matrix] = {1: "bt709", 2: "bt601", 5: "bt601", 6: "bt601"}
 _PLANAR = ("yuv420p", "yuvj420p")
+_UNSTATED, _YCGCO, _BT2020 = 2, 8, 9
+# What FFmpeg's scaler takes. It refuses a frame with any other tag.
+_KNOWN_MATRICES = {0, 1, 2, 4, 5, 6, 7, 9}
+_KNOWN_TRANSFERS = {1, 2, *range(4, 9), *range(11, 19)}
+_KNOWN_PRIMARIES = {1, 2, *range(4, 13), 22}
+_NEAR_BT2020 = 10, 11, 14
 
 
 class Turn(NamedTuple):
@@ -66,6 +72,27 @@ def deep_values(frame: VideoFrame) -> Values:
 def _colours(frame: VideoFrame) -> tuple[Matrix | None, bool]:
     full = frame.color_range == ColorRange.JPEG or frame.format.name.startswith("yuvj")
     return _MATRICES.get(frame.colorspace), full
+
+
+def _with_known_colours(frame: VideoFrame) -> VideoFrame:
+    """YCgCo is converted. Any other tag that the scaler lacks gives way to the nearest."""
+    matrix = frame.colorspace
+    if matrix not in _KNOWN_MATRICES:
+        frame.colorspace = _BT2020 if matrix in _NEAR_BT2020 else _UNSTATED
+    if frame.color_trc not in _KNOWN_TRANSFERS:
+        frame.color_trc = _UNSTATED
+    if frame.color_primaries not in _KNOWN_PRIMARIES:
+        frame.color_primaries = _UNSTATED
+    if matrix != _YCGCO or frame.format.is_rgb or len(frame.format.components) < 3:
+        return frame
+    full = _colours(frame)[1]
+    planes = _fetched(frame).reformat(
+        format="yuv444p", dst_color_range=frame.color_range, threads=1
+    )
+    y, green, orange = planes.to_ndarray().astype(np.int32) - np.array([0, 128, 128])[:, None, None]
+    bgr = np.stack([y - green - orange, y + green, y - green + orange], axis=-1)
+    bgr = bgr if full else ((bgr - 16) * 255 + 109) // 219
+    return VideoFrame.from_ndarray(bgr.clip(0, 255).astype(np.uint8), "bgr24")
 
 
 def _is_on_card(frame: VideoFrame) -> bool:
@@ -116,6 +143,7 @@ class Converter:
 
     def prepare(self, frame: VideoFrame, turn: Turn) -> VideoFrame:
         """Upright, with deep data scaled and HDR tone-mapped."""
+        frame = _with_known_colours(frame)
         if _is_on_card(frame):
             if not any(turn) and (frame.width, frame.height) == (self._width, self._height):
                 return frame

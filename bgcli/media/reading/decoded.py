@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,9 @@ from bgcli.devices import Device
 from bgcli.media.pixels import Pixels
 from bgcli.media.reading.buffers import Buffers
 from bgcli.media.reading.conversion import Converter, Turn
+from bgcli.media.reading.info import DEFAULT_RATE, Gap, Header
 from bgcli.media.reading.reader import Batch, Video
+from bgcli.media.reading.timestamps import LONGEST_STEP
 
 
 class Picture(NamedTuple):
@@ -22,7 +24,7 @@ class Picture(NamedTuple):
     turn: Turn
 
 
-# None stands for a break in a live source's picture.
+# None stands for a break: a gap in a recording, or in a live source's picture.
 Pictures = Generator[Picture | None]
 
 
@@ -58,6 +60,22 @@ class Decoded(Video):
         numerator, denominator = self.info.time_base.as_integer_ratio()
         self._last_tick = max(round(time * denominator / numerator), self._last_tick + 1)
         return self._last_tick * numerator / denominator
+
+    def _has_jumped(self, step: float) -> bool:
+        """Whether a step from frame to frame is a gap, in a clock that may jump."""
+        return step > max(LONGEST_STEP, 3 / self.info.rate)
+
+    def _gap(self, start: float, end: float) -> Picture | None:
+        """The break to yield for it."""
+        self.info.gaps.append(Gap(start, end))
+        return None
+
+    def _note_rate(self, name: str, headers: Iterable[Header]) -> None:
+        if any(header.rate_assumed for header in headers):
+            self.notes.append(
+                f"{name} states no frame rate, so {DEFAULT_RATE:g} a second is assumed; "
+                "--fps sets the true one"
+            )
 
     def read_into(self, frame: Pixels) -> tuple[int, float] | None:
         for picture in filter(None, self._pictures):

@@ -1,34 +1,35 @@
 """A container's packets, with their times put on the timeline."""
 
 import contextlib
+import itertools
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, NamedTuple, Self
 
 import av
 from av.container import InputContainer
 from av.format import Flags
 from av.stream import Discard, Disposition
 
-from bgcli.errors import BgcliError
-from bgcli.media.pixels import MAX_PIXELS, check_size
+from bgcli.errors import BgcliError, UsageError
+from bgcli.media.pixels import check_size
+from bgcli.media.reading.containers import ONLY_FILES, fraction, is_end, open_container
+from bgcli.media.reading.containers import Packet as Packet
 from bgcli.media.reading.faults import Faults
+from bgcli.media.reading.info import DEFAULT_RATE
 from bgcli.media.reading.sniffing import MADE_HERE, MADE_LIVE, comment_of
-
-if TYPE_CHECKING:
-    Packet = av.Packet[Any]
-else:
-    Packet = av.Packet
-
-SECOND = 10**9  # packets leave here with their times in nanoseconds
-NANOSECOND = Fraction(1, SECOND)
-DECODER_LIMITS = {"max_pixels": str(MAX_PIXELS * 9 // 8)}  # decoders pad their frames
+from bgcli.media.reading.timestamps import SECOND as SECOND
+from bgcli.media.reading.timestamps import Timestamps
+from bgcli.media.reading.transport import TransportFile, noting_losses
+from bgcli.media.times import YEARS
 
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would draw the characters
 _NO_FILM = Disposition.attached_pic | Disposition.timed_thumbnails
-_LONGEST_STEP = 10 * SECOND  # in a clock that may jump, a longer one is a jump
+_SOUGHT_BY_TIME = ("mov", "matroska", "avi", "flv", "asf", "nut")
+_FASTEST_RAW = 250  # frames a second; above it, a raw stream states its clock and not its rate
+_MOST_FAILED_READS = 100  # in a row
 
 
 class Unreadable(BgcliError):
@@ -37,18 +38,22 @@ class Unreadable(BgcliError):
         self.cause = cause
 
 
-def open_container(url: str, options: Mapping[str, str]) -> InputContainer:
-    return av.open(
-        url,
-        options=dict(DECODER_LIMITS),
-        container_options={"fflags": "-genpts", **options},  # it would hold packets back
-        metadata_errors="replace",
-    )
+class Landmark(NamedTuple):
+    """A video packet that can be found again, with the state of the timestamps after it."""
+
+    place: int
+    size: int
+    last: int
+    repair: int
 
 
 def shown_at(packet: Packet) -> int:
     """Some containers say only when a packet is decoded, which the demuxer always fills in."""
     return (packet.dts or 0) if packet.pts is None else packet.pts
+
+
+def decoded_at(packet: Packet) -> int:
+    return shown_at(packet) if packet.dts is None else packet.dts
 
 
 class Demuxer:
@@ -69,7 +74,7 @@ class Demuxer:
                 raise BgcliError(f"{name} has {holds}; give a file with video")
             if not films[0].codec_context:
                 raise Unreadable(name, "its codec is unknown", "convert it to H.264 first")
-            check_size(name, films[0].width, films[0].height)
+            check_size(name, films[0].codec_context.width, films[0].codec_context.height)
         except BgcliError:
             self.close()
             raise
@@ -80,18 +85,40 @@ class Demuxer:
         self.duration = (self._container.duration or 0) / av.time_base or None
         self.indexed = self.format in ("mov", "matroska") and self.duration is not None
         flags: Any = self._container.format.flags
-        self.untimed = bool(flags & Flags.no_timestamps.value)
-        self.clock_jumps = bool(flags & Flags.ts_discont.value)
-        rates = (self.video.average_rate, self.video.guessed_rate, self.video.average_rate)
-        self.rate = next((r for n, r in enumerate(rates) if r and (n or r < 1000)), Fraction(25))
-        self.shift = 0  # added to every time
-        self.end = 0  # of the latest picture so far
+        self.untimed = bool(flags & Flags.no_timestamps.value) or self.format.endswith("_pipe")
+        stated = self._stated_rate()
+        self.rate_assumed = self.untimed and not stated
+        self.times = Timestamps(
+            stated or Fraction(DEFAULT_RATE), self.untimed, bool(flags & Flags.ts_discont.value)
+        )
+        self._seeks_bytes = self.untimed or self.format in ("mpegts", "mpeg")
+        self._path: Path | None = None
+        self._place = 0  # in a file, where the packets go on
+
+    def _stated_rate(self) -> Fraction | None:
+        if self.untimed:  # FFmpeg's average is 25, whatever the stream says
+            own = fraction(self.video.codec_context.framerate)
+            return own if own and own <= _FASTEST_RAW and self.video.name != "mjpeg" else None
+        average, guessed = fraction(self.video.average_rate), fraction(self.video.guessed_rate)
+        return average if average and average < 1000 else guessed or average
+
+    def set_rate(self, fps: float | None) -> None:
+        if fps is None:
+            return
+        if not self.untimed:
+            raise UsageError(
+                f"fps is for images and raw streams, and {self.name} has its own times; "
+                "leave it out"
+            )
+        self.times.rate, self.rate_assumed = Fraction(fps).limit_denominator(100_000), False
 
     @classmethod
     def of_file(cls, path: Path) -> Self:
-        """Whatever its name, and whatever it holds, it never leads to the network."""
-        remedy = "give a video or image that ffmpeg opens"
-        return cls(f"file:{path}", str(path), {"protocol_whitelist": "file"}, remedy)
+        demuxer = cls(
+            f"file:{path}", str(path), ONLY_FILES, "give a video or image that ffmpeg opens"
+        )
+        demuxer._path = path
+        return demuxer
 
     def _open(self, url: str, options: Mapping[str, str], remedy: str) -> InputContainer:
         with av.logging.Capture() as logged:
@@ -130,101 +157,89 @@ class Demuxer:
         with contextlib.suppress(ValueError, OverflowError):
             stated = tags.get("com.apple.quicktime.creationdate") or tags.get("creation_time", "")
             moment = datetime.fromisoformat(stated)
-            if moment.year > 2000:
+            if moment.year > 2000 and moment.year in YEARS:
                 return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
         return None
 
     def seek(self, time: float) -> None:
         """Go to a key frame at or before a time, if there is one to go to."""
+        self.times.forget()
         with Faults().noticed():
-            self._container.seek(max(0, round(time * av.time_base) - self.shift // 1000))
+            self._container.seek(max(0, round(time * av.time_base) - self.times.shift // 1000))
 
-    def packets(self, sound: bool = False) -> Iterator[Packet]:
-        """In the order of decoding. A clock that is reset, or jumps, is carried on."""
+    def go_past(self, landmark: Landmark, place: int, time: float) -> bool:
+        """Look for it from an earlier place and time. If it is not found, start anew."""
+        with Faults().noticed():
+            if self._seeks_bytes:
+                self._container.seek(place, unsupported_byte_offset=True)
+            elif self.format in _SOUGHT_BY_TIME:
+                self.seek(time)
+            else:
+                return False
+            for packet in self._container.demux(self.video):
+                if (packet.pos, packet.size) == landmark[:2]:
+                    self.times.go_on(landmark.last, landmark.repair)
+                    self._place = landmark.place + landmark.size
+                    return True
+                if is_end(packet) or (packet.pos or 0) > landmark.place:
+                    break
+        return False
+
+    def packets(self, sound: bool = False, *, ahead: int = 1) -> Iterator[Packet]:
+        """In the order of decoding. To read some `ahead` is quicker, but notes damage early."""
         wanted = [self.video, *([self.audio] if sound and self.audio else [])]
         for stream in self._container.streams:
             stream.discard = Discard.default if stream in wanted else Discard.all
-        ticks = {stream.index: (stream.time_base or NANOSECOND) * SECOND for stream in wanted}
-        interval, last, repair = round(SECOND / self.rate), None, 0
-        for packet in self._read(wanted):
-            scale, divisor = ticks[packet.stream_index].as_integer_ratio()
-            length = (packet.duration or 0) * scale // divisor
-            pts, dts = (
-                None if time is None else time * scale // divisor + self.shift + repair
-                for time in (packet.pts, packet.dts)
-            )
-            if packet.stream is self.video:
-                length = length or interval
-                if self.untimed:
-                    pts, dts, length = None, None, interval
-                if dts is None and pts is None:
-                    dts = self.shift if last is None else last + length
-                elif dts is not None and last is not None and self._jumped(dts - last, length):
-                    jump = last + length - dts
-                    repair, dts, pts = (
-                        repair + jump,
-                        dts + jump,
-                        None if pts is None else pts + jump,
-                    )
-                last = last if dts is None else dts
-                self.end = max(self.end, (dts or 0 if pts is None else pts) + length)
-            elif self.clock_jumps and pts and last is not None and abs(pts - last) > _LONGEST_STEP:
-                continue  # the sound has met the jump before the picture
-            if max(abs(pts or 0), abs(dts or 0), abs(length)) >> 63:
-                self.faults.add("a timestamp is corrupt")
-                continue
-            packet.pts, packet.dts, packet.duration = pts, dts, length
-            packet.time_base = NANOSECOND
-            yield packet
+        packets = self._read(wanted, ahead)
+        if self.format == "mpegts" and self._path:
+            packets = TransportFile(self._path, self.video, self.faults).whole(packets, self._place)
+        if self.format in ("mpegts", "hls"):
+            packets = noting_losses(packets, self.video, self.faults)
+        return self.times.stamp(packets, wanted, self.faults)
 
-    def _jumped(self, step: int, length: int) -> bool:
-        return step < -SECOND // 2 or (self.clock_jumps and step > max(_LONGEST_STEP, 3 * length))
-
-    def _read(self, streams: list[Any]) -> Iterator[Packet]:
-        packets = self._container.demux(streams)
-        while True:
-            packet = None
+    def _read(self, streams: list[Any], ahead: int) -> Iterator[Packet]:
+        """A file is read on past what fails."""
+        packets, failures, failed = self._container.demux(streams), 0, Faults()
+        while failures < (_MOST_FAILED_READS if self._path else 1):
+            some: list[Packet] = []
             with self.faults.noticed():
-                packet = next(packets)
-            if packet is None or (not packet.size and packet.dts is None and packet.pos is None):
-                return
-            if packet.is_corrupt and not self.clock_jumps:  # in MPEG-TS every join has one
-                self.faults.add("a packet is cut short or corrupt")
-                if self.format in (
-                    "mov",
-                    "flv",
-                ):  # it would cost the frames that the decoder still holds
-                    continue
-            if packet.size:
-                yield packet
+                try:
+                    some += itertools.islice(packets, ahead)
+                except av.FFmpegError as error:
+                    packets, failures = self._container.demux(streams), failures + 1
+                    failed.add(error.strerror or str(error))
+                except IndexError:  # PyAV, as it ends streams that appeared on the way
+                    failures = _MOST_FAILED_READS
+            for packet in some:
+                if is_end(packet):
+                    failures = _MOST_FAILED_READS
+                    break
+                if failed.first and len(some) == ahead:
+                    self.faults.add(failed.first)
+                    failures = 0
+                if packet.is_corrupt and self.format not in ("mpegts", "hls"):
+                    self.faults.add("a packet is cut short or corrupt")
+                    if self.format in ("mov", "flv"):  # it would cost the frames after it
+                        continue
+                if packet.size:
+                    yield packet
+        if not self._has_reached_its_end():
+            self.faults.add(failed.first)
+
+    def _has_reached_its_end(self) -> bool:
+        """Then what fails is a recorder's own trailer, and nothing is lost."""
+        if self.duration is None or self.times.may_jump:
+            return False
+        start = (self._container.start_time or 0) / av.time_base
+        reached = (self.times.end - self.times.shift) / SECOND
+        return reached >= start + self.duration - 1 / self.times.rate
 
     def close(self) -> None:
         self._container.close()
         self.resources.close()
-        self.faults.listen_to(None)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def decoded_at(packet: Packet) -> int:
-    return shown_at(packet) if packet.dts is None else packet.dts
-
-
-def from_key_frame(packets: Iterator[Packet], time: float) -> Iterator[Packet]:
-    """Pass over the packets that the pictures from `time` on do not depend on."""
-    held: list[Packet] = []
-    size = 0
-    for packet in packets:
-        if packet.is_keyframe and shown_at(packet) <= time * SECOND:
-            held, size = [], 0
-        held.append(packet)
-        size += packet.size
-        if decoded_at(packet) > time * SECOND or size > 1 << 27:
-            break
-    yield from held
-    del held
-    yield from packets

@@ -14,7 +14,8 @@ SILENCE = 10.0  # seconds without a picture, after which a connection counts as 
 class Endpoint:
     """Standard input, a named pipe or an address."""
 
-    def __init__(self, source: str, trust: str | None) -> None:
+    def __init__(self, source: str, trust: str | None, fps: float | None = None) -> None:
+        self._fps = fps
         self.networked = is_address(source)
         self.name, self.redirected, self._trust = source, False, None
         self.remedy = "send Matroska, MPEG-TS, or an MP4 whose index comes first"
@@ -34,8 +35,16 @@ class Endpoint:
             self._url, self._options = "fd:", {"protocol_whitelist": "fd"}
 
     def connect(self) -> Demuxer:
+        with contextlib.ExitStack() as opening:
+            demuxer = opening.enter_context(self._open())
+            demuxer.set_rate(self._fps)
+            opening.pop_all()
+        return demuxer
+
+    def _open(self) -> Demuxer:
         # FFmpeg would study MPEG-TS for 5 s before its first packet.
         options = {"analyzeduration": "500000", **self._options}
+        options["merge_pmt_versions"] = "1"  # it goes on if its streams get other numbers
         if not self._trust:
             return Demuxer(self._url, self.name, options, self.remedy)
         try:

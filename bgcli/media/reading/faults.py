@@ -6,6 +6,7 @@ import errno
 import logging
 import os
 import re
+import threading
 import weakref
 from collections.abc import Iterator
 
@@ -22,15 +23,14 @@ _FAILED_READ = re.compile(f"{_PLAIN_END}|Read error at pos|{os.strerror(errno.EI
 
 
 class _FromDecoderThreads(logging.Handler):
-    """A decoder's own threads log only its codec's name, which may fit several open videos."""
-
     def emit(self, record: logging.LogRecord) -> None:
-        fitting = [faults for faults, name in list(_DECODING.items()) if record.name == name]
-        if len(fitting) == 1:
-            fitting[0].add(record.getMessage())
+        if faults := _LISTENERS.get(record.name):
+            faults.add(record.getMessage())
 
 
-_DECODING: "weakref.WeakKeyDictionary[Faults, str]" = weakref.WeakKeyDictionary()
+# A decoder's own threads log only its codec's name, so each codec has at most one listener.
+_LISTENERS: "weakref.WeakValueDictionary[str, Faults]" = weakref.WeakValueDictionary()
+_LOCK = threading.Lock()
 
 if av.logging.get_level() is None:  # else the program around us has made its own choice
     av.logging.set_level(av.logging.ERROR)
@@ -46,12 +46,14 @@ class Faults:
         self.first = ""  # the first sign of damage, in a few words
         self._ended = False
 
-    def listen_to(self, codec: str | None) -> None:
-        """Also take what a decoder logs in threads of its own; None ends that."""
-        if codec:
-            _DECODING[self] = f"libav.{codec}"
-        else:
-            _DECODING.pop(self, None)
+    def listen_to(self, codec: str) -> bool:
+        """Also take what a decoder logs in threads of its own, unless another already does."""
+        with _LOCK:
+            return _LISTENERS.setdefault(f"libav.{codec}", self) is self
+
+    def stop_listening(self, codec: str) -> None:
+        if _LISTENERS.get(f"libav.{codec}") is self:
+            del _LISTENERS[f"libav.{codec}"]
 
     def add(self, cause: str) -> None:
         self._ended |= _PLAIN_END in cause

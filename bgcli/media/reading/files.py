@@ -1,20 +1,18 @@
 """Video files: one, or a recorder's segments on one timeline."""
 
+import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from functools import partial
 
 from bgcli.devices import Device
 from bgcli.errors import BgcliError
-from bgcli.media.levels import ValueRange
 from bgcli.media.reading.card_decoder import CardDecoder
 from bgcli.media.reading.conversion import turn_of
 from bgcli.media.reading.decoded import Decoded, Picture, Pictures
-from bgcli.media.reading.decoder import Decoder
-from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, from_key_frame, shown_at
-from bgcli.media.reading.info import Piece, Selection, VideoInfo, piece_at
-from bgcli.media.reading.layout import open_piece
+from bgcli.media.reading.decoder import Decoder, Timed
+from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, decoded_at, shown_at
+from bgcli.media.reading.info import BREAK, Piece, Recording, Selection, VideoInfo
 from bgcli.media.reading.skimming import Skimmer
 from bgcli.media.times import format_time
 
@@ -28,18 +26,21 @@ class Files(Decoded):
 
     def __init__(
         self,
-        pieces: Sequence[Piece],
-        ranges: Sequence[ValueRange],
+        recording: Recording,
         selection: Selection,
         threads: int | None = None,
         card: Device | None = None,
+        *,
+        quiet: bool = False,
     ) -> None:
         super().__init__(card)
+        self.quiet, pieces = quiet, recording.pieces
         self._on_card = card and CardDecoder(card, self._warn)
         self._threads, self._interrupted = threads, False
         first, header = pieces[0], pieces[0].header
         name = f"{first.path} and {len(pieces) - 1} more" if pieces[1:] else str(first.path)
         end = pieces[-1].end if math.isfinite(pieces[-1].end) else None
+        spans = [(each.start, each.end) for each in pieces]
         self.info = VideoInfo(
             header.width,
             header.height,
@@ -47,14 +48,14 @@ class Files(Decoded):
             time_base=_FINE_TIME_BASE if pieces[1:] else header.time_base,
             aspect=header.aspect,
             name=name,
-            frames=None if end is None else selection.count(first.start, end, header.rate),
+            frames=None if end is None else selection.count(spans, header.rate),
             selection=selection,
             pieces=tuple(pieces),
-            ranges=tuple(ranges),
-            clock=partial(_clock, pieces) if all(p.header.created for p in pieces) else None,
+            ranges=tuple(recording.ranges),
+            clock=recording.clock,
             header=header,
+            unread=tuple(recording.unread),
         )
-        self._note_ranges(name, ranges)
         self._start = -math.inf if selection.start is None else selection.start - _ROUNDING
         self._end = math.inf if selection.end is None else selection.end - _ROUNDING
         self._first_number: int | None = None
@@ -62,58 +63,69 @@ class Files(Decoded):
             if self.damage:
                 raise BgcliError(f"{self.damage[0]}; use an intact copy")
             raise selection.nothing_in(name, first.start, end)
+        self._note_ranges(name, recording.ranges)
+        self._note_rate(name, self.info.headers)
+        self.notes += recording.notes
+        self.damage[:0] = (f"a segment is left out: {why}" for why in recording.unread.values())
+        for warning in recording.warnings:
+            self._warn(warning)
 
     def _read(self) -> Pictures:
-        for piece in self.info.pieces:
-            known_end = piece.end if piece.header.indexed or self.info.pieces[1:] else math.inf
+        pieces, reached = self.info.pieces, math.inf
+        for piece in pieces:
+            known_end = piece.end if piece.header.indexed or pieces[1:] else math.inf
             if self._start < known_end and piece.start < self._end and not self._interrupted:
-                with open_piece(piece) as demuxer:
-                    yield from self._read_piece(piece, demuxer)
+                if piece.start - reached > BREAK:
+                    yield self._gap(reached, piece.start)
+                yield from self._read_piece(piece)
+                reached = piece.end
 
-    def _read_piece(self, piece: Piece, demuxer: Demuxer) -> Pictures:
-        packets, turn = demuxer.packets(), None
-        number, taken, whole = piece.first_number, 0, True
-        skips = demuxer.indexed and self._start > piece.start
-
-        def counted(packets: Iterator[Packet]) -> Iterator[Packet]:
-            nonlocal number
-            for packet in packets:
-                if self._interrupted:
-                    return
-                if skips and not packet.is_discard and shown_at(packet) < self._start * SECOND:
-                    number += 1
-                yield packet
-
-        packets = from_key_frame(counted(packets), self._start) if skips else counted(packets)
-        decoder, skim = Decoder.of(demuxer, self._threads), self.info.selection.skim
-        if skimmer := Skimmer(skim, demuxer, piece.header) if skim else None:
-            packets = skimmer.noting(packets, self._start)
-        frames = decoder.frames(packets)
-        if self._on_card:
-            frames = self._on_card.frames(demuxer, piece.header, packets, decoder)
-        for time, frame in frames:
-            time = self._on_a_tick(time)
-            if time >= self._end:
-                whole = False
-                break
-            if time < self._start:
-                number += not skips
-                if skips:
-                    demuxer.faults.first = ""  # pictures before a key frame may lack their past
-                continue
-            number += skimmer.skipped_before(time) if skimmer else 0
-            if self._first_number is None:
-                self._first_number = number
-            is_due = (number - self._first_number) % self.info.selection.step == 0
-            if is_due and (skimmer is None or skimmer.takes(time)):
-                turn = turn or turn_of(frame)
-                yield Picture(number, time, frame, turn)
-                taken += 1
-            number += 1
-        if whole and self._ends_early(piece, demuxer):
-            demuxer.faults.add(f"it ends at {format_time(demuxer.end / SECOND)}")
+    def _read_piece(self, piece: Piece) -> Pictures:
+        header, selection, turn, taken = piece.header, self.info.selection, None, 0
+        start = max(self._start, piece.start - 0.5 / header.rate if piece.overlap else -math.inf)
+        # Where frames state no times, some are needed to find them again.
+        demuxer, packets, before = piece.bookmarks.read(start - header.order_unknown, piece.shift)
+        lead_in = _LeadIn(piece, start, before)
+        with demuxer:
+            packets, number, last = lead_in.noting(packets), None, math.inf
+            if skimmer := Skimmer(selection.skim, demuxer, header) if selection.skim else None:
+                packets = skimmer.noting(packets, start)
+            for time, frame in self._decode(demuxer, piece, packets):
+                if time < start:
+                    lead_in.decoded += 1
+                    if before:
+                        demuxer.faults.first = ""  # pictures before a key frame may lack their past
+                    continue
+                if (time := self._on_a_tick(time)) >= self._end:
+                    break
+                if number is None:
+                    number = piece.first_number + lead_in.frames - piece.frames_repeated
+                number += skimmer.skipped_before(time) if skimmer else 0
+                if header.may_jump and self._has_jumped(time - last):
+                    yield self._gap(last + 1 / header.rate, time)
+                last = time
+                if self._first_number is None:
+                    self._first_number = number
+                is_due = (number - self._first_number) % selection.step == 0
+                if is_due and (skimmer is None or skimmer.takes(time)):
+                    turn = turn or turn_of(frame)
+                    yield Picture(number, time, frame, turn)
+                    taken += 1
+                number += 1
+            else:
+                if self._ends_early(piece, demuxer):
+                    demuxer.faults.add(f"it ends at {format_time(demuxer.times.end / SECOND)}")
         if demuxer.faults.first and not self._interrupted:
             self._note_damage(piece, demuxer.faults.first, taken)
+
+    def _decode(self, demuxer: Demuxer, piece: Piece, packets: Iterable[Packet]) -> Iterator[Timed]:
+        def software(packets: Iterable[Packet]) -> Iterator[Timed]:
+            return Decoder.of(demuxer, self._threads, quiet=self.quiet).frames(packets)
+
+        packets = itertools.takewhile(lambda _: not self._interrupted, packets)
+        if self._on_card:
+            return self._on_card.frames(demuxer, piece.header, packets, software)
+        return software(packets)
 
     def _ends_early(self, piece: Piece, demuxer: Demuxer) -> bool:
         """Whether it was cut between two packets, which FFmpeg passes over in silence."""
@@ -123,14 +135,14 @@ class Files(Decoded):
             return piece.path.stat().st_size < size < 0x7FFF_0000  # above that it means "unknown"
         if not demuxer.indexed or not demuxer.alone:  # sound may outlast the picture
             return False
-        reached = demuxer.end / SECOND - min(piece.shift, piece.start)
+        reached = demuxer.times.end / SECOND - min(piece.shift, piece.start)
         return reached < (demuxer.duration or 0) - _MISSING_TAIL
 
     def _note_damage(self, piece: Piece, cause: str, taken: int) -> None:
         read = f"{taken} frames were read"
         if piece.header.duration:
             end = piece.start + piece.header.duration if self.info.pieces[1:] else piece.end
-            expected = self.info.selection.count(piece.start, end, piece.header.rate)
+            expected = self.info.selection.count([(piece.start, end)], piece.header.rate)
             read = f"{taken} of about {expected} frames were read"
         self.damage.append(f"{piece.path} is damaged ({cause}): {read}")
 
@@ -138,6 +150,24 @@ class Files(Decoded):
         self._interrupted = True
 
 
-def _clock(pieces: Sequence[Piece], time: float) -> float:
-    piece = piece_at(pieces, time)
-    return (piece.header.created or 0) + time - piece.start
+class _LeadIn:
+    """Counts a file's frames before a time. Some of those that are read for it give no picture."""
+
+    def __init__(self, piece: Piece, start: float, passed_over: int) -> None:
+        self._piece, self._start, self._passed_over = piece, start * SECOND, passed_over
+        self.decoded = self._packets = 0
+
+    def noting(self, packets: Iterator[Packet]) -> Iterator[Packet]:
+        piece, shift = self._piece, round(self._piece.shift * SECOND)
+        for packet in packets:
+            shown = shown_at(packet)
+            if piece.header.order_unknown:  # one frame is shown for each that is decoded, but later
+                delay = packet.stream.codec_context.reorder_depth * (packet.duration or 0)
+                shown = decoded_at(packet) + delay
+            self._packets += shown < self._start and piece.bookmarks.gives_frame(packet, shift)
+            yield packet
+
+    @property
+    def frames(self) -> int:
+        is_by_packets = self._passed_over or self._piece.header.indexed
+        return self._passed_over + self._packets if is_by_packets else self.decoded

@@ -54,7 +54,7 @@ def _first_packet_at(path: Path) -> int:
         return 0
     import av
 
-    from bgcli.media.reading.demuxer import open_container
+    from bgcli.media.reading.containers import open_container
 
     options = {"protocol_whitelist": "file", "probesize": "32"}
     with (

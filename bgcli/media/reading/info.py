@@ -2,21 +2,24 @@
 
 import bisect
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from bgcli.errors import UsageError
 from bgcli.media.levels import ValueRange
 from bgcli.media.pixels import MAX_SIDE
+from bgcli.media.time_of_day import TimeOfDay
 from bgcli.media.times import format_time
 
 if TYPE_CHECKING:
+    from bgcli.media.reading.bookmarks import Bookmarks
     from bgcli.media.reading.taps import Taps
 
 DEFAULT_RATE = 25.0
+BREAK = 2.0  # seconds without a picture, across which nothing is followed
 
 
 @dataclass(frozen=True)
@@ -56,9 +59,10 @@ class Selection:
         width, height = self.size(width, height)
         return (height, width) if self.grey else (height, width, 3)
 
-    def count(self, first: float, last: float, rate: float) -> int:
-        """About how many frames it takes from a source that runs between two times."""
-        length = min(last, self.end or math.inf) - max(first, self.start or -math.inf)
+    def count(self, spans: Sequence[tuple[float, float]], rate: float) -> int:
+        """About how many frames it takes from a source that runs between these times."""
+        start, end = self.start or -math.inf, self.end or math.inf
+        length = sum(max(0, min(last, end) - max(first, start)) for first, last in spans)
         count = round(length * rate) / self.step
         return max(1, math.ceil(min(count, length * self.skim) if self.skim else count))
 
@@ -90,6 +94,9 @@ class Header:
     sound_rate: int
     sound_channels: int
     created: float | None  # POSIX seconds
+    may_jump: bool  # its timestamps
+    rate_assumed: bool  # a raw stream that states none
+    paired_fields: bool = False  # a frame is two packets
 
 
 @dataclass(frozen=True)
@@ -98,11 +105,36 @@ class Piece:
 
     path: Path
     header: Header
+    bookmarks: "Bookmarks"
     start: float
     end: float
     shift: float = 0.0  # added to the file's own times
     first_number: int = 0  # of its first frame
     origin: float = 0.0  # the time that would be 0 if it were read alone
+    overlap: float = 0.0  # seconds before `start` that it repeats from the piece before
+
+    @property
+    def frames_repeated(self) -> int:
+        return round(self.overlap * self.header.rate)
+
+
+class Gap(NamedTuple):
+    """A stretch of the timeline that was not recorded."""
+
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Video files, ready to be read."""
+
+    pieces: Sequence[Piece]
+    ranges: Sequence[ValueRange]
+    clock: TimeOfDay | None
+    unread: Mapping[Path, str] = field(default_factory=dict)  # segments, and what is wrong
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
 
 
 def piece_at(pieces: Sequence[Piece], time: float) -> Piece:
@@ -127,7 +159,9 @@ class VideoInfo:
     first_number: int = 1  # for numbered outputs
     live: bool = False
     ranges: tuple[ValueRange, ...] = ()  # of deep data: one, or one for each channel of a stack
-    clock: Callable[[float], float] | None = None  # from its times to POSIX seconds, if known
+    clock: TimeOfDay | None = None
+    gaps: list[Gap] = field(default_factory=list)  # each is added before the frame that ends it
+    unread: tuple[Path, ...] = ()  # segments that give no frame
     header: Header | None = None  # of a stream, or of the first video file
     taps: "Taps | None" = None  # a stream's packets and sound, which cannot be read again
 

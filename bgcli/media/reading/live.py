@@ -20,12 +20,12 @@ from bgcli.media.reading.decoded import Decoded, Picture, Pictures
 from bgcli.media.reading.decoder import Decoder, describe
 from bgcli.media.reading.demuxer import Demuxer, Unreadable
 from bgcli.media.reading.endpoint import Endpoint
-from bgcli.media.reading.info import Selection, VideoInfo
+from bgcli.media.reading.info import BREAK, Selection, VideoInfo
 from bgcli.media.reading.reader import log
 from bgcli.media.reading.receiver import Receiver
+from bgcli.media.time_of_day import TimeOfDay
 from bgcli.media.times import format_time
 
-_BREAK = 2.0  # seconds; a longer gap between a camera's pictures is a break
 _LONGEST_PAUSE = 5.0  # between attempts
 _ALLOWED_LAG = 1.0
 _RANGE_FRAMES = 12
@@ -42,8 +42,10 @@ class Live(Decoded):
         *,
         drop: bool,
         retry: float,
+        clock: TimeOfDay | None = None,
     ) -> None:
         super().__init__()
+        self._given_clock = clock
         self._endpoint, self._name = endpoint, endpoint.name
         self._selection, self._value_range = selection, value_range
         self._threads = min(threads or os.cpu_count() or 1, 4)  # each one holds a frame back
@@ -124,8 +126,10 @@ class Live(Decoded):
                 turn = turn_of(frame)
                 if after is not None:
                     log.info("%s is back", self._name)
-            elif self._receiver.is_camera and self._time - before > _BREAK + 3 / self.info.rate:
+            elif self._receiver.is_camera and self._time - before > BREAK + 3 / self.info.rate:
                 yield None
+            elif demuxer.times.may_jump and self._has_jumped(self._time - before):
+                yield self._gap(before + 1 / self.info.rate, self._time)
             self._number += 1
             yield Picture(self._number, self._time, frame, turn)
 
@@ -140,13 +144,15 @@ class Live(Decoded):
             time_base=_TIME_BASE if networked and live else header.time_base,
             aspect=header.aspect,
             name=self._name,
-            frames=self._selection.count(0, length, header.rate) if length else None,
+            frames=self._selection.count([(0, length)], header.rate) if length else None,
             selection=self._selection,
             live=live,
-            clock=self._receiver.clock.posix if live else None,
+            clock=self._given_clock or (TimeOfDay(self._receiver.clock.posix) if live else None),
             header=header,
             taps=self._receiver.taps,
         )
+        if not (networked and live):  # a camera's frames are timed as they come
+            self._note_rate(self._name, [header])
 
     def _with_range(self, pictures: Pictures) -> Pictures:
         """Deep data is scaled by its first frames, and anew when it has drifted out of range."""

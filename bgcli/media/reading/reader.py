@@ -61,7 +61,7 @@ class Batch:
         self.times = times  # (T,) seconds
         self.numbers = numbers  # (T,) each frame's place in the source, from 0
         self.planes = planes
-        self.before_break = False  # a live source lost its picture after these frames
+        self.before_break = False  # there is no picture for a while after these frames
 
     @cached_property
     def frames(self) -> Pixels:
@@ -91,7 +91,7 @@ class Video(ABC):
         self.damage: list[str] = []  # complete once all is read; each is also logged as a warning
         self.notes: list[str] = []  # how the source is taken; logged when reading begins
         self.on_break: Callable[[], None] = lambda: None
-        """Called between two batches, as soon as a live source has lost its picture."""
+        """Called between two batches, at a gap or as soon as a live source has lost its picture."""
         self._ahead = ThreadPoolExecutor(1, "bgcli-read")
 
     @abstractmethod

@@ -60,7 +60,10 @@ class Receiver:
                 arrival = arrival._replace(time=arrival.moment)
                 packet.pts = packet.dts = round(arrival.moment * SECOND)
             if not joined:  # a camera is joined between two key frames
-                if not packet.is_keyframe and passed_over < _LONGEST_WAIT_FOR_KEY * demuxer.rate:
+                if (
+                    not packet.is_keyframe
+                    and passed_over < _LONGEST_WAIT_FOR_KEY * demuxer.times.rate
+                ):
                     passed_over += 1
                     continue
                 joined = True
@@ -70,7 +73,8 @@ class Receiver:
                     demuxer.faults.first = ""
             elif not by_arrival:
                 self.clock.follow(connection, arrival, self.is_camera, self.is_paced)
-                demuxer.clock_jumps |= self.is_camera
+                demuxer.times.may_jump |= self.is_camera
+                demuxer.times.keeps_gaps = not self.is_camera
             self._shifted(packet)
             if packet.is_keyframe and 0 < shown_at(packet) <= self._start * SECOND:
                 self.taps.packets.clear()

@@ -7,28 +7,36 @@ from bgcli.media.reading.decoded import Picture, Pictures
 from bgcli.media.reading.decoder import Decoder
 from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, shown_at
 from bgcli.media.reading.files import Files
-from bgcli.media.reading.info import Piece, Selection, VideoInfo
+from bgcli.media.reading.info import Piece, Recording, Selection, VideoInfo
 
 
 class KeyFrames(Files):
     """A key frame near each of some times, and none twice. Their numbers are estimates."""
 
-    quiet = True
-
     def __init__(self, info: VideoInfo, selection: Selection, times: Sequence[float]) -> None:
         self._times = times
-        super().__init__(info.pieces, info.ranges, selection)
+        super().__init__(Recording(info.pieces, info.ranges, info.clock), selection, quiet=True)
 
-    def _read_piece(self, piece: Piece, demuxer: Demuxer) -> Pictures:
+    def _read_piece(self, piece: Piece) -> Pictures:
         times = [time for time in self._times if time < piece.end or piece is self.info.pieces[-1]]
-        for packet in self._keys(demuxer, [time for time in times if time >= piece.start]):
+        if not (times := [time for time in times if time >= piece.start]):
+            return
+        entry = piece.start if piece.header.indexed else times[0]
+        demuxer, packets, _ = piece.bookmarks.read(entry, piece.shift)
+        with demuxer:
+            yield from self._pictures_of(demuxer, self._keys(demuxer, packets, times))
+
+    def _pictures_of(self, demuxer: Demuxer, keys: Iterator[Packet]) -> Pictures:
+        for packet in keys:
             for time, frame in Decoder.of(demuxer, 1).frames([packet]):
                 if self._start <= time < self._end and not frame.is_corrupt:
                     number = round((time - self.info.pieces[0].start) * self.info.rate)
                     yield Picture(number, self._on_a_tick(time), frame, turn_of(frame))
 
-    def _keys(self, demuxer: Demuxer, times: list[float]) -> Iterator[Packet]:
-        packets, taken = demuxer.packets(), -float("inf")
+    def _keys(
+        self, demuxer: Demuxer, packets: Iterator[Packet], times: list[float]
+    ) -> Iterator[Packet]:
+        taken = -float("inf")
         for time in times:
             if demuxer.indexed:
                 demuxer.seek(time)

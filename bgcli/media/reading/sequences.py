@@ -15,6 +15,7 @@ from bgcli.media.levels import RangeChoice, ValueRange, Values, choose_range, pl
 from bgcli.media.pixels import Pixels
 from bgcli.media.reading.info import DEFAULT_RATE, Selection, VideoInfo
 from bgcli.media.reading.reader import Video
+from bgcli.media.time_of_day import TimeOfDay
 
 _MOST_COMPLAINTS = 10
 _TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
@@ -35,9 +36,10 @@ class Images(Video):
         selection: Selection,
         fps: float | None,
         ranges: RangeChoice | list[ValueRange],
+        clock: TimeOfDay | None = None,
     ) -> None:
         super().__init__()
-        self._paths, self._selection = paths, selection
+        self._paths, self._selection, self._clock = paths, selection, clock
         self._unreadable = 0
         self._resources = contextlib.ExitStack()
         with contextlib.ExitStack() as opening:
@@ -118,6 +120,7 @@ class Images(Video):
             images=tuple(paths),
             first_number=int(own_number[1]) if own_number and len(paths) > 1 else 1,
             ranges=tuple(ranges),
+            clock=self._clock,
         )
 
     def _readable(self, numbers: Sequence[int]) -> Iterator[list[Values]]:

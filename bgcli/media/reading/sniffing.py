@@ -18,6 +18,8 @@ def holds_video(path: Path) -> bool:
     import av
     from PIL import Image
 
+    from bgcli.media.reading.containers import ONLY_FILES, open_container
+
     try:
         if not path.is_file():
             return False
@@ -26,9 +28,7 @@ def holds_video(path: Path) -> bool:
                 return False
             with Image.open(path, formats=["TIFF"]) as stack:
                 return bool(getattr(stack, "is_animated", False))
-        with av.open(
-            f"file:{path}", options={"protocol_whitelist": "file"}, metadata_errors="replace"
-        ) as container:
+        with open_container(f"file:{path}", ONLY_FILES) as container:
             if container.format.name in _NOT_VIDEO or not container.streams.video:
                 return False
             return len(list(itertools.islice(container.decode(video=0), 2))) == 2
@@ -40,9 +40,12 @@ def comment_in(path: Path) -> str | None:
     """None if it cannot be opened. It decodes no frame, so a batch can ask of every file."""
     import av
 
-    options = {"protocol_whitelist": "file", "probesize": "32", "skip_frame": "all"}
+    from bgcli.media.reading.containers import ONLY_FILES, open_container
+
     try:
-        with av.open(f"file:{path}", options=options, metadata_errors="replace") as file:
+        with open_container(
+            f"file:{path}", ONLY_FILES | {"probesize": "32"}, skip_frame="all"
+        ) as file:
             return comment_of(file.metadata)
     except av.FFmpegError:
         return None

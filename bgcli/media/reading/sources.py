@@ -3,6 +3,7 @@
 import contextlib
 import math
 import os
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,12 +16,17 @@ from bgcli.media.images import is_image, list_images
 from bgcli.media.levels import RangeChoice, parse_range
 from bgcli.media.patterns import Pattern
 from bgcli.media.pixels import Name, Pixels
-from bgcli.media.reading.info import Selection, VideoInfo
-from bgcli.media.reading.reader import Batch, Video
+from bgcli.media.reading.folders import list_segments
+from bgcli.media.reading.info import DEFAULT_RATE, Recording, Selection, VideoInfo
+from bgcli.media.reading.reader import Batch, Video, log
 from bgcli.media.reading.sequences import Images, is_tiff
-from bgcli.media.times import parse_time
+from bgcli.media.reading.stretch import Stretch
+from bgcli.media.time_of_day import TimeOfDay, given_clock
+from bgcli.media.times import Moment
 
 Source = Name | Sequence[Name]
+
+_MOST_THUMBNAILS = 2  # that a recorder keeps beside each segment
 
 
 def source_names(source: Source) -> list[str]:
@@ -42,8 +48,8 @@ def open_video(
     *,
     grey: bool = False,
     scale: float = 1.0,
-    start: str | float | None = None,
-    end: str | float | None = None,
+    start: Moment | None = None,
+    end: Moment | None = None,
     step: int = 1,
     fps: float | None = None,
     max_size: int | None = None,
@@ -54,29 +60,26 @@ def open_video(
     trust: str | None = None,
     card: Device | None = None,
     skim: float | None = None,
+    clock: str | None = None,
+    quiet: bool = False,
 ) -> Video:
     """Open a video, an image, a folder of images, a pattern such as in%06d.jpg, or a stream.
 
-    A list of videos is one recording. `start` and `end` are times of the source, `step` takes
-    every nth frame, and `fps` gives images their times (25 a second by default). Frames shrink
-    by `scale`, and further if their longer side is still over `max_size`.
+    A list or a folder of videos is one recording. `start` and `end` are times of the source, or
+    dates and times if it has a clock of its own or is given a `clock`, as by --clock. `step` takes
+    every nth frame, and `fps` gives images and raw streams their times (25 a second by default).
+    Frames shrink by `scale`, and further if their longer side is still over `max_size`.
     Data of more than 8 bits is scaled from the range that it uses, or from `value_range`, which
     is (low, high), or "stored" for labels and masks.
 
     A live source may `drop` frames when the reader falls behind, and tries for `retry` seconds
     to restore a lost connection. `trust` is a certificate's file or SHA-256 fingerprint.
     Video files are decoded on `card`, if one is given. With `skim`, about that many frames a
-    second are taken from a file of ordinary video.
+    second are taken from a file of ordinary video. A `quiet` reading of files logs nothing.
     """
     names = ["-" if name == "/dev/stdin" else name for name in source_names(source)]
-    selection = Selection(
-        grey,
-        scale,
-        None if start is None else parse_time(start, "start"),
-        None if end is None else parse_time(end, "end"),
-        step,
-        max_size,
-    )
+    form = Selection(grey, scale, step=step, max_size=max_size)
+    stretch = Stretch.parse(start, end)
     choice: RangeChoice = "auto"
     if value_range is not None:
         choice = "stored" if value_range == "stored" else parse_range(value_range, "value_range")
@@ -88,36 +91,41 @@ def open_video(
                 f"{without_secrets(name)} is neither a file nor an address; "
                 "an address looks like rtsp://camera/stream"
             )
+    if any(map(is_stream, names)):
+        if len(names) > 1:
+            raise UsageError("a stream cannot be one of several inputs; give it by itself")
+        from bgcli.media.reading.endpoint import Endpoint
+        from bgcli.media.reading.live import Live
+
+        endpoint = Endpoint(names[0], trust, fps)
+        given = given_clock(clock, [Path(endpoint.name)], 0.0) if clock else None
+        now = TimeOfDay.set_at([0.0], [time.time()])
+        selection = stretch.select(form, given or now, endpoint.name)
+        live = Live(endpoint, selection, threads, choice, drop=drop, retry=retry, clock=given)
+        if stretch.is_dated and not live.info.clock:
+            live.close()
+            raise stretch.needs_clock(endpoint.name)
+        return live
     try:
-        images = [[] if is_stream(name) else _images_of(Path(name)) for name in names]
+        paths, are_images = _files_of(names)
     except OSError as error:
         raise BgcliError(
             f"cannot read {error.filename}: {error.strerror}; check the name and its permissions"
         ) from None
-    if all(images):
-        paths = [path for group in images for path in group]
-        return Images(names[0], paths, selection, fps, choice)
-    if any(images):
-        raise UsageError("one recording cannot mix images and videos; `bgcli batch` takes both")
-    if fps is not None:
-        raise UsageError("fps is for images, and a video has its own times; leave it out")
+    if are_images:
+        given = given_clock(clock, paths, 1 / (fps or DEFAULT_RATE)) if clock else None
+        return Images(names[0], paths, stretch.select(form, given, names[0]), fps, choice, given)
     # Loading FFmpeg's libraries takes a moment, so only a video pays for it.
-    if not any(map(is_stream, names)):
-        from bgcli.media.reading.files import Files
-        from bgcli.media.reading.layout import lay_out
-        from bgcli.media.reading.skimming import is_worth_skimming
+    from bgcli.media.reading.files import Files
+    from bgcli.media.reading.layout import lay_out
+    from bgcli.media.reading.skimming import is_worth_skimming
 
-        pieces, ranges = lay_out([Path(name) for name in names], choice)
-        if skim and is_worth_skimming(pieces[0].header, skim * step):
-            # Which frames a decoder can leave out must not depend on the device.
-            selection, card = replace(selection, skim=skim, step=1), None
-        return Files(pieces, ranges, selection, threads, card)
-    if len(names) > 1:
-        raise UsageError("a stream cannot be one of several inputs; give it by itself")
-    from bgcli.media.reading.endpoint import Endpoint
-    from bgcli.media.reading.live import Live
-
-    return Live(Endpoint(names[0], trust), selection, threads, choice, drop=drop, retry=retry)
+    recording = lay_out(paths, choice, clock, fps)
+    selection = stretch.select(form, recording.clock, names[0])
+    if skim and is_worth_skimming(recording.pieces[0].header, skim * step):
+        # Which frames a decoder can leave out must not depend on the device.
+        selection, card = replace(selection, skim=skim, step=1), None
+    return Files(recording, selection, threads, card, quiet=quiet)
 
 
 def reopen(info: VideoInfo, *, threads: int | None = None, **changes: Any) -> Video:
@@ -126,13 +134,13 @@ def reopen(info: VideoInfo, *, threads: int | None = None, **changes: Any) -> Vi
     It is not examined again, keeps its range of values, and logs nothing.
     """
     selection = replace(info.selection, **changes)
-    video: Video
-    if info.images:
-        video = Images(info.name, info.images, selection, info.rate, list(info.ranges))
-    else:
+    if not info.images:
         from bgcli.media.reading.files import Files
 
-        video = Files(info.pieces, info.ranges, selection, threads)
+        return Files(
+            Recording(info.pieces, info.ranges, info.clock), selection, threads, quiet=True
+        )
+    video = Images(info.name, info.images, selection, info.rate, list(info.ranges), info.clock)
     video.quiet = True
     return video
 
@@ -157,22 +165,35 @@ def key_frames(
             yield from video.batches(planes=planes)
 
 
-def _images_of(path: Path) -> list[Path]:
-    """The images that a name stands for; none if it is a video file."""
+def _files_of(names: Sequence[str]) -> tuple[list[Path], bool]:
+    """The files that some names stand for, and whether they are images."""
+    groups = [_named_by(Path(name)) for name in names]
+    if len(kinds := {are_images for _, are_images in groups}) > 1:
+        raise UsageError("one recording cannot mix images and videos; `bgcli batch` takes both")
+    return [path for paths, _ in groups for path in paths], kinds.pop()
+
+
+def _named_by(path: Path) -> tuple[list[Path], bool]:
     if path.is_dir():
-        if images := list_images(path):
-            return images
-        raise BgcliError(f"{path} holds no images; for a folder of videos use `bgcli batch`")
+        images, videos = list_images(path), list_segments(path)
+        if not (images or videos):
+            raise BgcliError(
+                f"{path} holds no images or videos; name the folders in it, or use `bgcli batch`"
+            )
+        are_images = len(images) > _MOST_THUMBNAILS * len(videos)
+        if images and videos:
+            taken, other = ("images", "videos") if are_images else ("videos", "images")
+            log.info("reading the %s in %s, and not its %s", taken, path, other)
+        return images if are_images else videos, are_images
     if pattern := Pattern.parse(path):
         if images := pattern.existing():
-            return images
+            return images, True
         raise BgcliError(f"no file matches {path}; check the name and the number of digits")
     if not path.exists():
         raise BgcliError(f"{path} does not exist; check the name")
-    with path.open("rb") as file:
-        if not file.read(1):
-            raise BgcliError(f"{path} is empty; give a complete video or image")
-    return [path] if is_image(path) or is_tiff(path) else []
+    if is_image(path) and not path.stat().st_size:
+        raise BgcliError(f"{path} is empty; give a complete video or image")
+    return [path], is_image(path) or is_tiff(path)
 
 
 def frames(
@@ -180,8 +201,8 @@ def frames(
     *,
     grey: bool = False,
     scale: float = 1.0,
-    start: str | float | None = None,
-    end: str | float | None = None,
+    start: Moment | None = None,
+    end: Moment | None = None,
     step: int = 1,
     fps: float | None = None,
     value_range: str | tuple[float, float] | None = None,

@@ -108,6 +108,10 @@ class Stack:
             self._file.filehandle.seek(series.dataoffset + number * key.nbytes)
             kind = self._file.byteorder + series.dtype.char
             values = self._file.filehandle.read_array(kind, key.size).reshape(key.shape)
+            if key.photometric == tifffile.PHOTOMETRIC.PALETTE:
+                return np.asarray(key.colormap[::-1].T[values] >> 8, np.uint8)
+            if key.photometric == tifffile.PHOTOMETRIC.MINISWHITE and values.dtype == np.uint8:
+                return 255 - values
         elif plain:
             values = series[number].asarray(maxworkers=1)
         else:  # palettes, other colour spaces and turned pages

@@ -14,7 +14,6 @@ from bgcli.media.pixels import Name, Pixels, Times
 from bgcli.media.reading.conversion import Converter, Turn, turn_of
 from bgcli.media.reading.decoder import Decoder
 from bgcli.media.reading.demuxer import SECOND, Packet, decoded_at, shown_at
-from bgcli.media.reading.faults import Faults
 from bgcli.media.reading.info import Header, Selection, VideoInfo
 from bgcli.media.reading.taps import moved
 from bgcli.media.writing.encoder import Encoder
@@ -54,7 +53,7 @@ class CopiedClip:
             copy = moved(packet, self._stream, -round(self._target.start * SECOND))
             dts = decoded_at(copy)
             if self._last is None and copy.dts is None:  # Matroska states none at first
-                dts -= packet.stream.reorder_depth * (packet.duration or 0)
+                dts -= packet.stream.codec_context.reorder_depth * (packet.duration or 0)
             elif self._last is not None and copy.dts is None:
                 dts = self._last + (packet.duration or 0)
             if self._last is not None:
@@ -67,10 +66,11 @@ class CopiedClip:
     def _describe(self, first: Packet) -> None:
         self._stream = stream = self._file.add_stream_from_template(first.stream, True)
         stream.time_base = Fraction(1, 90_000)
-        if not stream.width:  # a stream was joined before its first key frame
-            stream.width, stream.height = self._header.width, self._header.height
+        codec = stream.codec_context
+        if not codec.width:  # a stream was joined before its first key frame
+            codec.width, codec.height = self._header.width, self._header.height
         if self._header.codec == "hevc":
-            stream.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's own choice
+            codec.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's own choice
         if self._sound:
             self._track = EncodedTrack(self._file, "aac", self._sound, self._target.start)
 
@@ -116,13 +116,16 @@ class EncodedClip:
             self._decode(None, end)
             untimed = bool(self._info.header and self._info.header.untimed)
             self._stream, self._turn = packet.stream, None
-            self._decoder = Decoder(packet.stream.codec_context, Faults(), None, untimed)
+            self._decoder = Decoder(packet.stream.codec_context, None, None, untimed)
         self._decode(packet, end)
 
     def _decode(self, packet: Packet | None, end: float) -> None:
-        for time, frame in self._decoder.decode(packet) if self._decoder else ():
+        if not (decoder := self._decoder):
+            return
+        for time, frame in decoder.drain() if packet is None else decoder.decode(packet):
             self._turn = self._turn or turn_of(frame)
             if self._start <= time < end - EARLY:
+                self._start = time + EARLY  # the next file may repeat the end of this one
                 pixels = np.empty(self._shape, np.uint8)
                 self._converter.fill(pixels[0], self._converter.prepare(frame, self._turn))
                 self.encoder.write(pixels, np.array([time]))

@@ -1,4 +1,4 @@
-"""Cuts clips from a source, in one pass from front to back."""
+"""Cuts clips from a source, from front to back."""
 
 import contextlib
 import math
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from bgcli.media.reading.demuxer import SECOND, Packet, decoded_at, shown_at
-from bgcli.media.reading.info import Header, VideoInfo
+from bgcli.media.reading.info import Header, Piece, VideoInfo
 from bgcli.media.reading.layout import packets_of
 from bgcli.media.reading.sources import reopen
 from bgcli.media.reading.taps import Detacher, Feed
@@ -15,6 +15,7 @@ from bgcli.media.writing.sound import Sound
 
 _PLAY_ANYWHERE = {("h264", "yuv420p"), ("h264", "yuvj420p")}
 _PLAY_WIDELY = {("hevc", "yuv420p"), ("hevc", "yuvj420p"), ("hevc", "yuv420p10le")}
+_NEAR = 30.0  # seconds
 
 
 class Cutter:
@@ -44,19 +45,25 @@ class Cutter:
     def begin(self, target: Target, end: float) -> None:
         """`end` is as much as is known of it."""
         info, self._start = self._info, target.start
-        headers = [p.header for p in info.pieces if p.end > target.start + EARLY and p.start < end]
-        if info.pieces and (self._packets is None or all(header.indexed for header in headers)):
+        pieces = [p for p in info.pieces if p.end > target.start + EARLY and p.start < end]
+        if info.pieces and not self._is_near(target.start):
             self._close_source()
             detached = Detacher()
             self._packets = (detached(p) for p in packets_of(info.pieces, target.start + EARLY))
             self._sound = Sound.of(info, target.start)
         self.skip_to(target.start)
-        self._clip = self._new_clip(target, headers or info.headers[:1])
+        self._clip = self._new_clip(target, pieces)
         for packet in self._since_key:
             self._clip.add(packet, end)
 
-    def _new_clip(self, target: Target, headers: list[Header]) -> CopiedClip | EncodedClip:
-        if not self._info.ranges and self._can_copy(headers):
+    def _is_near(self, time: float) -> bool:
+        """Whether it is quicker to read on than to open the source again."""
+        return self._coming is not None and 0 <= time - decoded_at(self._coming) / SECOND < _NEAR
+
+    def _new_clip(self, target: Target, pieces: list[Piece]) -> CopiedClip | EncodedClip:
+        headers = [piece.header for piece in pieces] or self._info.headers[:1]
+        repeats = any(piece.overlap for piece in pieces[1:])
+        if not (self._info.ranges or repeats) and self._can_copy(headers):
             return CopiedClip(target, headers[0], self._sound, self._info.live)
         return EncodedClip(target, self._info, self._sound)
 

@@ -53,7 +53,7 @@ class Encoder:
         self._track: CopiedTrack | EncodedTrack | None = None
         self._interval = min(info.interval, _LONGEST_FRAME)
         self._origin = self._end = 0.0
-        self._last_tick = -1
+        self._last_tick, self._gaps_passed = -1, 0
         self._aborted = False
 
     def write(self, frames: Pixels, times: Times, colours: Colours | None = None) -> None:
@@ -62,9 +62,10 @@ class Encoder:
             if not self._ffmpeg:
                 self._start(frames.shape[1:], colours, float(times[0]))
             numerator, denominator = self._info.time_base.as_integer_ratio()
-            ticks = np.rint((times - self._origin) * denominator / numerator)
-            for frame, tick in zip(frames, ticks, strict=True):
-                self._last_tick = max(int(tick), self._last_tick + 1)
+            for frame, time in zip(frames, times.tolist(), strict=True):
+                self._close_gaps(time)
+                tick = round((time - self._origin) * denominator / numerator)
+                self._last_tick = max(tick, self._last_tick + 1)
                 packet = av.Packet(np.ascontiguousarray(frame).reshape(-1).data)
                 packet.stream, packet.time_base = self._stream, Fraction(1, denominator)
                 packet.pts = packet.dts = self._last_tick * numerator + _OFFSET * denominator
@@ -73,6 +74,16 @@ class Encoder:
             self._end = float(times[-1]) + self._interval
             if self._track:
                 self._track.write(float(times[-1]) - _SOUND_TRAILS * bool(self._info.taps))
+
+    def _close_gaps(self, time: float) -> None:
+        """Nobody wants to watch one frame for an hour, and MP4 cannot even hold it."""
+        gaps = self._info.gaps
+        while self._gaps_passed < len(gaps) and (gap := gaps[self._gaps_passed]).start < time:
+            self._gaps_passed += 1
+            if self._last_tick >= 0:
+                self._origin += gap.end - gap.start
+                if isinstance(self._track, EncodedTrack):
+                    self._track.leave_out(gap)
 
     def _start(self, shape: tuple[int, ...], colours: Colours | None, first_time: float) -> None:
         info = self._info

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from bgcli.media.reading.decoder import sound_in
 from bgcli.media.reading.demuxer import SECOND, decoded_at
 from bgcli.media.reading.faults import Faults
-from bgcli.media.reading.info import Header, Piece, VideoInfo
-from bgcli.media.reading.layout import open_piece, packets_of
+from bgcli.media.reading.info import Gap, Header, Piece, VideoInfo
+from bgcli.media.reading.layout import packets_of
 from bgcli.media.reading.taps import Feed, Tap, moved
 
 _RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000)  # that AAC takes
@@ -88,6 +88,11 @@ class EncodedTrack:
         self._done = round(origin * sound.rate)
         self._zero = self._done - offset * sound.rate
 
+    def leave_out(self, gap: Gap) -> None:
+        self.write(gap.start)
+        samples = round((gap.end - gap.start) * self._sound.rate)
+        self._done, self._zero = self._done + samples, self._zero + samples
+
     def write(self, until: float, last: bool = False) -> None:
         sound = self._sound
         end = round(until * sound.rate)
@@ -109,7 +114,7 @@ class CopiedTrack:
 
     def __init__(self, container: OutputContainer, piece: Piece, offset: int) -> None:
         self._container, self._later = container, offset * SECOND
-        self._demuxer = open_piece(piece)
+        self._demuxer = piece.bookmarks.open(piece.shift)
         assert self._demuxer.audio
         self._stream = container.add_stream_from_template(self._demuxer.audio)
         self._packets = self._demuxer.packets(sound=True)

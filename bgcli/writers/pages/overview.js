@@ -5,12 +5,12 @@ function showTotals(recordings, events) {
   const totals = {
     Events: events.length.toLocaleString("en"),
     "In events": formatLength(sum(events, (event) => event.length)),
-    Footage: formatLength(sum(recordings, (each) => each.end - each.start)),
+    Footage: formatLength(sum(recordings, (each) => each.end - each.start - sum(each.gaps ?? [], ([start, end]) => end - start))),
   };
   for (const [name, value] of Object.entries(totals)) {
     byId("totals").append(element("div", {}, element("dt", {}, name), element("dd", {}, value)));
   }
-  const clocks = recordings.flatMap((each) => each.clock ?? []).sort();
+  const clocks = recordings.flatMap((each) => each.clock ?? []).sort(compareClocks);
   if (clocks.length && recordings.every((each) => each.clock)) {
     const [first, last] = [clocks[0], clocks.at(-1)].map(readClock);
     const lastDate = last.date === first.date ? "" : last.date;

@@ -23,7 +23,7 @@ function listEvents() {
     }
   }
   const all = recordings.flatMap((each) => each.events);
-  if (recordings.length > 1 && all.every((event) => event.date)) all.sort((a, b) => compare(a.clock, b.clock));
+  if (recordings.length > 1 && all.every((event) => event.date)) all.sort((a, b) => compareClocks(a.clock, b.clock));
   all.forEach((event, index) => (event.time = index));
   return all;
 }

@@ -7,6 +7,11 @@ function readClock(text) {
   return { date, seconds: parseTime(time, 3600), zone: offset && ` UTC${offset}`.replace("+00:00", "") };
 }
 
+/** As text they would be out of order when summer time ends. One without a date stays in place. */
+function compareClocks(a, b) {
+  return Date.parse(a) - Date.parse(b) || 0;
+}
+
 /** What turns a recording's times into times of day; null unless its clock runs evenly. */
 function clockShift(recording) {
   if (!recording.clock) return null;
@@ -88,6 +93,7 @@ class Timeline {
 
     use("--well");
     pen.fillRect(0, floor + 4, width, 16);
+    for (const [start, end] of recording.gaps ?? []) pen.clearRect(xOf(start), floor + 4, xOf(end) - xOf(start), 16);
     use("--edge");
     for (const event of recording.events) fillSpan(event.start, event.end, floor + 4, 16);
     use("--accent");

@@ -59,7 +59,7 @@ class Review(Writer):
         """A further writer, which the run must be given too."""
         if not self._clips:
             self.previews = Clips(context.outputs, self._target, video, "h264", self._folder)
-        self._moments, self._peaks = Moments(info, device), Peaks(info.interval)
+        self._moments, self._peaks = Moments(info, device), Peaks(info)
         self._paths = Paths(info) if with_paths else None
         lines = context.places.lines
         self._counts = Counter({(one.name, way, ""): 0 for one in lines for way in one.directions})
@@ -152,6 +152,7 @@ class Review(Writer):
             "clips": self._clips,
             "start": round(survey.start, 3),
             "end": round(survey.end, 3),
+            "gaps": [[round(time, 3) for time in gap] for gap in survey.gaps],
             "clock": began and [began, clock(survey.end)],
             "aspect": round(width / height, 4),
             "activity": np.ceil(100 * np.sqrt(peaks / max(peaks.max(), _LEAST_PEAK)))

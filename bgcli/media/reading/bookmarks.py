@@ -1,0 +1,112 @@
+"""Where a file's key frames are, so that it can be entered at any of them.
+
+Most containers cannot say how many frames come before a time, and MPEG's cannot even find the
+time once their clock has jumped. One pass over the packets tells both, and decodes nothing.
+"""
+
+import bisect
+import itertools
+import math
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from bgcli.media.reading.demuxer import SECOND, Demuxer, Landmark, Packet, shown_at
+from bgcli.media.reading.info import Header
+
+_SPACING = SECOND
+_AHEAD = 64  # packets
+
+
+class Bookmark(NamedTuple):
+    """A key frame, or the start of the file."""
+
+    time: float  # of the file's own clock
+    frames: int = 0  # that are decoded before it
+    packets: int = 0  # of video before it
+    landmark: Landmark | None = None
+    after_landmark: int = 0  # packets between the two
+
+
+class Reading(NamedTuple):
+    demuxer: Demuxer
+    packets: Iterator[Packet]
+    frames_before: int
+
+
+class Bookmarks:
+    """They are found as far as they are asked for. Any thread may ask."""
+
+    def __init__(self, path: Path, header: Header, first_time: float) -> None:
+        """`first_time` is the first frame's, by the file's own clock."""
+        self._path, self._header = path, header
+        self._first = round((first_time - 1e-6) * SECOND)
+        self._marks = [Bookmark(-math.inf)]
+        self._totals: tuple[int, float] | None = None
+        self._lock = threading.Lock()
+        # Without these, a frame's number and time come only from decoding all before it.
+        is_in_order = not header.order_unknown or header.format == "mpeg"
+        self._can_enter = is_in_order and not header.paired_fields
+
+    def totals(self) -> tuple[int, float]:
+        """How many frames the file has, and when the last one ends."""
+        self._before(math.inf)
+        assert self._totals
+        return self._totals
+
+    def gives_frame(self, packet: Packet, shift: int) -> bool:
+        """A file that is cut out of a stream begins with packets that give none."""
+        return not packet.is_discard and (
+            self._header.indexed or (pts := packet.pts) is None or pts - shift >= self._first
+        )
+
+    def read(self, time: float, shift: float, sound: bool = False) -> Reading:
+        """From a key frame at or before a time. `shift` is added to the file's own times."""
+        can_skip = self._can_enter and time - shift > self._first / SECOND + _SPACING / SECOND
+        return self._read(self._before(time - shift) if can_skip else 0, shift, sound)
+
+    def open(self, shift: float) -> Demuxer:
+        demuxer = Demuxer.of_file(self._path)
+        demuxer.times.shift = round(shift * SECOND)
+        demuxer.set_rate(self._header.rate if demuxer.untimed else None)
+        return demuxer
+
+    def _read(self, index: int, shift: float, sound: bool = False, ahead: int = 1) -> Reading:
+        mark, earlier = self._marks[index], self._marks[max(0, index - 1)]
+        demuxer, unwanted = self.open(shift), mark.packets
+        if mark.landmark and earlier.landmark:
+            if demuxer.go_past(mark.landmark, earlier.landmark.place, earlier.time + shift):
+                unwanted = mark.after_landmark
+            else:
+                demuxer.close()
+                demuxer = self.open(shift)
+        packets = demuxer.packets(sound, ahead=ahead)
+        pictures = (packet for packet in packets if packet.stream is demuxer.video)
+        for _ in itertools.islice(pictures, unwanted):
+            pass
+        return Reading(demuxer, packets, mark.frames)
+
+    def _before(self, time: float) -> int:
+        with self._lock:
+            if not self._totals and self._marks[-1].time <= time:
+                self._search(time)
+            return bisect.bisect(self._marks, time, key=lambda mark: mark.time) - 1
+
+    def _search(self, time: float) -> None:
+        latest, frames, count, landmark, after = self._marks[-1]
+        due = latest * SECOND + _SPACING
+        demuxer, packets, _ = self._read(len(self._marks) - 1, 0.0, ahead=_AHEAD)
+        times, found = demuxer.times, tuple(landmark or ())
+        with demuxer:
+            for packet in packets:
+                if packet.is_keyframe and count and (shown := shown_at(packet)) >= due:
+                    landmark = Landmark(*found) if found else None
+                    self._marks.append(Bookmark(shown / SECOND, frames, count, landmark, after))
+                    due = shown + _SPACING
+                    if shown > time * SECOND:
+                        return
+                frames, count, after = frames + self.gives_frame(packet, 0), count + 1, after + 1
+                if (place := packet.pos) is not None and times.last is not None:
+                    found, after = (place, packet.size, times.last, times.repair), 0
+        self._totals = frames, times.end / SECOND
