@@ -123,11 +123,14 @@ def test_a_refusal_is_one_line_without_the_password(capsys):
 
 
 def test_a_slow_reader_drops_frames_and_says_how_many(caplog):
+    """The reader takes a fifth of the frames while they come. At least a third must be dropped:
+    none is until the stream's pace is known, which takes 2 s, nor once it has ended."""
     with camera((stream(6), 6)) as address, open_video(address, drop=True, retry=0) as video:
+        ends = time.monotonic() + 6.5
         for _ in video.batches(1):
-            time.sleep(0.07)
+            time.sleep(0.2 * (time.monotonic() < ends))
         video.stop()
-    assert video.dropped > 10 and video.dropped + video.frames_read == 150
+    assert video.dropped > 150 / 3 and video.dropped + video.frames_read == 150
     assert f"dropped {video.dropped} of 150 frames" in caplog.text
 
 
