@@ -39,6 +39,7 @@ _WEB_LINK = re.compile(
 """One with no login, and no field that is named like a secret."""
 # Possessive, or a long address that does not fit would be tried at every split of its parts.
 _PARTS = re.compile(r"(\w[\w+]*+[:;]?+/*+)(?:([^/?#]*)@)?([^/?#@;&=\s]*+)([^?#@]*+)([^@]*+)")
+_HUB_FILE = re.compile(r"https://huggingface\.co/[\w./-]+")  # its secrets go in headers
 _USUAL_USERS = ("admin", "root", "user", "viewer", "guest", "operator", "service")
 _USUAL_WORDS = re.compile(
     r"(?:[-_.]|[0-9]{1,3}(?![0-9])|cam(?:era)?|ch(?:annels?)?|live|stream(?:ing)?|video|media|main"
@@ -63,6 +64,8 @@ def is_mistyped_address(name: str) -> bool:
 
 def without_secrets(address: str) -> str:
     """A secret may stand anywhere, so only the host and words known to be harmless are shown."""
+    if _HUB_FILE.fullmatch(address):
+        return address
     if not (parts := _PARTS.fullmatch(address)) or not _IN_TEXT.match(address):
         begins = re.match(r"\w+://", address)
         return f"{begins[0] if begins else ''}***"  # an @ that may or may not end a password

@@ -87,7 +87,7 @@ def test_it_is_fetched_once_with_one_line_and_again_if_damaged(command, server, 
 
 
 @pytest.mark.parametrize(
-    ("trouble", "cause"), [("other", "another file"), ("refused", "reached"), ("gone", "reached")]
+    ("trouble", "cause"), [("other", "another file"), ("refused", "403"), ("gone", "reached")]
 )
 def test_without_it_the_plate_is_used_and_that_is_said_once(
     command, server, tmp_path, trouble, cause
@@ -98,6 +98,7 @@ def test_without_it_the_plate_is_used_and_that_is_said_once(
         server.server_close()
     _, warning = command("--plate", tmp_path / "plate.png")
     assert cause in warning and "only the plate is used" in warning
+    assert f"https://huggingface.co{PATH} " in warning
 
 
 @pytest.fixture
