@@ -113,7 +113,7 @@ class Device(ABC):
 
     @abstractmethod
     def synchronize(self) -> None:
-        """Wait for all launched work."""
+        """Wait for the work that this thread has launched."""
 
     @abstractmethod
     def free_memory(self) -> int: ...

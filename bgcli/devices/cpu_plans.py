@@ -8,7 +8,6 @@ import struct
 import sys
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from ctypes import c_int64, c_void_p
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +18,7 @@ from bgcli.compiler.llvm.machine_code import Compiled, compile_scheduler
 from bgcli.compiler.llvm.scheduler import COUNTER_WORDS
 from bgcli.devices.cpu_arrays import address_of
 from bgcli.kernels.language import Kernel
+from bgcli.threads import ThreadPool
 
 # Waking a thread takes tens of microseconds, so each must get at least this much work.
 SECONDS_WORTH_A_THREAD = 80e-6
@@ -26,8 +26,8 @@ CHUNKS_PER_THREAD = 8
 
 
 @functools.cache
-def _pool(workers: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(workers, thread_name_prefix="bgcli-kernel")
+def _pool(workers: int) -> ThreadPool:
+    return ThreadPool(workers, "bgcli-kernel")
 
 
 if sys.platform == "win32":

@@ -169,8 +169,9 @@ class CudaDevice(Device):
             return CopyLane(self)
 
     def synchronize(self) -> None:
+        # A wait for the whole card would break a graph that another thread is capturing.
         with self.current():
-            self.xp.cuda.runtime.deviceSynchronize()
+            self.xp.cuda.get_current_stream().synchronize()
 
     def free_memory(self) -> int:
         with self.current():

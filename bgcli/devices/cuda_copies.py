@@ -5,7 +5,6 @@ import itertools
 import math
 import weakref
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from bgcli.devices.base import BatchWork, Device, DeviceArray, Scratch
 from bgcli.devices.host import available_cores
+from bgcli.threads import ThreadPool
 
 ALIGNMENT = 256
 # One core copies at a fifth of the bus's rate or less.
@@ -100,9 +100,9 @@ def _pinned(cupy: Any, shape: Sequence[int], dtype: DTypeLike) -> NDArray[Any]:
 
 
 @functools.cache
-def _copiers() -> tuple[ThreadPoolExecutor, int]:
+def _copiers() -> tuple[ThreadPool, int]:
     count = min(available_cores(), MOST_COPYING_THREADS)
-    return ThreadPoolExecutor(count, "bgcli-kernel-copy"), count
+    return ThreadPool(count, "bgcli-kernel-copy"), count
 
 
 def _copy_on_host(pairs: Iterable[tuple[NDArray[Any], NDArray[Any]]]) -> None:

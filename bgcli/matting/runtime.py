@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bgcli.devices import Device
+from bgcli.devices import Device, available_cores
 from bgcli.errors import BgcliError, UsageError
 from bgcli.media import Name
 
@@ -66,7 +66,8 @@ def _open(path: Name, device: Device) -> Any:
 
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # its errors come as exceptions too
-    options.intra_op_num_threads = getattr(device, "threads", 0)
+    # Left to count for itself, it pins a thread to each of the machine's cores, ours or not.
+    options.intra_op_num_threads = getattr(device, "threads", None) or available_cores()
     # Its idle threads would otherwise take the cores from our kernels.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     providers: list[Any] = ["CPUExecutionProvider"]

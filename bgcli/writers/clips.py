@@ -4,7 +4,7 @@ import logging
 import re
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +14,7 @@ from bgcli.media.reading.fingerprints import clip_comment, is_clip_of
 from bgcli.media.reading.sniffing import comment_in
 from bgcli.media.writing.outputs import writing
 from bgcli.media.writing.stage import flush_to_disk
+from bgcli.threads import ThreadPool
 from bgcli.tracking.analyser import Report
 from bgcli.writers.base import Writer
 
@@ -35,7 +36,7 @@ class BackgroundCutting(Writer):
 
     def __init__(self, cutter: "Cutter") -> None:
         self._cutter = cutter
-        self._thread = ThreadPoolExecutor(1, "bgcli-clips")
+        self._thread = ThreadPool(1, "bgcli-clips")
         self._pending: deque[Future[None]] = deque()
 
     def _later(self, work: Callable[..., None], *arguments: object) -> None:

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ import bgcli
 from bgcli.devices import choice
 from bgcli.jobs import diagnosis
 from tests import scenes
-from tests.simulated_cuda import SimulatedCard, runtime, simulated_cupy
+from tests.simulated_cuda import SimulatedCard, check, runtime, simulated_cupy
 from tests.simulated_cuda.runtime import SCHEDULES
 
 FRAMES = scenes.busy(24)
@@ -86,6 +87,20 @@ def test_a_batch_of_steady_is_one_graph():
     model.apply_batch(frames[16:])
     assert (runtime.counts["graph launches"], runtime.counts["waits"]) == (1, 0)
     assert runtime.counts["kernel launches"] <= 8
+
+
+def test_a_whole_run_leaves_the_graph_alone_that_another_thread_is_capturing(monkeypatch, tmp_path):
+    card = SimulatedCard(1)
+    monkeypatch.setattr(choice, "check_driver", lambda: None)
+    source = Path(__file__).parents[2] / "samples/street.mp4"
+    options = {"device": "cuda:1", "algo": "mog2", "end": 0.2, "scale": 0.25}
+    with ThreadPoolExecutor(1) as other:
+        meanwhile = partial(other.submit, bgcli.run, source, activity=tmp_path / "a.csv", **options)
+        card.plan([lambda: meanwhile().result()])
+    check()
+    card.plan([simulated_cupy().cuda.runtime.deviceSynchronize])
+    with pytest.raises(AssertionError, match="breaks a capture"):
+        check()
 
 
 def test_the_second_card_serves_while_the_first_is_current():

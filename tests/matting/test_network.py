@@ -1,15 +1,19 @@
 """--model, on small graphs with BackgroundMattingV2's inputs and outputs."""
 
 import importlib.metadata
+import os
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import numpy as np
 import onnxruntime
+import psutil
 import pytest
 
 from bgcli import UsageError, matte
 from bgcli.jobs.diagnosis import diagnose
 from bgcli.matting.choice import open_model
+from bgcli.matting.runtime import Network
 from tests.matting.networks import save_key
 
 
@@ -72,6 +76,22 @@ def test_on_a_card_cudas_libraries_are_loaded_first(
     assert model.network.is_on_card == has_libraries
     assert ("onnxruntime-gpu[cuda,cudnn]" in caplog.text) != has_libraries
     assert not capsys.readouterr().out
+
+
+def test_beside_a_card_its_threads_keep_to_the_cores_that_we_were_given(tmp_path):
+    def threads():
+        return {thread.id for thread in psutil.Process().threads()}
+
+    def open_on_one_core():
+        os.sched_setaffinity(0, given)  # of this thread
+        before = threads()
+        network = Network(model, SimpleNamespace(name="cuda:0"))
+        return network, threads() - before
+
+    given, model = {min(os.sched_getaffinity(0))}, save_key(tmp_path / "m.onnx")
+    with ThreadPoolExecutor(1) as other:
+        _network, started = other.submit(open_on_one_core).result()
+    assert not started
 
 
 @pytest.mark.parametrize("wheels", [["onnxruntime-gpu"], ["onnxruntime", "onnxruntime-gpu"], []])

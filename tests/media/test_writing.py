@@ -1,5 +1,8 @@
+import errno
+import fcntl
 import json
 import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -201,3 +204,34 @@ def test_records_need_no_ffmpeg_and_a_video_says_that_it_does(tmp_path):
     assert subprocess.run([*command, "--events", tmp_path / "e.csv"]).returncode == 0
     failed = subprocess.run([*command, "--out", tmp_path / "m.mp4"], capture_output=True, text=True)
     assert failed.returncode == 1 and "install imageio-ffmpeg" in failed.stderr
+
+
+def test_a_user_who_may_have_no_more_large_pipes_still_gets_a_video(tmp_path, monkeypatch):
+    def over_the_limit(descriptor, command, *arguments, real=fcntl.fcntl):
+        if command == fcntl.F_SETPIPE_SZ:
+            raise PermissionError(errno.EPERM, "Operation not permitted")
+        return real(descriptor, command, *arguments)
+
+    monkeypatch.setattr(fcntl, "fcntl", over_the_limit)
+    write(tmp_path / "a.mkv", MASKS, "mask")
+    assert np.array_equal(decode(tmp_path / "a.mkv")[1], MASKS)
+
+
+def test_without_locks_a_run_that_was_killed_on_another_machine_is_not_in_the_way(
+    tmp_path, monkeypatch
+):
+    def no_locks(*_):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr(fcntl, "flock", no_locks)
+    with Outputs() as outputs:
+        with monkeypatch.context() as elsewhere:
+            elsewhere.setattr(socket, "gethostname", lambda: "another-node")
+            outputs.file(tmp_path / "a.csv", "--out")
+        left = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+    for path, content in left.items():
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content)
+    with Outputs() as outputs:
+        outputs.file(tmp_path / "a.csv", "--out").write_text("done")
+    assert listing(tmp_path) == ["a.csv"]

@@ -163,11 +163,14 @@ class Runtime:
 
     def streamSynchronize(self, stream):
         self.counts["waits"] += 1
+        assert self._stream(stream).captured is None, "a wait breaks a capture"
         self._stream(stream).mark()()
         self._run_early()
 
     def deviceSynchronize(self):
         self.counts["waits"] += 1
+        on_card = (stream for stream in self._streams if stream.card == self.getDevice())
+        assert all(stream.captured is None for stream in on_card), "a wait breaks a capture"
         self.finish(self.getDevice())
 
     def finish(self, *cards):

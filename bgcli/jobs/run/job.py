@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
@@ -17,6 +17,7 @@ from bgcli.jobs.run.wiring import Wiring, check_names
 from bgcli.jobs.runner import Job, Progress, log
 from bgcli.jobs.uploads import upload_for, wants_planes
 from bgcli.media import Batch, Source, is_image
+from bgcli.threads import ThreadPool
 from bgcli.writers.base import Analysis, Watcher
 
 
@@ -88,7 +89,7 @@ class RunJob(Job[Settings, None, Result]):
             model = self.segmenter.model
             self._checkpoints = Checkpoints(outputs, name, self.settings, self.video.info, model)
         self.device.synchronize()  # the model's thread may have another stream than the caller's
-        self._model_thread = self.resources.enter_context(ThreadPoolExecutor(1, "bgcli-model"))
+        self._model_thread = self.resources.enter_context(ThreadPool(1, "bgcli-model"))
         self._coming: deque[Future[tuple[Analysis, list[FrameBlobs]]]] = deque()
 
     def batches(self) -> Iterable[Batch]:

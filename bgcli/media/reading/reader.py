@@ -5,7 +5,7 @@ import math
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from contextvars import copy_context
 from functools import cached_property, partial
 from typing import Literal, NamedTuple, Self
@@ -18,6 +18,7 @@ from bgcli.media.levels import ValueRange
 from bgcli.media.pixels import Pixels, Times
 from bgcli.media.reading.buffers import Buffers
 from bgcli.media.reading.info import VideoInfo
+from bgcli.threads import ThreadPool
 
 Matrix = Literal["bt601", "bt709"]
 
@@ -92,7 +93,7 @@ class Video(ABC):
         self.notes: list[str] = []  # how the source is taken; logged when reading begins
         self.on_break: Callable[[], None] = lambda: None
         """Called between two batches, at a gap or as soon as a live source has lost its picture."""
-        self._ahead = ThreadPoolExecutor(1, "bgcli-read")
+        self._ahead = ThreadPool(1, "bgcli-read")
 
     @abstractmethod
     def read_into(self, frame: Pixels) -> tuple[int, float] | None:

@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 import threading
 from collections.abc import Sequence
 from functools import cache
@@ -13,6 +14,7 @@ from functools import cache
 from bgcli.errors import BgcliError
 
 LEAST_VERSION = (5, 1)
+_PIPE_BYTES = 1 << 20
 _WRITE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EPIPE, errno.EACCES, errno.EIO)
 
 
@@ -42,6 +44,15 @@ def check_version() -> None:
         )
 
 
+def _widen(pipe: int) -> None:
+    """It is only quicker so. Linux refuses once an ordinary user's pipes take 64 MiB in all."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+
+
 class Ffmpeg:
     """It shares our standard output."""
 
@@ -56,7 +67,6 @@ class Ffmpeg:
                 # Ctrl-C reaches only us, and we say what is kept.
                 start_new_session=True,
                 creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-                pipesize=1 << 20,
             )
         except OSError as error:
             raise BgcliError(
@@ -64,6 +74,7 @@ class Ffmpeg:
             ) from None
         assert self._process.stdin
         self.input = self._process.stdin
+        _widen(self.input.fileno())
         self._said: list[str] = []
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()

@@ -26,7 +26,8 @@ class Stage:
         from filelock import FileLock
 
         self.target, self._root = target, root
-        self._lock = FileLock(root / "lock", thread_local=False)
+        # A soft lock would outlive a killed run, and no other machine could tell that it had.
+        self._lock = FileLock(root / "lock", thread_local=False, fallback_to_soft=False)
         # A fresh name is out of reach of a killed run's ffmpeg.
         self.folder = root / (_LIVE * live + os.urandom(4).hex())
         self._is_busy = False

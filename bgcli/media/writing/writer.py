@@ -5,7 +5,7 @@ import sys
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
 from typing import Protocol
@@ -19,6 +19,7 @@ from bgcli.media.reading.reader import Matrix
 from bgcli.media.writing.formats import Colours, Kind, check_format, encoding_of, is_folder
 from bgcli.media.writing.outputs import STANDARD_OUTPUT, CannotWrite, Outputs, is_device, writing
 from bgcli.media.writing.stage import set_aside
+from bgcli.threads import ThreadPool
 
 _WAITING_BATCHES = 1
 _FIRST_REST, _LONGEST_REST = 5.0, 600.0  # seconds before a live video that failed is begun again
@@ -69,7 +70,7 @@ class VideoWriter:
             else:
                 self._sink = new(outputs.file(name, option))
         self._outputs = outputs
-        self._thread = ThreadPoolExecutor(1, "bgcli-write")
+        self._thread = ThreadPool(1, "bgcli-write")
         self._waiting: deque[Future[None]] = deque()
         outputs.add(self)
 
@@ -164,7 +165,7 @@ class _ImageSink:
             raise self._too_many()
         else:
             self._path = outputs.file(name, option)
-        self._threads = ThreadPoolExecutor(4, "bgcli-image")
+        self._threads = ThreadPool(4, "bgcli-image")
 
     def _too_many(self) -> UsageError:
         return UsageError(
