@@ -84,6 +84,16 @@ def test_packets_lost_from_a_transport_stream_are_said(tmp_path):
     assert "missing" in read(path)[0].damage[0]
 
 
+def test_frames_that_an_avi_lists_and_lacks_are_said(tmp_path):
+    ffmpeg("-i", clip("short.mp4"), "-c:v", "mjpeg", tmp_path / "a.avi")
+    with av.open(tmp_path / "a.avi") as container:
+        places = [packet.pos for packet in container.demux(video=0)]
+    content = bytearray((tmp_path / "a.avi").read_bytes())
+    content[places[10] - 8 : places[13] - 8] = bytes(places[13] - places[10])
+    (tmp_path / "a.avi").write_bytes(content)
+    assert "22 of about 25" in read(tmp_path / "a.avi")[0].damage[0]
+
+
 @pytest.mark.parametrize("number", [45, 50, 57, 59])
 def test_threads_cost_no_frames_behind_a_bad_packet(tmp_path, number):
     ffmpeg("-i", clip("noisy.mp4"), "-frames", 60, "-bf", 0, "-g", 30, tmp_path / "a.mp4")

@@ -16,7 +16,6 @@ from bgcli.media.reading.demuxer import SECOND, Demuxer, Landmark, Packet, shown
 from bgcli.media.reading.info import Header
 
 _SPACING = SECOND
-_AHEAD = 64  # packets
 
 
 class Bookmark(NamedTuple):
@@ -72,7 +71,9 @@ class Bookmarks:
         demuxer.set_rate(self._header.rate if demuxer.untimed else None)
         return demuxer
 
-    def _read(self, index: int, shift: float, sound: bool = False, ahead: int = 1) -> Reading:
+    def _read(
+        self, index: int, shift: float, sound: bool = False, hurried: bool = False
+    ) -> Reading:
         mark, earlier = self._marks[index], self._marks[max(0, index - 1)]
         demuxer, unwanted = self.open(shift), mark.packets
         if mark.landmark and earlier.landmark:
@@ -81,7 +82,7 @@ class Bookmarks:
             else:
                 demuxer.close()
                 demuxer = self.open(shift)
-        packets = demuxer.packets(sound, ahead=ahead)
+        packets = demuxer.packets(sound, hurried=hurried)
         pictures = (packet for packet in packets if packet.stream is demuxer.video)
         for _ in itertools.islice(pictures, unwanted):
             pass
@@ -96,7 +97,7 @@ class Bookmarks:
     def _search(self, time: float) -> None:
         latest, frames, count, landmark, after = self._marks[-1]
         due = latest * SECOND + _SPACING
-        demuxer, packets, _ = self._read(len(self._marks) - 1, 0.0, ahead=_AHEAD)
+        demuxer, packets, _ = self._read(len(self._marks) - 1, 0.0, hurried=True)
         times, found = demuxer.times, tuple(landmark or ())
         with demuxer:
             for packet in packets:

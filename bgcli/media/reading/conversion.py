@@ -135,7 +135,8 @@ class Converter:
         self._height, self._width = shape[:2]
         self._format = "bgr24" if shape[2:] else "gray"
         self.ranges = ranges
-        self._scale = f"scale={self._width}:{self._height}:flags=area"
+        siting = "in_chroma_loc=center:out_chroma_loc=center"  # FFmpeg's default has changed
+        self._scale = f"scale={self._width}:{self._height}:flags=area:{siting}"
         self._preparing, self._filling = VideoReformatter(), VideoReformatter()
         self._turning, self._planing, self._shrinking = _Filters(), _Filters(), _Filters()
         self._lock = threading.Lock()

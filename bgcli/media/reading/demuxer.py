@@ -30,6 +30,7 @@ _NO_FILM = Disposition.attached_pic | Disposition.timed_thumbnails
 _SOUGHT_BY_TIME = ("mov", "matroska", "avi", "flv", "asf", "nut")
 _FASTEST_RAW = 250  # frames a second; above it, a raw stream states its clock and not its rate
 _MOST_FAILED_READS = 100  # in a row
+_HURRIED_READ = 64  # packets
 
 
 class Unreadable(BgcliError):
@@ -161,6 +162,11 @@ class Demuxer:
                 return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
         return None
 
+    def last_in_index(self) -> int:
+        """When the last packet that the file's own index lists is decoded."""
+        entries, tick = self.video.index_entries, fraction(self.video.time_base) or 0
+        return round(entries[-1].timestamp * tick * SECOND) + self.times.shift if entries else 0
+
     def seek(self, time: float) -> None:
         """Go to a key frame at or before a time, if there is one to go to."""
         self.times.forget()
@@ -185,15 +191,15 @@ class Demuxer:
                     break
         return False
 
-    def packets(self, sound: bool = False, *, ahead: int = 1) -> Iterator[Packet]:
-        """In the order of decoding. To read some `ahead` is quicker, but notes damage early."""
+    def packets(self, sound: bool = False, *, hurried: bool = False) -> Iterator[Packet]:
+        """In the order of decoding. A `hurried` reading is not to be asked about damage."""
         wanted = [self.video, *([self.audio] if sound and self.audio else [])]
         for stream in self._container.streams:
             stream.discard = Discard.default if stream in wanted else Discard.all
-        packets = self._read(wanted, ahead)
+        packets = self._read(wanted, _HURRIED_READ if hurried else 1)
         if self.format == "mpegts" and self._path:
             packets = TransportFile(self._path, self.video, self.faults).whole(packets, self._place)
-        if self.format in ("mpegts", "hls"):
+        if self.format in ("mpegts", "hls") and not hurried:
             packets = noting_losses(packets, self.video, self.faults)
         return self.times.stamp(packets, wanted, self.faults)
 

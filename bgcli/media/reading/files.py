@@ -128,11 +128,12 @@ class Files(Decoded):
         return software(packets)
 
     def _ends_early(self, piece: Piece, demuxer: Demuxer) -> bool:
-        """Whether it was cut between two packets, which FFmpeg passes over in silence."""
+        """Whether it lost whole packets, which FFmpeg passes over in silence."""
         if demuxer.format == "avi":  # FFmpeg shortens the duration, but the file knows its size
             with piece.path.open("rb") as file:
                 size = int.from_bytes(file.read(8)[4:], "little")
-            return piece.path.stat().st_size < size < 0x7FFF_0000  # above that it means "unknown"
+            is_cut = piece.path.stat().st_size < size < 0x7FFF_0000  # above, it means "unknown"
+            return is_cut or demuxer.times.end <= demuxer.last_in_index()
         if not demuxer.indexed or not demuxer.alone:  # sound may outlast the picture
             return False
         reached = demuxer.times.end / SECOND - min(piece.shift, piece.start)

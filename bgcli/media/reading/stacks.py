@@ -46,7 +46,9 @@ class Stack:
         with self._reading():
             self._file = resources.enter_context(tifffile.TiffFile(path))
             first, *others = self._file.series
-        self.broken = complaints.heard
+        stated = (self._file.imagej_metadata or {}).get("images", 0)
+        found = sum(series.size // series.keyframe.size for series in self._file.series)
+        self.broken = complaints.heard or found < stated
         self._key = key = first.keyframe
         check_size(str(path), key.imagewidth, key.imagelength)
         # A program that appends to a file leaves a series for each call.

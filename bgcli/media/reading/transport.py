@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import math
+from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -40,16 +41,13 @@ def noting_losses(
 class TransportFile:
     def __init__(self, path: Path, video: VideoStream, faults: Faults) -> None:
         self._path, self._video, self._faults = path, video, faults
+        self._places: deque[int] = deque(maxlen=2)  # of the latest pictures
 
     def whole(self, packets: Iterable[Packet], start: int) -> Iterator[Packet]:
         """The packets from a place in the file on, with those of programmes that were joined in."""
-        places = [start]
-        for packet in self._filled(packets, self._video, start, None):
-            if packet.stream is self._video and packet.pos:
-                places = [places[-1], packet.pos]
-            yield packet
-        size = self._path.stat().st_size
-        if places[1:] and all(any((size - place) % n for place in places if place) for n in _CELLS):
+        yield from self._filled(packets, self._video, start, None)
+        size, places = self._path.stat().st_size, self._places
+        if places and all(any((size - place) % n for place in places) for n in _CELLS):
             self._faults.add("it ends in the middle of a packet")
 
     def _filled(
@@ -58,10 +56,12 @@ class TransportFile:
         """Another programme can only lie where this one's clock jumps, or after its end."""
         last = None
         for packet in packets:
-            if packet.stream is video and packet.pos is not None and packet.dts is not None:
-                if reached and (last is None or not 0 <= packet.dts - last <= _TICKS):
-                    yield from self._programme_in(reached, packet.pos, video)
-                reached, last = packet.pos + packet.size, packet.dts
+            place, dts = packet.pos, packet.dts
+            if place is not None and dts is not None and packet.stream is video:
+                if reached and (last is None or not 0 <= dts - last <= _TICKS):
+                    yield from self._programme_in(reached, place, video)
+                reached, last = place + packet.size, dts
+                self._places.append(place)
             yield packet
         if last is not None:
             yield from self._programme_in(reached, end or self._path.stat().st_size, video)
