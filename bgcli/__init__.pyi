@@ -8,6 +8,7 @@ from bgcli.devices import Device
 from bgcli.errors import BgcliError as BgcliError, UsageError as UsageError
 from bgcli.jobs.runner import Progress
 from bgcli.media import Pixels, Source
+from bgcli.media.reading.arrays import Frames
 from bgcli.models import Subtractor
 from bgcli.jobs.matte.job import MatteResult
 from bgcli.jobs.run.job import Result
@@ -254,7 +255,8 @@ def run(source: Source, *, progress: Progress | None = ..., **options: Unpack[_S
     `progress(done, total)` is called after each batch. A damaged input raises nothing: what could
     be read is kept, and the result says so."""
 
-def watch(source: Source, *, progress: Progress | None = ..., **options: Unpack[_Settings]) -> collections.abc.Generator[Step, None, None]:
+def watch(source: Source | Frames, *, progress: Progress | None = ..., **options: Unpack[_Settings]) -> collections.abc.Generator[Step, None, None]:
     """Each frame of a run, with its `time`, `frame`, `mask`, `objects` and `event`.
 
+    `source` may also be your own frames: uint8 arrays, or pairs of a time in seconds and an array.
     The options are those of `run`. Steps come a few seconds late, once their tracks are certain."""

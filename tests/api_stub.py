@@ -25,12 +25,13 @@ from bgcli.devices import Device
 from bgcli.errors import BgcliError as BgcliError, UsageError as UsageError
 from bgcli.jobs.runner import Progress
 from bgcli.media import Pixels, Source
+from bgcli.media.reading.arrays import Frames
 from bgcli.models import Subtractor
 """
 # The functions that take `**options`, with their source's type and the options' class.
 JOBS = {
     "run": ("Source", Settings),
-    "watch": ("Source", Settings),
+    "watch": ("Source | Frames", Settings),
     "matte": ("Source | Pixels", MatteSettings),
 }
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from bgcli.errors import UsageError
-from bgcli.media import Pixels, Selection, Source, Video, VideoInfo, open_video, resize
+from bgcli.media import Pixels, Selection, Source, Video, open_video
+from bgcli.media.reading.arrays import Arrays
 
 
 def check_pixels(pixels: object, argument: str, ranks: tuple[int, ...]) -> Pixels:
@@ -20,27 +21,6 @@ def check_pixels(pixels: object, argument: str, ranks: tuple[int, ...]) -> Pixel
     raise UsageError(f"{argument} must be a path or uint8 BGR pixels, {shapes}; got {got}")
 
 
-class InMemory(Video):
-    def __init__(self, frames: Pixels, scale: float) -> None:
-        super().__init__()
-        count, height, width, _ = frames.shape
-        selection = Selection(scale=scale)
-        self.info = VideoInfo(width, height, name="the array", frames=count, selection=selection)
-        self._frames = enumerate(frames)
-
-    def read_into(self, frame: Pixels) -> tuple[int, float] | None:
-        for number, pixels in self._frames:
-            frame[...] = resize(pixels, frame.shape[1], frame.shape[0])
-            return number, number / self.info.rate
-        return None
-
-    def interrupt(self) -> None:
-        """Reading never waits."""
-
-    def release(self) -> None:
-        """Nothing is open."""
-
-
 def open_footage(
     source: Source | Pixels, argument: str, *, scale: float = 1.0, **options: Any
 ) -> Video:
@@ -51,4 +31,4 @@ def open_footage(
     pixels = check_pixels(source, argument, (3, 4))
     if options.get("start") is not None or options.get("end") is not None:
         raise UsageError("start and end are for files; slice the array instead")
-    return InMemory(pixels.reshape(-1, *pixels.shape[-3:]), scale)
+    return Arrays(pixels.reshape(-1, *pixels.shape[-3:]), Selection(scale=scale))

@@ -1,8 +1,9 @@
 """From each frame's blobs to all that is asked of them: objects, events, crossings and measures."""
 
+import copy
 import math
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
@@ -75,6 +76,7 @@ class Analyser:
         subjects: int | None = None,
         measures: bool = False,
         live: bool = False,
+        hindsight: bool = False,
     ) -> None:
         """It finds events if there are `rules`, and sums up each track with `measures`."""
         self.scale, interval = scale, scale.interval
@@ -85,6 +87,7 @@ class Analyser:
         self._backfill = Backfill(subjects, wait) if subjects else None
         self._crossings = CrossingFinder(places) if places.lines else None
         self._measurer = Measurer(places, interval, scale.across) if measures else None
+        self._held: list[Report] | None = [] if hindsight else None
         self._stamps: deque[tuple[int, float]] = deque()
 
     def add(self, frames: Iterable[tuple[int, float, float, FrameBlobs]]) -> Report:
@@ -94,7 +97,17 @@ class Analyser:
             self._stamps.append((number, share))
             if decided := self.tracker.add(time, blobs):
                 self._take(decided, report)
-        return self._complete(report)
+        return self._hold(self._complete(report))
+
+    def _hold(self, report: Report) -> Report:
+        if self._held is None:
+            return report
+        self._held.append(copy.deepcopy(report))
+        return Report()
+
+    def finish(self) -> Iterator[Report]:
+        last = self.interrupt()
+        yield from self._held or [last]
 
     def interrupt(self) -> Report:
         """Decide all that is held, and end every track and event. More frames may follow."""
@@ -108,7 +121,7 @@ class Analyser:
         if self.events:
             report.events += self.events.finish()
         self._complete(report).known = math.inf
-        return report
+        return self._hold(report)
 
     def _take(self, decided: Decided, report: Report) -> None:
         number, share = self._stamps.popleft()

@@ -255,3 +255,11 @@ def test_a_cameras_raw_stream_says_that_its_rate_is_assumed(data, tmp_path, caps
     assert command("run", *arguments) == 0 and "--fps" in capsys.readouterr().err
     assert command("run", *arguments, "--fps", 20) == 0
     assert rows(tmp_path / "a.csv")[-1]["time"] == 59 / 20
+
+
+def test_a_batch_joins_the_counts_of_files_with_and_without_a_clock(tmp_path):
+    (tmp_path / "in").mkdir()
+    copies(tmp_path / "in", "a", "b_20260301_121455")
+    counts = "--line", DOOR["line"], "--counts", "c.csv", "--interval", "15m", "--jobs", 1
+    assert command("batch", tmp_path / "in", "--out-dir", tmp_path / "out", *counts) == 0
+    assert crossed(tmp_path / "out/c.csv") == [("", 1), ("12:14:55", 0), ("12:15:00", 1)]

@@ -51,9 +51,9 @@ def test_a_reel_is_made_from_a_stream():
 def test_a_reel_shows_the_sources_time(monkeypatch):
     captions = []
     monkeypatch.setattr(reel, "draw_caption", lambda *given: captions.append(given[3]))
-    for clock in (), ("--clock", "2024-05-31T23:59:55"):
+    for clock in (), ("--clock", "2024-05-31T23:59:55+02:00"):
         assert bgcli("run", yard(), *CPU, *REEL, *clock) == 0
-    assert {"00:00:09.5  event 2", "2024-06-01 00:00:04  event 2"} <= set(captions)
+    assert {"00:00:09.5  event 2", "2024-06-01 00:00:04 +02:00  event 2"} <= set(captions)
 
 
 def test_no_events_leave_no_earlier_reel_and_no_heat():

@@ -10,16 +10,18 @@ from urllib.parse import unquote
 import numpy as np
 import pytest
 
+from bgcli import watch
 from bgcli.jobs.run import RunJob, Settings
 from bgcli.media import VideoInfo
-from bgcli.media.reading.files import Files
+from bgcli.media.reading import reader
+from bgcli.media.reading.decoder import Decoder
 from bgcli.writers.pages import data_in
-from bgcli.writers.review.moments import Moments
+from bgcli.writers.review.moments import Held
 from bgcli.writers.review.writer import _square_around
 from bgcli.writers.stills import Still, median_of
 from tests.conftest import open_device
 from tests.footage import bgcli, clip, describe, ffmpeg, listing, rows, start, wait_for
-from tests.review.scene import HEIGHT, VISITS, WIDTH, empty_yard, rgb, yard
+from tests.review.scene import HEIGHT, RATE, VISITS, WIDTH, empty_yard, rgb, yard
 
 CPU = "--device", "cpu"
 
@@ -97,21 +99,22 @@ def test_a_card_gives_the_same_review(device):
         assert np.abs(rgb(f"ours/{name}") - rgb(f"theirs/{name}")).mean() < 2
 
 
-def test_the_source_is_read_no_more_often_than_for_clips(monkeypatch):
-    readings, begin = [], Files._begin
-    monkeypatch.setattr(Files, "_begin", lambda *given: readings.append(1) or begin(*given))
-    assert bgcli("run", yard(), *CPU, "--clips", "clips") == 0
-    for_clips = len(readings)
-    review(yard(), "--clips", "clips")
-    assert len(readings) == 2 * for_clips
+def test_a_card_decodes_only_from_the_key_frame_before_its_picture(monkeypatch, tmp_path):
+    ffmpeg("-i", yard(), "-g", RATE, "-bf", 0, "-an", path := tmp_path / "keys.mp4")
+    packets, decode = [], Decoder.decode
+    monkeypatch.setattr(Decoder, "decode", lambda *given: packets.append(1) or decode(*given))
+    monkeypatch.setattr(reader, "_AHEAD_BYTES", 0)
+    assert bgcli("run", path, *CPU, "--threads", 1, "--clips", "clips") == 0
+    for_clips = len(packets)
+    review(path, "--threads", 1, "--clips", "clips")
+    assert 0 < len(packets) - 2 * for_clips <= len(VISITS) * (2 * RATE + 2)
 
 
 def test_few_frames_are_held_whatever_the_pad(monkeypatch):
-    held, take = [], Moments.take
-    monkeypatch.setattr(
-        Moments, "take", lambda me, new: held.append(len(me._held)) or take(me, new)
-    )
-    review(yard(), "--pad", 60, "--min-event", 10, "--batch", 2)
+    held, take = [], Held.take
+    monkeypatch.setattr(Held, "take", lambda me, new: held.append(len(me._held)) or take(me, new))
+    for _ in watch(yard(), device="cpu", review="review", pad=60, min_event=10, batch=2):
+        pass
     assert 0 < max(held) < 45  # of 90 windows
 
 

@@ -1,9 +1,10 @@
 """Tables over all the files of a batch, joined from a part that each file leaves in the ledger."""
 
 import csv
+import itertools
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TextIO
 
@@ -30,10 +31,26 @@ class JoinedTable:
             writing(self._name),
             self._path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as table,
         ):
-            for task in tasks:
-                with Path(task.outputs[self._option]).open(encoding="utf-8", newline="") as part:
-                    add = _add_json if holds_json(self._name) else _add_csv
-                    add(table, part, task.name)
+            if holds_json(self._name):
+                for name, part in self._parts(tasks):
+                    table.writelines(
+                        json.dumps({"input": name} | json.loads(x)) + "\n" for x in part
+                    )
+                return
+            # Only a file that knows its time of day has that column, which is the last.
+            header = max(
+                (next(csv.reader(part)) for _, part in self._parts(tasks)), key=len, default=[]
+            )
+            table.write(csv_text([["input", *header]] if header else []))
+            for name, part in self._parts(tasks):
+                for row in itertools.islice(csv.reader(part), 1, None):
+                    lacking = [""] * (len(header) - len(row))
+                    table.write(csv_text([[spreadsheet_text(name), *row, *lacking]]))
+
+    def _parts(self, tasks: Sequence[Task]) -> Iterator[tuple[str, TextIO]]:
+        for task in tasks:
+            with Path(task.outputs[self._option]).open(encoding="utf-8", newline="") as part:
+                yield task.name, part
 
 
 def refuse_to_replace(option: str, path: Path, tasks: Sequence[Task]) -> None:
@@ -68,15 +85,3 @@ def _has_moved(name: str, tasks: Sequence[Task], option: str, suffix: str) -> bo
     owner = Owner.read(note_path(out_dir, part.relative_to(out_dir).as_posix(), "output"))
     namesakes = (task.source for task in tasks if task.source.name == Path(name).name)
     return owner is not None and any(each.is_file() and owner.is_input(each) for each in namesakes)
-
-
-def _add_json(table: TextIO, part: TextIO, name: str) -> None:
-    table.writelines(json.dumps({"input": name} | json.loads(line)) + "\n" for line in part)
-
-
-def _add_csv(table: TextIO, part: TextIO, name: str) -> None:
-    rows = csv.reader(part)
-    header = next(rows)
-    if not table.tell():
-        table.write(csv_text([["input", *header]]))
-    table.writelines(csv_text([[spreadsheet_text(name), *row]]) for row in rows)

@@ -91,7 +91,13 @@ def warn_of_guesses(analyser: Analyser) -> None:
 
 
 def new_analyser(
-    settings: Settings, info: VideoInfo, factor: int, places: Places, *, events: bool
+    settings: Settings,
+    info: VideoInfo,
+    factor: int,
+    places: Places,
+    *,
+    events: bool,
+    hindsight: bool,
 ) -> Analyser:
     height, width = info.frame_shape[:2]
     cell = factor * info.width / width, factor * info.height / height
@@ -107,4 +113,5 @@ def new_analyser(
         subjects=settings.subjects,
         measures=bool(settings.tracks),
         live=info.live,
+        hindsight=hindsight,
     )

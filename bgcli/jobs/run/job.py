@@ -80,13 +80,13 @@ class RunJob(Job[Settings, None, Result]):
     def start(self) -> None:
         outputs = self.open_outputs([*files_read(self.settings), *self.settings.config_files])
         self.segmenter.with_masks |= self.watcher is not None
-        self.wiring = Wiring(self.settings, self.video, outputs, self.segmenter.model, self.watcher)
+        model = self.segmenter.model
+        self.wiring = Wiring(self.settings, self.video, outputs, model, self.watcher, self.progress)
         self.segmenter.prepare(self.video.info)
         self.wiring.prepare(self.video.info)
         self.video.on_break = self._interrupt
         self._checkpoints = None
         if self.video.info.live and (name := self.settings.save_model):
-            model = self.segmenter.model
             self._checkpoints = Checkpoints(outputs, name, self.settings, self.video.info, model)
         self.device.synchronize()  # the model's thread may have another stream than the caller's
         self._model_thread = self.resources.enter_context(ThreadPool(1, "bgcli-model"))

@@ -1,15 +1,21 @@
 """`bgcli.watch`: a run that hands over each frame with what was found in it."""
 
+import os
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
+from bgcli.errors import UsageError
 from bgcli.jobs.run.job import RunJob
 from bgcli.jobs.run.settings import Settings
 from bgcli.jobs.runner import Progress
-from bgcli.media import Pixels, Source
+from bgcli.media import Pixels, Selection, Source, Video
+from bgcli.media.reading.arrays import NAME, Arrays, Frames
+from bgcli.media.reading.stretch import Stretch
+from bgcli.media.time_of_day import given_clock
 from bgcli.tracking.analyser import Report
 from bgcli.tracking.events import Event
 from bgcli.tracking.objects import Object, TrackedFrame
@@ -37,10 +43,11 @@ class Step:
 
 
 def watch(
-    source: Source, *, progress: Progress | None = None, **options: Any
+    source: Source | Frames, *, progress: Progress | None = None, **options: Any
 ) -> Generator[Step, None, None]:
     """Each frame of a run, with its `time`, `frame`, `mask`, `objects` and `event`.
 
+    `source` may also be your own frames: uint8 arrays, or pairs of a time in seconds and an array.
     The options are those of `run`. Steps come a few seconds late, once their tracks are certain.
     """
     job = _WatchJob(source, Settings.resolve(options), progress=progress)
@@ -89,3 +96,19 @@ class _WatchJob(RunJob):
     def check(self) -> None:
         self.watcher = _Steps()
         super().check()
+
+    def open(self, **changes: Any) -> Video:
+        source, settings = self.source, self.settings
+        is_listed = isinstance(source, list | tuple) and bool(source)
+        if isinstance(source[0] if is_listed else source, str | bytes | os.PathLike):
+            return super().open(**changes)
+        if not isinstance(source, Iterable):
+            raise UsageError(f"the input must be a path, an address or frames; got {source!r:.80}")
+        if cut := next((n for n in ("clips", "reel", "review") if getattr(settings, n)), None):
+            raise UsageError(f"{cut} is cut from a video's own file; give its path, and not frames")
+        clock = given_clock(settings.clock, [Path(NAME)], 0.0) if settings.clock else None
+        form = Selection(
+            settings.grey, settings.scale, step=settings.step, max_size=settings.max_size
+        )
+        selection = Stretch.parse(settings.start, settings.end).select(form, clock, NAME)
+        return Arrays(source, selection, settings.fps, clock)

@@ -6,13 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bgcli.devices import get_device
+from bgcli.devices import Device, get_device
 from bgcli.errors import UsageError
 from bgcli.image.blobs import FrameBlobs
 from bgcli.jobs.run.analysis import BlobDescriber, new_analyser, warn_of_guesses
 from bgcli.jobs.run.places import check_places, places_for
 from bgcli.jobs.run.segmenter import Describe
 from bgcli.jobs.run.settings import TABLES, Settings
+from bgcli.jobs.runner import Progress
 from bgcli.media import (
     Outputs,
     Video,
@@ -33,6 +34,7 @@ from bgcli.writers.counts import CountTable, CrossingTable
 from bgcli.writers.origins import Origins
 from bgcli.writers.overlay import Overlay
 from bgcli.writers.pictures import BackgroundImage, BackgroundVideo, Cutout, Masks, SavedModel
+from bgcli.writers.replay import Replay
 from bgcli.writers.tables import (
     ActivityTable,
     EventTable,
@@ -83,8 +85,10 @@ class Wiring:
         outputs: Outputs,
         model: Subtractor,
         watcher: Watcher | None = None,
+        progress: Progress | None = None,
     ) -> None:
         self._settings, self._model, info = settings, model, video.info
+        self._hindsight, self._progress = info.repeatable and not watcher, progress
         self._places = places_for(settings, info)
         origins = Origins(info, bool(settings.clock))
         self._context = TableContext(outputs, info, origins, self._places, bool(settings.classify))
@@ -105,7 +109,12 @@ class Wiring:
             settings, factor = self._settings, self._model.cell_size()
             self.describe = BlobDescriber(settings, self._model, info).describe
             self.analyser = new_analyser(
-                settings, info, factor, self._places, events=self._finds_events
+                settings,
+                info,
+                factor,
+                self._places,
+                events=self._finds_events,
+                hindsight=self._hindsight,
             )
             self.analyser.tracker.last_number = self._outputs.last_numbers["track"]
             if self.analyser.events:
@@ -118,8 +127,7 @@ class Wiring:
         if settings.out:
             writers.append(Masks(outputs, settings.out, info))
         if settings.overlay:
-            drawn = settings.draw, self._places, settings.shows_tracks
-            writers.append(Overlay(outputs, settings.overlay, info, painter, *drawn))
+            writers.append(self._overlay(settings.overlay, info, painter))
         if settings.cutout:
             writers.append(Cutout(outputs, settings.cutout, info, painter))
         if name := settings.background:
@@ -129,6 +137,22 @@ class Wiring:
         if settings.save_model and not info.live:
             writers.append(SavedModel(outputs, settings.save_model, model.save))
         return writers
+
+    def _overlay(self, name: str, info: VideoInfo, painter: Device) -> Writer:
+        settings, outputs = self._settings, self._outputs
+        drawn = settings.draw, self._places, settings.shows_tracks
+        overlay = Overlay(outputs, name, info, painter, *drawn)
+        if not (settings.shows_tracks and self._hindsight):
+            return overlay
+        return Replay(
+            overlay,
+            outputs,
+            name,
+            info,
+            with_masks="mask" in settings.draw,
+            threads=settings.threads,
+            progress=self._progress,
+        )
 
     def _table_writers(self, video: Video, outputs: Outputs) -> list[Writer]:
         settings, info = self._settings, video.info
@@ -173,6 +197,7 @@ class Wiring:
 
             self._writers.append(HeatMap(outputs, settings.heat_map, info, survey))
         if settings.review:
+            from bgcli.writers.review.moments import FoundAgain, Held
             from bgcli.writers.review.writer import Review
 
             may_be_h265 = settings.clip_codec == "source" and any(
@@ -180,9 +205,8 @@ class Wiring:
             )
             clips = Path(settings.clips) if settings.clips and not may_be_h265 else None
             paths = any((settings.tracks, settings.subjects, settings.line, settings.zone))
-            review = Review(
-                self._context, settings.review, video, survey, self._model.device, clips, paths
-            )
+            moments = (FoundAgain if self._hindsight else Held)(info, self._model.device)
+            review = Review(self._context, settings.review, video, survey, moments, clips, paths)
             self._writers += filter(None, [review, review.previews])
 
     def write(self, found: Analysis, blobs: list[FrameBlobs]) -> None:
@@ -198,7 +222,8 @@ class Wiring:
             self._record(self.analyser.interrupt())
 
     def finish(self) -> None:
-        self.interrupt()
+        for report in self.analyser.finish() if self.analyser else ():
+            self._record(report)
         for writer in self._writers:
             with self._outputs.surviving():
                 writer.finish()

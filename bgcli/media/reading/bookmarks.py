@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bgcli.media.reading.demuxer import SECOND, Demuxer, Landmark, Packet, shown_at
-from bgcli.media.reading.info import Header
+from bgcli.media.reading.header import Header
 
 _SPACING = SECOND
 

@@ -13,7 +13,7 @@ from bgcli.devices import Device
 from bgcli.media.reading.decoder import Decoder, Recent, Timed
 from bgcli.media.reading.demuxer import Demuxer, Packet
 from bgcli.media.reading.faults import Faults
-from bgcli.media.reading.info import Header
+from bgcli.media.reading.header import Header
 
 # Their standards fix every decoded bit, so a card and software give the same pictures.
 _EXACT_CODECS = ("h264", "hevc", "vp9")

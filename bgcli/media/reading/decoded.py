@@ -12,7 +12,8 @@ from bgcli.devices import Device
 from bgcli.media.pixels import Pixels
 from bgcli.media.reading.buffers import Buffers
 from bgcli.media.reading.conversion import Converter, Turn
-from bgcli.media.reading.info import DEFAULT_RATE, Gap, Header
+from bgcli.media.reading.header import DEFAULT_RATE, Header
+from bgcli.media.reading.info import Gap
 from bgcli.media.reading.reader import Batch, Video
 from bgcli.media.reading.timestamps import LONGEST_STEP
 

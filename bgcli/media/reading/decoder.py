@@ -14,7 +14,7 @@ from bgcli.media.reading.containers import DECODER_LIMITS, fraction
 from bgcli.media.reading.conversion import turn_of
 from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, decoded_at, shown_at
 from bgcli.media.reading.faults import Faults
-from bgcli.media.reading.info import Header
+from bgcli.media.reading.header import Header
 from bgcli.media.reading.taps import Detacher
 
 Timed = tuple[float, VideoFrame]

@@ -18,7 +18,7 @@ from bgcli.media.pixels import check_size
 from bgcli.media.reading.containers import ONLY_FILES, fraction, is_end, open_container
 from bgcli.media.reading.containers import Packet as Packet
 from bgcli.media.reading.faults import Faults
-from bgcli.media.reading.info import DEFAULT_RATE
+from bgcli.media.reading.header import DEFAULT_RATE
 from bgcli.media.reading.sniffing import MADE_HERE, MADE_LIVE, comment_of
 from bgcli.media.reading.timestamps import SECOND as SECOND
 from bgcli.media.reading.timestamps import Timestamps

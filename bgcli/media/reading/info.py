@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from bgcli.errors import UsageError
 from bgcli.media.levels import ValueRange
 from bgcli.media.pixels import MAX_SIDE
+from bgcli.media.reading.header import DEFAULT_RATE, Header
 from bgcli.media.time_of_day import TimeOfDay
 from bgcli.media.times import format_time
 
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from bgcli.media.reading.bookmarks import Bookmarks
     from bgcli.media.reading.taps import Taps
 
-DEFAULT_RATE = 25.0
 BREAK = 2.0  # seconds without a picture, across which nothing is followed
 
 
@@ -71,32 +71,6 @@ class Selection:
         asked += "" if self.end is None else f" to {format_time(self.end)}"
         runs = "" if last is None else f": it runs from {format_time(first)} to {format_time(last)}"
         return UsageError(f"{name} has no frame {asked}{runs}; choose times inside it")
-
-
-@dataclass(frozen=True)
-class Header:
-    """What a file or stream says of itself, and what its first frame shows."""
-
-    format: str
-    duration: float | None
-    indexed: bool  # seeking is exact, and each packet is one frame
-    width: int  # upright
-    height: int
-    aspect: Fraction
-    rate: float
-    time_base: Fraction
-    untimed: bool  # a raw stream, whose frames are only counted
-    codec: str
-    order_unknown: bool  # frames are stored out of order, without the times to show them at
-    pixel_format: str
-    codec_setup: bytes  # packets of two files can share a track only if this is equal
-    sound_codec: str  # empty without sound
-    sound_rate: int
-    sound_channels: int
-    created: float | None  # POSIX seconds
-    may_jump: bool  # its timestamps
-    rate_assumed: bool  # a raw stream that states none
-    paired_fields: bool = False  # a frame is two packets
 
 
 @dataclass(frozen=True)

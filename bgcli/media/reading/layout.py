@@ -16,7 +16,8 @@ from bgcli.media.reading.buffers import rows_of
 from bgcli.media.reading.conversion import deep_values, depth_of, holds_data, value_bits
 from bgcli.media.reading.decoder import Decoder, describe
 from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, decoded_at
-from bgcli.media.reading.info import Header, Piece, Recording
+from bgcli.media.reading.header import Header
+from bgcli.media.reading.info import Piece, Recording
 from bgcli.media.reading.timeline import place
 
 _DURATION_FROM_ZERO = ("matroska", "nut", "asf")  # and not from the first frame

@@ -13,7 +13,8 @@ from bgcli.errors import BgcliError
 from bgcli.media.images import in_mode, open_image, resize, stored_values
 from bgcli.media.levels import RangeChoice, ValueRange, Values, choose_range, places_to_sample
 from bgcli.media.pixels import Pixels
-from bgcli.media.reading.info import DEFAULT_RATE, Selection, VideoInfo
+from bgcli.media.reading.header import DEFAULT_RATE
+from bgcli.media.reading.info import Selection, VideoInfo
 from bgcli.media.reading.reader import Video
 from bgcli.media.time_of_day import TimeOfDay
 

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 
 from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, shown_at
-from bgcli.media.reading.info import Header
+from bgcli.media.reading.header import Header
 
 _ROUNDING = 1e-4  # seconds
 _PREDICTED = ("h264", "hevc", "av1", "vp8", "vp9", "mpeg4", "mpeg2video")

@@ -17,7 +17,8 @@ from bgcli.media.levels import RangeChoice, parse_range
 from bgcli.media.patterns import Pattern
 from bgcli.media.pixels import Name, Pixels
 from bgcli.media.reading.folders import list_segments
-from bgcli.media.reading.info import DEFAULT_RATE, Recording, Selection, VideoInfo
+from bgcli.media.reading.header import DEFAULT_RATE
+from bgcli.media.reading.info import Recording, Selection, VideoInfo
 from bgcli.media.reading.reader import Batch, Video, log
 from bgcli.media.reading.sequences import Images, is_tiff
 from bgcli.media.reading.stretch import Stretch

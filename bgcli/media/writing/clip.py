@@ -14,7 +14,8 @@ from bgcli.media.pixels import Name, Pixels, Times
 from bgcli.media.reading.conversion import Converter, Turn, turn_of
 from bgcli.media.reading.decoder import Decoder
 from bgcli.media.reading.demuxer import SECOND, Packet, decoded_at, shown_at
-from bgcli.media.reading.info import Header, Selection, VideoInfo
+from bgcli.media.reading.header import Header
+from bgcli.media.reading.info import Selection, VideoInfo
 from bgcli.media.reading.taps import moved
 from bgcli.media.writing.encoder import Encoder
 from bgcli.media.writing.formats import H264

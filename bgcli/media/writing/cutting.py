@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from bgcli.media.reading.demuxer import SECOND, Packet, decoded_at, shown_at
-from bgcli.media.reading.info import Header, Piece, VideoInfo
+from bgcli.media.reading.header import Header
+from bgcli.media.reading.info import Piece, VideoInfo
 from bgcli.media.reading.layout import packets_of
 from bgcli.media.reading.sources import reopen
 from bgcli.media.reading.taps import Detacher, Feed

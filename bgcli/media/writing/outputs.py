@@ -3,11 +3,12 @@
 import contextlib
 import logging
 import os
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Protocol, Self
+from typing import IO, Protocol, Self
 
 from bgcli.errors import BgcliError, UsageError
 from bgcli.files import put_in_place
@@ -131,6 +132,11 @@ class Outputs:
         """Reserve a live source's file, which is written in place once the job has begun."""
         self._growing.append(target := self._reserve(name, option).target)
         return target
+
+    def scratch_file(self) -> IO[bytes]:
+        """It goes when the job does. It lies beside an output, as /tmp may be held in memory."""
+        folder = next((stage.folder for stage in self._files.values()), None)
+        return self._cleanup.enter_context(tempfile.TemporaryFile(dir=folder))
 
     def draft_of(self, target: Path) -> Path:
         """A place to prepare the next version of a growing file."""

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from bgcli.media.reading.decoder import sound_in
 from bgcli.media.reading.demuxer import SECOND, decoded_at
 from bgcli.media.reading.faults import Faults
-from bgcli.media.reading.info import Gap, Header, Piece, VideoInfo
+from bgcli.media.reading.header import Header
+from bgcli.media.reading.info import Gap, Piece, VideoInfo
 from bgcli.media.reading.layout import packets_of
 from bgcli.media.reading.taps import Feed, Tap, moved
 

@@ -1,11 +1,12 @@
-"""Each event's best moment, taken from the frames as they go by."""
+"""Each event's best moment, for its card."""
 
+from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from bgcli.devices import Device
-from bgcli.media import VideoInfo
+from bgcli.media import VideoInfo, reopen
 from bgcli.tracking.analyser import Report
 from bgcli.tracking.events import Event
 from bgcli.tracking.objects import Object
@@ -33,11 +34,39 @@ class Moment:
         return best and next((one for one in self.objects if one.track == best.track), best).box
 
 
-class Moments:
-    """The tracker decides seconds later, and all frames until then would take too much memory."""
+def _best_time(event: Event) -> float:
+    return event.best_time if event.best else event.peak_time
 
+
+class Moments(ABC):
     def __init__(self, info: VideoInfo, device: Device) -> None:
         self._info, self._device = info, device
+
+    def add(self, found: Analysis) -> None:  # noqa: B027
+        """Take the next frames."""
+
+    @abstractmethod
+    def take(self, report: Report) -> Iterable[tuple[Event, Moment]]:
+        """The events that have ended."""
+
+
+class FoundAgain(Moments):
+    """A file's are decoded again, once its events are known."""
+
+    def take(self, report: Report) -> Iterator[tuple[Event, Moment]]:
+        for event in report.events:
+            time, info = _best_time(event), self._info
+            with reopen(info, start=max(0, time - 0.5 / info.rate), end=None, skim=None) as video:
+                still = still_of(next(video.batches(1, planes=True)), 0, info, self._device)
+            yield event, Moment(time, time, event.peak_share, still)
+
+
+class Held(Moments):
+    """A stream's are taken as its frames go by. The tracker decides seconds later, and all frames
+    until then would take too much memory."""
+
+    def __init__(self, info: VideoInfo, device: Device) -> None:
+        super().__init__(info, device)
         self._window = max(1, min(round(_WINDOW / info.interval), _LONGEST_WINDOW))
         self._frames = 0
         self._held: deque[Moment] = deque()
@@ -58,12 +87,11 @@ class Moments:
             first = last
 
     def take(self, report: Report) -> list[tuple[Event, Moment]]:
-        """The events that have ended."""
         held, objects = self._held, {frame.time: frame.objects for frame in report.frames}
         for moment in held:
             moment.objects = objects.get(moment.time, moment.objects)
         for event in filter(None, [*report.events, report.open_event]):
-            time = event.best_time if event.best else event.peak_time
+            time = _best_time(event)
             if event.number not in self._chosen or self._chosen[event.number][0] != time:
                 moment = next((each for each in reversed(held) if each.since <= time), held[0])
                 self._chosen[event.number] = time, moment

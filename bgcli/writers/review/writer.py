@@ -1,4 +1,4 @@
-"""Gathers what the page shows while the run goes on, so that nothing is read twice."""
+"""Gathers what the page shows while the run goes on."""
 
 import re
 import time
@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from bgcli.devices import Device
 from bgcli.errors import UsageError
 from bgcli.media import Video, VideoInfo
 from bgcli.media.reading.fingerprints import clip_comment, is_clip_of
@@ -45,7 +44,7 @@ class Review(Writer):
         name: str,
         video: Video,
         survey: Survey,
-        device: Device,
+        moments: Moments,
         clips: Path | None,
         with_paths: bool,
     ) -> None:
@@ -59,7 +58,7 @@ class Review(Writer):
         """A further writer, which the run must be given too."""
         if not self._clips:
             self.previews = Clips(context.outputs, self._target, video, "h264", self._folder)
-        self._moments, self._peaks = Moments(info, device), Peaks(info)
+        self._moments, self._peaks = moments, Peaks(info)
         self._paths = Paths(info) if with_paths else None
         lines = context.places.lines
         self._counts = Counter({(one.name, way, ""): 0 for one in lines for way in one.directions})
