@@ -196,6 +196,8 @@ def test_start_and_end_take_a_date_and_time(tmp_path):
     times = read(parts, start="2026-03-01 12:30", end=datetime(2026, 3, 1, 18, 7, 2, tzinfo=UTC))[2]
     assert times == pytest.approx(3600 + np.arange(50) / 25)
     assert len(read(parts, start="2026-03-01", end="0:00:02")[2]) == 50
+    with open_video(parts, start="2026-03-01 12:30") as video:  # which the look-ahead goes by
+        assert video.info.selection.start == 3600
     stretch = "--start", "2024-05-31T08:00:06", "--activity", tmp_path / "a.jsonl"
     assert command("run", clip("box.mp4"), *stretch, "--clock", "2024-05-31T08:00") == 0
     assert json.loads((tmp_path / "a.jsonl").read_text().splitlines()[0])["frame"] == 150

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Generator, Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from bgcli.media.pixels import Pixels
 from bgcli.media.reading.buffers import Buffers
 from bgcli.media.reading.conversion import Converter, Turn
 from bgcli.media.reading.header import DEFAULT_RATE, Header
-from bgcli.media.reading.info import Gap
+from bgcli.media.reading.info import BREAK, Gap
 from bgcli.media.reading.reader import Batch, Video
 from bgcli.media.reading.timestamps import LONGEST_STEP
 
@@ -42,6 +43,9 @@ class Decoded(Video):
         self._source = source
         if (first := next(filter(None, source), None)) is None:
             return False
+        selection = self.info.selection
+        if selection.start and first.time - selection.start > BREAK:  # it lay in a gap
+            self.info = replace(self.info, selection=replace(selection, start=first.time))
         self._converter = Converter(self.info.frame_shape, self.info.ranges, self._card)
         first = first._replace(frame=self._prepare(first), turn=Turn())
         self._gives_planes = self._converter.gives_planes(first.frame)
