@@ -93,3 +93,26 @@ def test_clips_of_turned_and_reordered_video_show_the_event(tmp_path, recipe):
     times, frames = decode(max((tmp_path / "c").iterdir()))
     assert np.diff(times) == pytest.approx(0.04, abs=1e-3) and len(times) > 65
     assert np.abs(frames[-1].astype(int) - decode(source)[1][-1]).max() < 50
+
+
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        "-c:v rawvideo -pix_fmt pal8 a.avi",
+        "-c:v qtrle -pix_fmt gray a.mov",
+        "-c:v rawvideo -pix_fmt pal8 a.mov",
+        # The palette changes with the picture, so the first one will not do.
+        "-vf split[a][b];[a]palettegen=stats_mode=single[p];[b][p]paletteuse=new=1 -c:v rawvideo a.avi",
+    ],
+)
+def test_a_late_clip_of_paletted_video_has_its_colours(tmp_path, monkeypatch, recipe):
+    monkeypatch.chdir(tmp_path)
+    *options, name = recipe.split()
+    ffmpeg("-i", clip("box.mp4"), "-t", 7, *options, name)
+    outputs = {"clips": "c", "reel": "r.mp4"}
+    bgcli.run(name, algo="mog2", min_share=0.01, start=4, **outputs)
+    last = decode(name)[1][-1].astype(int)
+    shown = [decode(path)[1][-1] for path in ("c/event-0001.mp4", "r.mp4")]
+    shown += [list(bgcli.frames(name, grey=True, start=6.9))[-1][1]]
+    for frame in shown:
+        assert np.abs(frame - last)[25:90].mean() < 4

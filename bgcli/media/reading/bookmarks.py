@@ -109,5 +109,8 @@ class Bookmarks:
                         return
                 frames, count, after = frames + self.gives_frame(packet, 0), count + 1, after + 1
                 if (place := packet.pos) is not None and times.last is not None:
-                    found, after = (place, packet.size, times.last, times.repair), 0
+                    found, after = (
+                        (place, packet.size, times.last, times.repair, demuxer.palette),
+                        0,
+                    )
         self._totals = frames, times.end / SECOND

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self
 import av
 from av.container import InputContainer
 from av.format import Flags
+from av.packet import PacketSideData
 from av.stream import Discard, Disposition
 
 from bgcli.errors import BgcliError, UsageError
@@ -40,12 +41,13 @@ class Unreadable(BgcliError):
 
 
 class Landmark(NamedTuple):
-    """A video packet that can be found again, with the state of the timestamps after it."""
+    """A video packet that can be found again, with the timestamps' state and palette after it."""
 
     place: int
     size: int
     last: int
     repair: int
+    palette: PacketSideData | None
 
 
 def shown_at(packet: Packet) -> int:
@@ -95,6 +97,8 @@ class Demuxer:
         self._seeks_bytes = self.untimed or self.format in ("mpegts", "mpeg")
         self._path: Path | None = None
         self._place = 0  # in a file, where the packets go on
+        self._is_paletted = self.video.codec_context.pix_fmt == "pal8"
+        self.palette: PacketSideData | None = None
 
     def _stated_rate(self) -> Fraction | None:
         if self.untimed:  # FFmpeg's average is 25, whatever the stream says
@@ -171,6 +175,8 @@ class Demuxer:
         """Go to a key frame at or before a time, if there is one to go to."""
         self.times.forget()
         with Faults().noticed():
+            if self._is_paletted and not self.palette:
+                next(self._with_palette(self._container.demux(self.video)))
             self._container.seek(max(0, round(time * av.time_base) - self.times.shift // 1000))
 
     def go_past(self, landmark: Landmark, place: int, time: float) -> bool:
@@ -185,7 +191,7 @@ class Demuxer:
             for packet in self._container.demux(self.video):
                 if (packet.pos, packet.size) == landmark[:2]:
                     self.times.go_on(landmark.last, landmark.repair)
-                    self._place = landmark.place + landmark.size
+                    self._place, self.palette = landmark.place + landmark.size, landmark.palette
                     return True
                 if is_end(packet) or (packet.pos or 0) > landmark.place:
                     break
@@ -201,7 +207,18 @@ class Demuxer:
             packets = TransportFile(self._path, self.video, self.faults).whole(packets, self._place)
         if self.format in ("mpegts", "hls") and not hurried:
             packets = noting_losses(packets, self.video, self.faults)
+        if self._is_paletted:
+            packets = self._with_palette(packets)
         return self.times.stamp(packets, wanted, self.faults)
+
+    def _with_palette(self, packets: Iterator[Packet]) -> Iterator[Packet]:
+        """A container gives it once, but a decoder may begin at any key frame."""
+        for packet in packets:
+            if packet.stream is self.video:
+                self.palette = packet.get_sidedata("palette") or self.palette
+                if self.palette:
+                    packet.set_sidedata(self.palette)
+            yield packet
 
     def _read(self, streams: list[Any], ahead: int) -> Iterator[Packet]:
         """A file is read on past what fails."""

@@ -88,4 +88,6 @@ def moved(packet: "av.Packet[Any]", stream: Any, later: int) -> "av.Packet[Any]"
     copy.stream, copy.time_base, copy.duration = stream, packet.time_base, packet.duration
     copy.pts, copy.dts = (None if t is None else t + later for t in (packet.pts, packet.dts))
     copy.is_keyframe = packet.is_keyframe
+    if packet.has_sidedata("palette"):
+        copy.set_sidedata(packet.get_sidedata("palette"))
     return copy
