@@ -20,6 +20,7 @@ import pytest
 from bgcli import BgcliError
 from bgcli.media import open_video
 from bgcli.media.reading import clock, endpoint
+from bgcli.media.reading import trust as trusting
 from bgcli.media.reading.connection import Arrival, Pace
 from tests.footage import bgcli, clip, decode, describe, rows, start, wait_for, with_bgcli_on_path
 from tests.media.camera import Camera, Link, serving
@@ -212,21 +213,18 @@ def test_rtsp_comes_back_at_the_right_time(rtsp_port):
         assert errors_after(video, (link.cut, 1), (link.cut, 1)).max() < 0.6
 
 
-@pytest.fixture(scope="module")
-def certificates(tmp_path_factory):
-    """Two as cameras make them: signed by themselves, and for a name that is not theirs."""
-    if not shutil.which("openssl"):
-        pytest.skip("needs openssl")
-    folder = tmp_path_factory.mktemp("tls")
-    for name in ("ours", "other"):
-        command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=IPCamera -days 2"
-        files = ["-keyout", f"{name}.key", "-out", f"{name}.pem"]
-        subprocess.run([*command.split(), *files], cwd=folder, check=True, capture_output=True)
-    return folder
-
-
 @pytest.mark.parametrize("scheme", ["https", "rtsps"])
-def test_a_cameras_own_certificate_is_trusted_only_when_named(certificates, scheme, request):
+@pytest.mark.parametrize("as_on_windows", [False, True])
+def test_a_cameras_own_certificate_is_trusted_only_when_named(
+    certificates, scheme, as_on_windows, request, monkeypatch
+):
+    def like_schannel(url, *arguments, real=av.open, **options):
+        options.get("container_options", {}).pop("ca_file", None)
+        return real(url, *arguments, **options)
+
+    if as_on_windows:
+        monkeypatch.setattr(trusting, "_KNOWS_ONLY_THE_SYSTEMS_AUTHORITIES", True, raising=False)
+        monkeypatch.setattr(av, "open", like_schannel)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificates / "ours.pem", certificates / "ours.key")
     digest = hashlib.sha256(ssl.PEM_cert_to_DER_cert((certificates / "ours.pem").read_text()))

@@ -102,7 +102,8 @@ def test_clips_of_turned_and_reordered_video_show_the_event(tmp_path, recipe):
         "-c:v qtrle -pix_fmt gray a.mov",
         "-c:v rawvideo -pix_fmt pal8 a.mov",
         # The palette changes with the picture, so the first one will not do.
-        "-vf split[a][b];[a]palettegen=stats_mode=single[p];[b][p]paletteuse=new=1 -c:v rawvideo a.avi",
+        "-vf split[a][b];[a]palettegen=stats_mode=single[p];[b][p]paletteuse=new=1 "
+        "-c:v rawvideo a.avi",
     ],
 )
 def test_a_late_clip_of_paletted_video_has_its_colours(tmp_path, monkeypatch, recipe):

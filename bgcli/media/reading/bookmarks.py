@@ -10,7 +10,7 @@ import math
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bgcli.media.reading.demuxer import SECOND, Demuxer, Landmark, Packet, shown_at
 from bgcli.media.reading.header import Header
@@ -98,7 +98,8 @@ class Bookmarks:
         latest, frames, count, landmark, after = self._marks[-1]
         due = latest * SECOND + _SPACING
         demuxer, packets, _ = self._read(len(self._marks) - 1, 0.0, hurried=True)
-        times, found = demuxer.times, tuple(landmark or ())
+        times = demuxer.times
+        found: tuple[Any, ...] = landmark or ()
         with demuxer:
             for packet in packets:
                 if packet.is_keyframe and count and (shown := shown_at(packet)) >= due:

@@ -25,26 +25,44 @@ class Clock:
         """It is worked out from now, since the system's clock may have been set meanwhile."""
         return time.time() - (time.monotonic() - self._anchor - seconds)
 
-    def connect(self, connection: Connection, first: Arrival, least_shift: float) -> None:
+    def connect(
+        self, connection: Connection, first: Arrival, least_shift: float, in_bursts: bool = False
+    ) -> None:
         """`least_shift` would put the first picture right after the last one, or at 0."""
         self._connections += 1
         self.shift, self._on_time_until = least_shift, -math.inf
-        if self._connections == 1:
+        if self._connections == 1 and in_bursts:
+            self._anchor = self._settled(connection, first) - self.shift
+        elif self._connections == 1:
             self._anchor = connection.promptest(first).delay - self.shift
         else:
             self.shift = max(least_shift, self._settled(connection, first) - self._anchor)
 
-    def follow(self, connection: Connection, arrival: Arrival, camera: bool, paced: bool) -> None:
-        """A recording keeps its own times. Only a camera that is known to be `paced` is slowed."""
+    def follow(
+        self,
+        connection: Connection,
+        arrival: Arrival,
+        camera: bool,
+        paced: bool,
+        jitter: float = 0.0,
+    ) -> None:
+        """A recording keeps its own times. Only a camera that is known to be `paced` is slowed.
+
+        A stream that comes in segments may be late by `jitter` seconds more.
+        """
         late = arrival.delay - self.shift - self._anchor
         if late < 0 and not paced and self._connections == 1:
             self._anchor += late  # a stream opens with a burst from its recent past
         elif late < -_SLACK and paced:
             self.shift -= (arrival.packet.duration or 0) / 4e9
-        elif late > _SLACK and camera and arrival.time > self._on_time_until:
+        elif late > _SLACK + jitter and camera and arrival.time > self._on_time_until:
             # The network may only have held it up, and then the rest comes in a burst.
             late = self._settled(connection, arrival) - self.shift - self._anchor
-            if late > _SLACK / 2 and not connection.backed_up and not connection.is_spent:
+            if (
+                late > (_SLACK + jitter) / 2
+                and not connection.backed_up
+                and not connection.is_spent
+            ):
                 self.shift += late
 
     def _settled(self, connection: Connection, arrival: Arrival) -> float:

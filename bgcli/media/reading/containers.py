@@ -1,9 +1,9 @@
 """Opens a container for reading, in the same way with each release of PyAV."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import av
 from av.container import InputContainer
@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 else:
     Packet = av.Packet
 
+Fetch = Callable[[str, int, Mapping[str, str]], BinaryIO]
+"""Gives the content of an address, for FFmpeg's flags and options."""
+
 DECODER_LIMITS = {"max_pixels": str(MAX_PIXELS * 9 // 8)}  # decoders pad their frames
 ONLY_FILES = {"protocol_whitelist": "file"}  # whatever it holds, it never leads to the network
 
@@ -24,12 +27,19 @@ _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "
 warnings.filterwarnings("ignore", "The .* did not use these options", module=__name__)
 
 
-def open_container(url: str, options: Mapping[str, str], **of_decoders: str) -> InputContainer:
+def open_container(
+    url: str, options: Mapping[str, str], fetch: Fetch | None = None, **of_decoders: str
+) -> InputContainer:
+    """With `fetch` it is an HLS playlist, and FFmpeg itself opens nothing."""
+    unconnected = {"http_persistent": "0", "http_multiple": "0"} if fetch else {}
     container: InputContainer = av.open(
         url,
         "r",
+        "hls" if fetch else None,
         options=DECODER_LIMITS | of_decoders,
-        container_options={"fflags": "-genpts", **options},  # it would hold packets back
+        # Making up times would hold packets back.
+        container_options={"fflags": "-genpts", **options, **unconnected},
+        io_open=fetch,
         **_ANY_TAGS,
     )
     return container

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from fractions import Fraction
@@ -16,7 +17,7 @@ from av.stream import Discard, Disposition
 
 from bgcli.errors import BgcliError, UsageError
 from bgcli.media.pixels import check_size
-from bgcli.media.reading.containers import ONLY_FILES, fraction, is_end, open_container
+from bgcli.media.reading.containers import ONLY_FILES, Fetch, fraction, is_end, open_container
 from bgcli.media.reading.containers import Packet as Packet
 from bgcli.media.reading.faults import Faults
 from bgcli.media.reading.header import DEFAULT_RATE
@@ -29,6 +30,7 @@ from bgcli.media.times import YEARS
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would draw the characters
 _NO_FILM = Disposition.attached_pic | Disposition.timed_thumbnails
 _SOUGHT_BY_TIME = ("mov", "matroska", "avi", "flv", "asf", "nut")
+_FRAGMENTED_BRANDS = re.compile("iso[56]|dash|cmf[c2]|msdh|isml|piff")
 _FASTEST_RAW = 250  # frames a second; above it, a raw stream states its clock and not its rate
 _MOST_FAILED_READS = 100  # in a row
 _HURRIED_READ = 64  # packets
@@ -62,10 +64,18 @@ def decoded_at(packet: Packet) -> int:
 class Demuxer:
     """The first video stream and the first sound track. `name` is what messages call them."""
 
-    def __init__(self, url: str, name: str, options: Mapping[str, str], remedy: str) -> None:
-        self.name, self.faults = name, Faults()
+    def __init__(
+        self,
+        url: str,
+        name: str,
+        options: Mapping[str, str],
+        remedy: str,
+        faults: Faults | None = None,
+        fetch: Fetch | None = None,
+    ) -> None:
+        self.name, self.faults = name, faults or Faults()
         self.resources = contextlib.ExitStack()  # closed with it
-        self._container = self._open(url, options, remedy)
+        self._container = self._open(url, options, remedy, fetch)
         streams = self._container.streams
         self.format = self._container.format.name.split(",")[0]
         films = [stream for stream in streams.video if not stream.disposition & _NO_FILM]
@@ -125,10 +135,12 @@ class Demuxer:
         demuxer._path = path
         return demuxer
 
-    def _open(self, url: str, options: Mapping[str, str], remedy: str) -> InputContainer:
+    def _open(
+        self, url: str, options: Mapping[str, str], remedy: str, fetch: Fetch | None
+    ) -> InputContainer:
         with av.logging.Capture() as logged:
             try:
-                container = open_container(url, options)
+                container = open_container(url, options, fetch)
             except av.FFmpegError as error:
                 for cause in (*(message for *_, message in logged), error.strerror or ""):
                     self.faults.add(cause)
@@ -154,6 +166,13 @@ class Demuxer:
         # Our masks keep the source's times.
         is_ours = comment_of(self._container.metadata) in (MADE_HERE, MADE_LIVE)
         return 0.0 if from_zero or is_ours else first_frame
+
+    @property
+    def is_fragmented(self) -> bool:
+        """Then it is an MP4 whose duration may be only that of the fragments seen so far."""
+        brands = self._container.metadata.get("compatible_brands", "")
+        is_marked = not self.video.frames or _FRAGMENTED_BRANDS.search(brands) is not None
+        return self.format == "mov" and is_marked
 
     @property
     def created(self) -> float | None:

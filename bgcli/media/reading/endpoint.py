@@ -3,12 +3,24 @@
 import contextlib
 import os
 import stat
+from typing import TYPE_CHECKING
+
+import av
 
 from bgcli.errors import UsageError
 from bgcli.media.addresses import address_options, is_address, without_secrets
 from bgcli.media.reading.demuxer import Demuxer, Unreadable
+from bgcli.media.reading.faults import Faults
+
+if TYPE_CHECKING:
+    from bgcli.media.reading.playlists import Playlist
+    from bgcli.media.reading.trust import Trust
 
 SILENCE = 10.0  # seconds without a picture, after which a connection counts as lost
+
+# FFmpeg must stop at a playlist, before it fetches anything that is named there.
+_NO_HLS = {"format_whitelist": ",".join(av.formats_available - {"hls"})}
+_IS_HLS = "Format not on whitelist"
 
 
 class Endpoint:
@@ -16,6 +28,7 @@ class Endpoint:
 
     def __init__(self, source: str, trust: str | None, fps: float | None = None) -> None:
         self._fps = fps
+        self.playlist: Playlist | None = None  # once it is known to be HLS
         self.networked = is_address(source)
         self.name, self.redirected, self._trust = source, False, None
         self.remedy = "send Matroska, MPEG-TS, or an MP4 whose index comes first"
@@ -48,11 +61,25 @@ class Endpoint:
         if not self._trust:
             return Demuxer(self._url, self.name, options, self.remedy)
         try:
-            with contextlib.ExitStack() as needed:
-                options |= needed.enter_context(self._trust.options(self.name))
-                demuxer = Demuxer(self._url, self.name, options, self.remedy)
-                if demuxer.duration:  # a recording is fetched in parts
-                    demuxer.resources.push(needed.pop_all())
-                return demuxer
+            return self._open_address(self._trust, options)
         except Unreadable as error:
             raise self._trust.refusal(self.name) or error from None
+
+    def _open_address(self, trust: "Trust", options: dict[str, str]) -> Demuxer:
+        if not self.playlist:
+            with contextlib.ExitStack() as needed:
+                url, secure = needed.enter_context(trust.route(self.name))
+                try:
+                    demuxer = Demuxer(url, self.name, options | secure | _NO_HLS, self.remedy)
+                except Unreadable as error:
+                    if not error.cause.startswith(_IS_HLS):
+                        raise
+                else:
+                    if demuxer.duration:  # a recording is fetched in parts
+                        demuxer.resources.push(needed.pop_all())
+                    return demuxer
+            from bgcli.media.reading.playlists import Playlist
+
+            self.playlist = Playlist(trust, SILENCE)
+        self.playlist.connect(faults := Faults())
+        return Demuxer(self._url, self.name, options, self.remedy, faults, self.playlist.open)

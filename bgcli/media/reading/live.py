@@ -92,12 +92,14 @@ class Live(Decoded):
                 raise connection.error or Unreadable(
                     self._name, cause or "no frames", endpoint.remedy
                 )
+            if cause and self._number > before:  # one line, however long it runs
+                self.damage[:] = [f"{self._name} was damaged or cut off ({cause})"]
+            if endpoint.playlist and endpoint.playlist.is_finished:
+                return
             if self._number > before:
-                if cause:  # one line, however long it runs
-                    self.damage[:] = [f"{self._name} was damaged or cut off ({cause})"]
                 # A server that hands over a whole file, faster than it plays, would repeat it.
                 was_file = before < 0 and not cause and connection.waited < self._time / 2
-                if was_file and not receiver.surely_camera:
+                if was_file and not (receiver.surely_camera or endpoint.playlist):
                     return
                 if not (endpoint.networked and self.info.live and self._retry):
                     return

@@ -12,12 +12,19 @@ from bgcli.media.reading.endpoint import SILENCE, Endpoint
 from bgcli.media.reading.taps import Detacher, Taps
 
 _MOTION_JPEG = ("mpjpeg", "mjpeg", "jpeg_pipe")  # by how well a camera keeps to the standard
-_LARGEST_DOWNLOAD = 1 << 31  # bytes; cameras that must state a length state a huge one
+_LARGEST_DOWNLOAD = 2 * 10**9  # bytes; cameras that must state a length state a huge one
+_HIGHEST_RATE = 1 << 26  # bytes a second
 _LONGEST_WAIT_FOR_KEY = 10  # seconds; some cameras never mark a key frame
 
 
 def _is_file(demuxer: Demuxer) -> bool:
     return 0 < (demuxer.size or 0) < _LARGEST_DOWNLOAD
+
+
+def _states_its_length(demuxer: Demuxer) -> bool:
+    if _is_file(demuxer) or demuxer.duration is None:
+        return _is_file(demuxer)
+    return not demuxer.is_fragmented or 0 < (demuxer.size or 0) < demuxer.duration * _HIGHEST_RATE
 
 
 class Receiver:
@@ -32,7 +39,13 @@ class Receiver:
 
     @property
     def is_paced(self) -> bool:
-        return self.pace.real_time and not self.is_recording and not self._endpoint.redirected
+        return self.pace.real_time and not (
+            self.is_recording or self._endpoint.redirected or self._jitter
+        )
+
+    @property
+    def _jitter(self) -> float:
+        return self._endpoint.playlist.jitter if self._endpoint.playlist else 0.0
 
     @property
     def is_camera(self) -> bool:
@@ -72,7 +85,7 @@ class Receiver:
                 if passed_over:
                     demuxer.faults.first = ""
             elif not by_arrival:
-                self.clock.follow(connection, arrival, self.is_camera, self.is_paced)
+                self.clock.follow(connection, arrival, self.is_camera, self.is_paced, self._jitter)
                 demuxer.times.may_jump |= self.is_camera
                 demuxer.times.keeps_gaps = not self.is_camera
             self._shifted(packet)
@@ -101,6 +114,7 @@ class Receiver:
             elif (
                 self._endpoint.networked
                 and self.is_camera
+                and not self._endpoint.playlist  # which keeps its own watch
                 and time.monotonic() > heard + SILENCE + 1
             ):
                 demuxer.faults.add("its picture stopped")  # and its sound kept FFmpeg content
@@ -112,10 +126,10 @@ class Receiver:
         shown = shown_at(first.packet) / SECOND
         if after is None:
             self.surely_camera = demuxer.format == "rtsp" or self._is_untimed_camera(demuxer)
-            self.is_recording = demuxer.duration is not None or _is_file(demuxer)
-        self.clock.connect(
-            connection, first, -demuxer.zero(shown) if after is None else after - shown
-        )
+            playlist = self._endpoint.playlist
+            self.is_recording = playlist.is_finished if playlist else _states_its_length(demuxer)
+        least_shift = -demuxer.zero(shown) if after is None else after - shown
+        self.clock.connect(connection, first, least_shift, bool(self._jitter) and self.is_camera)
 
     def _shifted(self, packet: Packet) -> Packet:
         later = round(self.clock.shift * SECOND)
