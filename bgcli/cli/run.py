@@ -28,8 +28,8 @@ def run(
     inputs: Annotated[list[str], Argument("INPUT")] = [],  # noqa: B006
 ) -> None:
     """Find what moves in INPUT: a video, an image, a folder of images, a pattern such as
-    in%06d.jpg, an rtsp or http address, or - for standard input. Several videos are one recording.
-    The presets of --config are scan, night, traffic and animal.
+    in%06d.jpg, an rtsp or http address, or - for standard input. Several videos, or a folder of
+    them, are one recording. The presets of --config are scan, night, traffic and animal.
 
     bgcli run in.mp4 --out mask.mp4 --overlay overlay.mp4
     bgcli run in.mp4 --config scan --events events.csv --clips clips

@@ -9,6 +9,7 @@ import tifffile
 
 import bgcli
 from bgcli.media import open_video
+from bgcli.media.reading import reader
 from tests.footage import bgcli as command
 from tests.footage import clip, decode, ffmpeg
 from tests.media.test_reading import read
@@ -108,13 +109,14 @@ def test_threads_cost_no_frames_behind_a_bad_packet(tmp_path, number):
 @pytest.fixture
 def damaged_h265(tmp_path):
     """It lacks a picture that others need, which only a decoder's own threads remark on."""
-    ffmpeg("-i", clip("box.mp4"), *H265, tmp_path / "whole.mkv")
-    drop = "-bsf:v", "noise=drop=eq(n\\,181)"
+    ffmpeg("-stream_loop", 3, "-i", clip("box.mp4"), *H265, tmp_path / "whole.mkv")
+    drop = "-bsf:v", "noise=drop=eq(n\\,781)"
     ffmpeg("-i", tmp_path / "whole.mkv", "-c", "copy", *drop, tmp_path / "a.mkv")
     return tmp_path / "a.mkv"
 
 
-def test_damage_is_said_while_a_reel_is_made(damaged_h265, tmp_path):
+def test_damage_is_said_while_a_reel_is_made(damaged_h265, tmp_path, monkeypatch):
+    monkeypatch.setattr(reader, "_AHEAD_BYTES", 0)  # as with a camera's large frames
     assert command("run", damaged_h265, "--threads", 2, "--reel", tmp_path / "r.mp4") == 3
 
 
