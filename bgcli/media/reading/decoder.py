@@ -1,12 +1,14 @@
 """Packets into frames with their times."""
 
 import math
+import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from typing import Any
 
 from av import AudioFrame, VideoFrame
+from av.codec import Capabilities
 from av.video.codeccontext import VideoCodecContext
 
 from bgcli.media.pixels import check_size
@@ -21,7 +23,6 @@ Timed = tuple[float, VideoFrame]
 
 _NO_SHOWING_TIMES = ("avi", "asf", "mpeg", "dhav")  # or not for every frame
 _MOST_THREADS = 16
-_MOST_DELAY = 2 * _MOST_THREADS  # packets that a decoder may hold back, reordering included
 _MOST_KEPT = 1 << 27  # bytes
 _RAW_TIME_BASE = Fraction(1, 1_200_000)
 
@@ -29,7 +30,9 @@ _RAW_TIME_BASE = Fraction(1, 1_200_000)
 class Recent:
     """Enough of the latest packets to decode again each frame that has not yet come out."""
 
-    def __init__(self) -> None:
+    def __init__(self, delay: int = _MOST_THREADS) -> None:
+        """`delay` is how many packets a decoder may hold back, besides reordering."""
+        self._delay = delay
         self._groups: deque[list[Packet]] = deque([[]])
         self._count = self._bytes = 0
 
@@ -40,9 +43,9 @@ class Recent:
         groups[-1].append(packet)
         self._count, self._bytes = self._count + 1, self._bytes + packet.size
         # A frame may refer past its own key frame, so the group before that one stays.
-        while len(groups) > 2 and self._count - len(groups[0]) - len(groups[1]) >= _MOST_DELAY:
+        while len(groups) > 2 and self._count - len(groups[0]) - len(groups[1]) >= self._delay:
             self._drop_group()
-        while self._bytes > _MOST_KEPT and self._count > 2 * _MOST_DELAY:
+        while self._bytes > _MOST_KEPT and self._count > 2 * self._delay:
             self._drop_group()
 
     def _drop_group(self) -> None:
@@ -73,7 +76,10 @@ class Decoder:
             quiet = {} if faults else {"log_level_offset": "100"}
             codec.options = DECODER_LIMITS | quiet | {"flags": "+unaligned"}  # to crop on the left
             codec.thread_type, codec.thread_count = "AUTO", min(threads or 0, _MOST_THREADS)
-        self._recent = None if threads == 1 else Recent()
+        self._has_threads = threads != 1
+        holds_back = self._has_threads and codec.codec.capabilities & Capabilities.frame_threads
+        delay = min(threads or (os.cpu_count() or 1) + 1, _MOST_THREADS)
+        self._recent = Recent(delay) if holds_back else None
         self._due: int | None = None  # the time of a frame that states none
         self._last = self._length = 0  # of the latest packet
         self._given = -math.inf
@@ -130,7 +136,7 @@ class Decoder:
             self.close()
 
     def close(self) -> None:
-        if self._recent:
+        if self._has_threads:
             self._codec.flush_buffers()  # which waits for its threads, and so for their complaints
             self._faults.stop_listening(self._codec.name)
 
