@@ -80,6 +80,39 @@ def test_a_reused_card_leaves_the_results_of_its_earlier_footage(outputs):
     assert batch("card", *outputs, *SHARE, "--overwrite") == 0 and contents("out") != before
 
 
+def test_joined_tables_and_pages_keep_the_results_of_footage_that_is_gone():
+    def everywhere():
+        in_json = {
+            json.loads(line)["input"] for line in Path("out/all.jsonl").read_text().split("\n")[:-1]
+        }
+        assert in_table() == on_page() and in_json == {name for name, _ in in_table()}
+        return in_table()
+
+    for name, first in ("a", 10), ("b", 20), ("c", 30):
+        record(f"card/{name}.y4m", visit(first))
+    assert batch("card", *JOINED) == 0
+    earlier = everywhere()
+    record("card/a.y4m", visit(40))
+    Path("card/b.y4m").unlink()
+    Path("card/c.y4m").unlink()
+    record("card/d.y4m", visit(50))
+    for options in (), ("--zone", "all=0,0,64,48"), ():
+        assert batch("card", *JOINED, *options) == 3 and column("status") == ["failed", "ok"]
+        assert everywhere() == [*earlier, ("card/d.y4m", 2.0)]
+    assert batch("card", *JOINED, "--overwrite") == 0
+    assert everywhere() == [("card/a.y4m", 1.6), ("card/d.y4m", 2.0)]
+
+
+def test_footage_that_is_renamed_is_in_a_joined_table_and_page_once():
+    record("card/a.y4m", visit(20))
+    assert batch("card", *JOINED) == 0
+    Path("card/a.y4m").rename("card/b.y4m")
+    assert batch("card", *JOINED) == 0 and in_table() == on_page() == [("card/b.y4m", 0.8)]
+    Path("card/b.y4m").unlink()
+    record("card/c.y4m", visit(20, frames=90))
+    assert batch("card", *JOINED) == 0 and in_table() == on_page() == [("card/c.y4m", 0.8)]
+
+
 def test_footage_that_was_copied_from_a_reused_card_is_still_known():
     record("card/a.y4m", visit(20))
     batch("card", *OUTPUTS, *SHARE)

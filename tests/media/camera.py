@@ -55,8 +55,13 @@ class Camera:
         options = {"flush_packets": "1", "pes_payload_size": "0"}
         with av.open(file, "w", "mpegts", container_options=options) as stream:
             video = stream.add_stream("libx264", RATE, width=160, height=120)
-            video.options = {"preset": "ultrafast", "tune": "zerolatency", "g": "12", "crf": "18"}
-            video.thread_count = 1
+            video.codec_context.options = {
+                "preset": "ultrafast",
+                "tune": "zerolatency",
+                "g": "12",
+                "crf": "18",
+            }
+            video.codec_context.thread_count = 1
             audio = stream.add_stream("aac", 8000, layout="mono")
             tone = np.sin(np.arange(8000 // RATE, dtype=np.float32) * (math.pi / 8))[None] / 2
             for number in range(2**62):

@@ -107,10 +107,12 @@ def run_batch(
             f"{report_path} is not a batch's report; give --report another name, or add --overwrite"
         )
     footage = Footage(tasks) if joined and not settings.overwrite else None
-    if (page := joined.pop("review", None)) and footage:
-        refuse_to_replace_page(page, tasks, footage)
-    for each in () if settings.overwrite else joined.items():
-        refuse_to_replace(*each, tasks)
+    page = joined.pop("review", None)
+    if footage:
+        if page:
+            refuse_to_replace_page(page, footage)
+        for each in joined.items():
+            refuse_to_replace(*each, footage)
     device = get_device("cpu" if scheduler else settings.device, settings.threads)
     _check_settings(tasks[0].settings, device)
     tasks = tasks[index::count]
@@ -118,7 +120,7 @@ def run_batch(
         (out_dir / FOLDER).mkdir(parents=True, exist_ok=True)
     with Outputs([name for name in names if name != "-"]) as outputs:
         table = RecordWriter(outputs, report_path, REPORT_COLUMNS, option="--report")
-        tables = [JoinedTable(outputs, *each) for each in joined.items()]
+        tables = [JoinedTable(outputs, *each, footage) for each in joined.items()]
         review = JoinedReview(outputs, page, footage) if page else None
         outcomes = _earlier_outcomes(tasks)
         skipped = set(outcomes)

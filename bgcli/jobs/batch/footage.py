@@ -13,7 +13,7 @@ class Footage:
     """The inputs of all shards. Make it before any of them is done."""
 
     def __init__(self, tasks: Sequence[Task]) -> None:
-        self.out_dir = tasks[0].out_dir
+        self.tasks, self.out_dir = tasks, tasks[0].out_dir
         self._alike: dict[int | str, list[Path]] = defaultdict(list)  # by size, and by name
         self._new: list[Path] = []
         for source in (task.source for task in tasks):
@@ -33,6 +33,10 @@ class Footage:
 
     def is_gone(self, name: str, owner: Owner | None) -> bool:
         """Whether the results of the input that had this name cannot be made again."""
-        if owner is None:
-            return not Path(name).exists()
+        if owner is None:  # it may have been named from another folder
+            parts = Path(name).parts
+            namesakes = self._alike[Path(name).name]
+            return not (
+                Path(name).exists() or any(each.parts[-len(parts) :] == parts for each in namesakes)
+            )
         return not (owner.was_made_from(Path(owner.source)) or self.has_moved_here(owner))

@@ -28,7 +28,8 @@ class JoinedReview:
     def write(self, results: Sequence[tuple[Task, Outcome]], passed_over: Sequence[Input]) -> None:
         from bgcli.writers.review.page import Problem, write_review_page  # it is slow to import
 
-        recordings, problems = self._of_footage_that_is_gone(), []
+        done = [task for task, outcome in results if outcome.status != "failed"]
+        recordings, problems = self._of_footage_that_is_gone(done), []
         for task, outcome in results:
             if outcome.message:
                 message = outcome.message.replace(str(task.source), task.source.name)
@@ -43,15 +44,17 @@ class JoinedReview:
         with writing(self._page):
             write_review_page(self._path, title, recordings, problems)
 
-    def _of_footage_that_is_gone(self) -> list[Recording]:
+    def _of_footage_that_is_gone(self, done: Sequence[Task]) -> list[Recording]:
         from bgcli.writers.pages import data_in
 
         if not ((footage := self._footage) and self._page.is_file()):
             return []
+        fresh = {Path(task.outputs["review"]).resolve() for task in done}
         return [
             each
             for each in data_in(self._page).get("recordings", [])
-            if is_whole(each, folder := _folder_of(each, self._page))  # else the user removed it
+            if (folder := _folder_of(each, self._page)) not in fresh
+            and is_whole(each, folder)  # else the user has removed it
             and footage.is_gone(each["name"], Owner.of(footage.out_dir, folder))
         ]
 
@@ -60,7 +63,7 @@ def _folder_of(recording: Recording, page: Path) -> Path:
     return (page.parent / unquote(recording["folder"])).resolve()
 
 
-def refuse_to_replace_page(page: Path, tasks: Sequence[Task], footage: Footage) -> None:
+def refuse_to_replace_page(page: Path, footage: Footage) -> None:
     """Raise if what is there is no batch's page, or one of none of these inputs."""
     from bgcli.writers.pages import data_in
 
@@ -71,7 +74,7 @@ def refuse_to_replace_page(page: Path, tasks: Sequence[Task], footage: Footage) 
         problem = "is not a batch's page"
     else:
         sources = {os.path.realpath(each["name"]) for each in recordings}
-        if not sources or any(os.path.realpath(task.source) in sources for task in tasks):
+        if not sources or any(os.path.realpath(task.source) in sources for task in footage.tasks):
             return
         owners = (Owner.of(footage.out_dir, _folder_of(each, page)) for each in recordings)
         if any(map(footage.has_moved_here, owners)):
