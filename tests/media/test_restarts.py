@@ -4,6 +4,7 @@ import contextlib
 import json
 import logging
 import os
+import re
 import signal
 import sys
 import threading
@@ -206,3 +207,10 @@ def test_a_reader_that_goes_away_leaves_the_other_outputs():
         run.stdout.close()
         assert run.wait(30) == 141
     assert len(decode("m.mp4")[0]) >= 29
+
+
+def test_the_unit_needs_nothing_newer_than_the_systemd_that_it_names():
+    unit = (Path(__file__).parents[2] / "samples/bgcli@.service").read_text()
+    assert set(re.findall("%(.)", unit)) <= set("iSC")  # %d came with systemd 251
+    (credential,) = re.findall("LoadCredential=(.*?):", unit)
+    assert f"--config ${{CREDENTIALS_DIRECTORY}}/{credential} " in unit
