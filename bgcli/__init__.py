@@ -6,7 +6,7 @@ from typing import Any
 
 from bgcli.errors import BgcliError, UsageError
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # A checkout has kernels/ and configs/ beside this package. Links lead there, where git makes links.
 if not os.path.isdir(f"{__path__[0]}/kernels"):  # noqa: PTH112  (pathlib is slow to import)

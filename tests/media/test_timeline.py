@@ -252,6 +252,13 @@ def test_a_raw_stream_has_its_own_rate_or_the_one_given(tmp_path, caplog, name, 
     assert ("25 a second is assumed; --fps" in caplog.text) == (rate is None)
 
 
+def test_a_batchs_report_says_which_rates_were_assumed(tmp_path):
+    ffmpeg("-i", clip("short.mp4"), tmp_path / "a.mjpeg")
+    options = "--out-dir", tmp_path / "out", "--events", "e.csv", "--jobs", 1
+    assert command("batch", tmp_path / "a.mjpeg", *options) == 0
+    assert "--fps" in rows(tmp_path / "out/report.csv")[0]["message"]
+
+
 def test_a_cameras_raw_stream_says_that_its_rate_is_assumed(data, tmp_path, capsys):
     arguments = data / "cameras/raspberrypi_junction_cyclist.h264", "--activity", tmp_path / "a.csv"
     assert command("run", *arguments) == 0 and "--fps" in capsys.readouterr().err

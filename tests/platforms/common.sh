@@ -6,11 +6,15 @@ python=${PYTHON:-python3}
 version=${PYTHON_VERSION:-3.11}
 mkdir -p "$work"
 
+dependencies() {
+    "$python" -c 'import sys, tomllib
+print(*tomllib.load(sys.stdin.buffer)["project"]["dependencies"], sep="\n")' < "$root/pyproject.toml"
+}
+
 # install_python CONDA_PLATFORM SITE_PACKAGES PIP_ARGUMENTS...
 install_python() {
     local wanted
-    wanted=$("$python" -c 'import sys, tomllib
-print(*tomllib.load(sys.stdin.buffer)["project"]["dependencies"], sep="\n")' < "$root/pyproject.toml")
+    wanted=$(dependencies)
     [ -d "$work/python" ] ||
         micromamba create -qy -p "$work/python" --platform "$1" -c conda-forge "python=$version"
     [ "$wanted" = "$(cat "$work/requirements.txt" 2>/dev/null)" ] && return

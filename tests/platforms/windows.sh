@@ -4,7 +4,8 @@
 name=windows
 . "$(dirname "$0")/common.sh"
 
-CONDA_OVERRIDE_WIN=10 install_python win-64 Lib/site-packages --platform win_amd64
+# Typer imports Pydantic, whose later builds need bcryptprimitives.dll. Wine 8 lacks that.
+CONDA_OVERRIDE_WIN=10 install_python win-64 Lib/site-packages --platform win_amd64 'pydantic<2.7' colorama
 
 export WINEPREFIX=$work/wine WINEDEBUG=-all
 [ -d "$WINEPREFIX" ] || WINEDLLOVERRIDES='mscoree,mshtml=' winecfg -v win10

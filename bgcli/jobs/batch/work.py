@@ -87,7 +87,8 @@ def _process(task: Task, device: str, threads: int | None) -> Outcome:
     result = job.run()
     status = "damaged" if result.damaged else "ok"
     counts = (result.frames, result.events, result.tracks, result.seconds)
-    outcome = Outcome(status, "; ".join(dict.fromkeys([*result.damage, *_warnings.get()])), *counts)
+    remarks = [*result.damage, *_warnings.get(), *job.video.guesses]
+    outcome = Outcome(status, "; ".join(dict.fromkeys(remarks)), *counts)
     entry.record(vars(outcome))
     return outcome
 

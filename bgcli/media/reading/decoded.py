@@ -77,7 +77,7 @@ class Decoded(Video):
 
     def _note_rate(self, name: str, headers: Iterable[Header]) -> None:
         if any(header.rate_assumed for header in headers):
-            self.notes.append(
+            self.guesses.append(
                 f"{name} states no frame rate, so {DEFAULT_RATE:g} a second is assumed; "
                 "--fps sets the true one"
             )

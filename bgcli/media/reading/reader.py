@@ -91,6 +91,7 @@ class Video(ABC):
         self.dropped = 0  # frames of a live source that were skipped to keep up
         self.damage: list[str] = []  # complete once all is read; each is also logged as a warning
         self.notes: list[str] = []  # how the source is taken; logged when reading begins
+        self.guesses: list[str] = []  # notes too, but results are wrong if they are
         self.on_break: Callable[[], None] = lambda: None
         """Called between two batches, at a gap or as soon as a live source has lost its picture."""
         self._ahead = ThreadPool(1, "bgcli-read")
@@ -116,7 +117,7 @@ class Video(ABC):
         size = self._batch_size(size)
         shape = (size, *self.info.frame_shape)
         read = partial(copy_context().run, self._read_batch, Buffers(shape), planes)
-        for note in () if self.quiet else self.notes:
+        for note in () if self.quiet else (*self.notes, *self.guesses):
             log.info("%s", note)
         # Reading well ahead goes on while kernels load, but would delay a live source.
         depth = 1 if self.info.live else max(1, min(32, _AHEAD_BYTES // math.prod(shape)))
