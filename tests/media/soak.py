@@ -39,9 +39,13 @@ class Soak:
         outputs += ["--overlay", "o.mp4", "--save-model", "m.npz", "--threads", 1]
         variables = {**os.environ, "TMPDIR": str(self.folder / "tmp")}
         self.run = start("run", self.address, *outputs, cwd=self.folder, env=variables)
-        threading.Thread(target=self.said.extend, args=(self.run.stderr,), daemon=True).start()
+        threading.Thread(target=self.listen, args=(self.run.stderr,), daemon=True).start()
         self.process = psutil.Process(self.run.pid)
         self.wait_for_frames()
+
+    def listen(self, messages):
+        with messages:
+            self.said.extend(messages)
 
     def wait_for_frames(self):
         table = self.folder / "a.csv"
