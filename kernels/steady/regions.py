@@ -8,12 +8,14 @@ from .evidence import ONE, SMOOTHED, Comparison, Settings
 from .model import (
     ARRIVED,
     BACKGROUND_FLICKER,
+    FRAME_TICKS,
     FRAMES_LEARNT,
     MATCHES,
     SCORE,
     STANDS_OUT,
     STILL,
     STILL_ENOUGH,
+    TICKS_A_SECOND,
     colour_at,
     field_at,
     has_jumped,
@@ -43,6 +45,8 @@ CANDIDATE = -0.05
 SPECK_REACH = 4
 WEATHER, WEATHER_RATE = 12.0, 0.02
 """With more new pixels of specks than this in the usual frame, they are snow, rain or glitter."""
+TIME_LAPSE = 2.0 * TICKS_A_SECOND
+"""In frames this far apart whatever moves is new in each, so new specks are no sign of weather."""
 
 
 @kernel(axes=2, lanes=32)
@@ -137,5 +141,6 @@ def decide(
 @kernel(axes=1, lanes=1)
 def learn_weather(_: int, new_specks: Array, scene: Array, view: Array) -> None:
     rate = max(rate_per_frame(WEATHER_RATE, scene), 1.0 / (scene[FRAMES_LEARNT] + 5.0))
-    view[SPECKS] = max(view[SPECKS] + rate * (f32(new_specks[0]) - view[SPECKS]), 0.001)
+    specks = f32(new_specks[0]) if scene[FRAME_TICKS] < TIME_LAPSE else 0.0
+    view[SPECKS] = max(view[SPECKS] + rate * (specks - view[SPECKS]), 0.001)
     new_specks[0] = 0
