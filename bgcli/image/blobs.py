@@ -1,7 +1,7 @@
 """Describes the connected regions of masks on their device, so that little comes to the host."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,18 +12,15 @@ from bgcli.image.cleanup import MaskFilters
 from bgcli.kernels.image import blobs, components
 from bgcli.kernels.image.blobs import (
     AREA,
-    BANDS,
     BLOB_FIELDS,
     BOTTOM,
     CELLS,
     CHANGED,
     COLOUR,
-    COLUMNS,
     FAR,
     FIRST_PATCH,
     FRAME,
     LEFT,
-    PATCH_COUNT,
     PATCH_FIELDS,
     RIGHT,
     SUM_X,
@@ -33,64 +30,37 @@ from bgcli.kernels.image.blobs import (
 )
 from bgcli.kernels.image.components import Runs
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.float32]
 Integers = NDArray[np.int64]
 
 _CHANGE = 14  # grey levels
 _LEAST_ROOM = np.array([64, 2048])  # blobs and patches
-
-
-@dataclass(slots=True, eq=False)
-class Blob:
-    """A connected region. Places are in cells, and cell 0 reaches from 0 to 1."""
-
-    left: float
-    top: float
-    right: float
-    bottom: float
-    area: float
-    x: float  # the mean of its cells
-    y: float
-    changed: float  # cells whose colour has just changed
-    colours: list[float]  # three channels for each band, in grey levels
-    sums: Integers  # a row for each patch
-    columns: int  # of patches
-    level: int  # one grey level in `sums`
-    label: str = ""
-
-    @property
-    def edges(self) -> tuple[float, float, float, float]:
-        return self.left, self.top, self.right, self.bottom
-
-    def mean_colour(self) -> list[float]:
-        """Of its bands."""
-        return [sum(self.colours[channel::3]) / BANDS for channel in range(3)]
-
-    def patches(self) -> tuple[Floats, Floats, Floats]:
-        """The (N,) areas, (N, 2) places and (N, 3) colours of the patches that it touches."""
-        sums = self.sums[self.sums[:, AREA] > 0]
-        areas = sums[:, AREA].astype(np.float64)
-        means = sums / areas[:, None]
-        return areas, means[:, SUM_X : SUM_Y + 1] + 0.5, means[:, COLOUR:] / self.level
-
-    def skyline(self) -> tuple[list[float], list[float]]:
-        """The middle of each column of patches, and about where it first has cells."""
-        grid = self.sums.reshape(-1, self.columns, PATCH_FIELDS)
-        first = grid[(grid[..., AREA] > 0).argmax(axis=0), np.arange(self.columns)]
-        areas, side = first[:, AREA], (self.right - self.left) / self.columns
-        xs = self.left + side * (np.arange(self.columns) + 0.5)
-        return xs.tolist(), (first[:, SUM_Y] / areas + 0.5 - areas / side / 2).tolist()
+_NOTHING = np.zeros((0, 12), np.float32), np.zeros((0, PATCH_FIELDS), np.float32)
 
 
 class FrameBlobs(NamedTuple):
-    blobs: list[Blob]
-    """The largest first."""
+    """A frame's connected regions. Places are in cells, and cell 0 reaches from 0 to 1."""
+
+    blobs: Floats
+    """(N, 12), the largest first: left, top, right, bottom, area, the x and y of its centroid,
+    the cells whose colour has just changed, three channels in grey levels, and its patches' count.
+    """
+    patches: Floats
+    """(P, 7), blob after blob: area, x, y, changed cells, and three channels."""
     unrest: float
     """The share of the other cells that changed: noise, flicker or shake."""
     left_out: int
     """How many smaller blobs there were."""
     picture: Floats | None = None
     """(H, W, 4): each cell's colour and whether it is watched, in one frame with `--subjects`."""
+    labels: Sequence[str] = ()
+    """With a classifier, one for each blob."""
+
+    def largest(self, count: int) -> "FrameBlobs":
+        """With only so many blobs, and holding no memory of the others."""
+        blobs = self.blobs[:count].copy()
+        patches = self.patches[: int(blobs[:, -1].sum())].copy()
+        return self._replace(blobs=blobs, patches=patches, labels=self.labels[:count])
 
 
 class BlobFinder(MaskFilters):
@@ -158,21 +128,32 @@ class BlobFinder(MaskFilters):
             used, rows, patches, *rest = device.fetch([*tables, *extras])
             self._room = np.maximum(used + used // 2, np.maximum(room - room // 8, _LEAST_ROOM))
             if (used <= room).all():
-                return [rows[: used[0]], patches[: used[1]].copy(), *rest]
+                return [rows[: used[0]], patches[: used[1]], *rest]
 
 
 def _edges(rows: Integers) -> tuple[Integers, Integers, Integers, Integers]:
     return FAR - rows[:, LEFT], FAR - rows[:, TOP], rows[:, RIGHT], rows[:, BOTTOM]
 
 
+def _means(sums: Integers, level: int) -> Floats:
+    """From sums over cells to the columns of `FrameBlobs.patches`."""
+    means = sums / sums[:, :1]
+    means[:, [AREA, CHANGED]] = sums[:, [AREA, CHANGED]]
+    means[:, SUM_X : SUM_Y + 1] += 0.5
+    means[:, COLOUR:] /= level
+    return means.astype(np.float32)
+
+
 def _by_frame(
     rows: Integers, patches: Integers, changes: Integers, cells: int, level: int, most: int | None
 ) -> list[FrameBlobs]:
     if not len(rows):
-        return [FrameBlobs([], share, 0) for share in (changes / cells).tolist()]
+        return [FrameBlobs(*_NOTHING, share, 0) for share in (changes / cells).tolist()]
+    rows = rows[rows[:, FIRST_PATCH].argsort()]
     count, frames = len(changes), rows[:, FRAME]
-    bands = patches[rows[:, FIRST_PATCH, None] + np.arange(BANDS)]
-    totals = bands.sum(axis=1)
+    filled = np.flatnonzero(patches[:, AREA])
+    patches, firsts = patches[filled], filled.searchsorted(rows[:, FIRST_PATCH])
+    totals, lengths = np.add.reduceat(patches, firsts), np.diff(firsts, append=len(patches))
     outside = cells - np.bincount(frames, totals[:, AREA], count)
     unrest = (changes - np.bincount(frames, totals[:, CHANGED], count)) / np.maximum(outside, 1)
 
@@ -181,21 +162,16 @@ def _by_frame(
     found = np.bincount(frames, minlength=count)
     kept = np.minimum(found, most or len(rows))
     order = order[np.arange(len(rows)) < np.repeat(found.cumsum() - found + kept, found)]
-    rows, bands, totals = rows[order], bands[order], totals[order]
-
-    bands = np.where(bands[..., :1] > 0, bands, totals[:, None])  # a thin blob lacks some bands
-    colours = (bands[..., COLOUR:] / (level * bands[..., :1])).reshape(len(rows), -1)
-    centres = totals[:, SUM_X : SUM_Y + 1] / totals[:, :1] + 0.5
-    figures = np.column_stack([*_edges(rows), totals[:, AREA], centres, totals[:, CHANGED]])
-    spans = rows[:, [FIRST_PATCH, PATCH_COUNT, COLUMNS]].tolist()
-    described = [
-        Blob(*own, colour, patches[first + BANDS : first + length], columns, level)  # type: ignore[call-arg]
-        for own, colour, (first, length, columns) in zip(
-            figures.tolist(), colours.tolist(), spans, strict=True
-        )
-    ]
-    each = kept.cumsum().tolist(), kept.tolist(), unrest.tolist(), (found - kept).tolist()
+    firsts, lengths = firsts[order], lengths[order]
+    figures = *_edges(rows[order]), _means(totals[order], level), lengths
+    described = np.column_stack(figures).astype(np.float32)
+    offsets = np.concatenate([[0], lengths.cumsum()])
+    means = _means(patches[np.arange(offsets[-1]) + (firsts - offsets[:-1]).repeat(lengths)], level)
+    bounds = np.concatenate([[0], kept.cumsum()])
+    spans = pairwise(bounds.tolist()), pairwise(offsets[bounds].tolist())
     return [
-        FrameBlobs(described[end - length : end], share, left_out)
-        for end, length, share, left_out in zip(*each, strict=True)
+        FrameBlobs(described[slice(*own)], means[slice(*own_patches)], share, left_out)
+        for own, own_patches, share, left_out in zip(
+            *spans, unrest.tolist(), (found - kept).tolist(), strict=True
+        )
     ]

@@ -9,6 +9,7 @@ from bgcli.tracking.places import Line, Places, Point
 
 _LINGERING = 10.0  # seconds on the far side, after which a thing need not come clear of the line
 _SPEED_SPAN = 0.5  # seconds
+_SAME_PART = 1.3  # the most by which the areas of two partial views may differ
 
 
 class _Passer:
@@ -16,7 +17,7 @@ class _Passer:
 
     def __init__(self, thing: Object, time: float, lines: tuple[Line, ...]) -> None:
         self.last, self.time = thing, time
-        self.path: deque[tuple[float, Point]] = deque()
+        self.path: deque[tuple[float, Object]] = deque()
         self.sides = {line: line.offset(thing.centre_x, thing.centre_y) > 0 for line in lines}
         self.pending: dict[Line, Crossing] = {}
         self.astride: set[Line] = set()  # counted, though it has not yet come clear
@@ -28,8 +29,9 @@ class CrossingFinder:
     So a thing that dithers on a line counts once, or not at all if it turns back.
     """
 
-    def __init__(self, places: Places) -> None:
-        self._lines, self._ground = places.lines, places.ground
+    def __init__(self, places: Places, size: Point = (math.inf, math.inf)) -> None:
+        """`size` is the width and height of the picture."""
+        self._lines, self._ground, self._size = places.lines, places.ground, size
         self._passers: dict[int, _Passer] = {}
         self._certain: list[Crossing] = []
         self.settled = -math.inf
@@ -46,7 +48,7 @@ class CrossingFinder:
                     self._count(passer, line)
         self.settled = frame.time
         for passer in self._passers.values():
-            for line, crossing in [*passer.pending.items()]:
+            for line, crossing in [*passer.pending.items()] if passer.pending else ():
                 if line in passer.astride:
                     continue
                 if frame.time - crossing.time > _LINGERING:
@@ -62,12 +64,14 @@ class CrossingFinder:
     def _follow(self, thing: Object, time: float) -> None:
         if not (passer := self._passers.get(thing.track)):
             passer = self._passers[thing.track] = _Passer(thing, time, self._lines)
-        passer.path.append((time, self._ground.footing(thing)))
+        passer.path.append((time, thing))
         while len(passer.path) > 2 and time - passer.path[0][0] > _SPEED_SPAN:
             passer.path.popleft()
         for line in self._lines:
             offset = line.offset(thing.centre_x, thing.centre_y)
             if (offset > 0) == passer.sides[line]:
+                if not (passer.pending or passer.astride):
+                    continue
                 passer.pending.pop(line, None)
             elif line not in passer.pending:
                 self._pass(passer, line, thing, time)
@@ -87,11 +91,25 @@ class CrossingFinder:
         if not line.spans(x, y):
             passer.sides[line] = after > 0
             return
-        (began, start), (_, end) = passer.path[0], passer.path[-1]
-        speed = self._ground.distance(start, end) / (time - began)
+        speed = self._speed(passer)
         when = passer.time + part * (time - passer.time)
         direction = line.directions[after > 0]
         passer.pending[line] = Crossing(when, thing.track, line.name, direction, speed, "")
+
+    def _speed(self, passer: _Passer) -> float | None:
+        """Between its first and last recent views, if those show the same part of it."""
+        views = [(time, thing) for time, thing in passer.path if thing.seen]
+        if len(views) < max(2, len(passer.path) / 2):
+            return None
+        (began, first), (ended, last) = views[0], views[-1]
+        are_alike = max(first.area, last.area) <= _SAME_PART * min(first.area, last.area)
+        if ended <= began or (not are_alike and any(map(self._is_cut, (first, last)))):
+            return None
+        return self._ground.distance(*map(self._ground.footing, (first, last))) / (ended - began)
+
+    def _is_cut(self, thing: Object) -> bool:
+        (width, height), (x, y) = self._size, thing.box[:2]
+        return min(x, y, width - x - thing.width, height - y - thing.height) <= 0
 
     def _count(self, passer: _Passer, line: Line) -> None:
         crossing = passer.pending.pop(line)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import add
 from typing import NamedTuple
 
 from bgcli.tracking.objects import Object, TrackedFrame
@@ -115,14 +116,15 @@ class EventFinder:
         burst = self._burst = self._burst or Event(0, time, time, time, frame.share)
         if frame.share > burst.peak_share:
             burst.peak_time, burst.peak_share = time, frame.share
-        for thing in things:
-            burst.see(thing, time, thing.box)
-            burst.tracks.add(thing.track)
-            if thing.usual_label:
-                burst.labels.add(thing.usual_label)
-            for zone in self._zones:
-                if zone.holds(thing):
-                    burst.zones.add(zone.name)
+        if not things:
+            return
+        tracks, xs, ys, widths, heights, *_ = zip(*things, strict=True)
+        left, top = min(xs), min(ys)
+        right, bottom = max(map(add, xs, widths)), max(map(add, ys, heights))
+        burst.see(max(things, key=_merit), time, (left, top, right - left, bottom - top))
+        burst.tracks.update(tracks)
+        burst.labels.update(thing.usual_label for thing in things if thing.usual_label)
+        burst.zones.update(zone.name for zone in self._zones if any(map(zone.holds, things)))
 
     def _advance(self, time: float) -> list[Event]:
         self._now, burst, rules = time, self._burst, self._rules

@@ -1,16 +1,17 @@
 """Finds what stands out in a still picture, for a subject that never moved."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bgcli.image.blobs import Blob
-from bgcli.kernels.image.blobs import BANDS, PATCH_FIELDS
+from bgcli.image.blobs import Floats
+from bgcli.kernels.tracking.tables import HIDDEN
+from bgcli.tracking.tables import ROW, Rows
 
 _SURROUNDINGS = 1 / 12  # of the longer side
 _FAINTEST = 20  # grey levels
+_MOST = 2000
 
 
-def landmarks(picture: NDArray[np.float64]) -> list[Blob]:
+def landmarks(picture: Floats) -> Rows:
     """Spots of the `picture` of a `FrameBlobs`, the most striking first.
 
     Whatever reaches the border is part of the arena.
@@ -21,20 +22,20 @@ def landmarks(picture: NDArray[np.float64]) -> list[Blob]:
     stride = max(1, round(max(picture.shape) * _SURROUNDINGS / 8))
     coarse = ndimage.median_filter(picture[::stride, ::stride], (9, 9, 1), mode="nearest")
     ground = coarse.repeat(stride, 0).repeat(stride, 1)[: picture.shape[0], : picture.shape[1]]
-    contrast = np.abs(picture - ground).max(axis=2)
-    labels, _ = ndimage.label(contrast > _FAINTEST, np.ones((3, 3)))
-    scored = []
-    for number, (rows, columns) in enumerate(ndimage.find_objects(labels), 1):
-        edges = columns.start, rows.start, columns.stop, rows.stop
-        if min(edges) > 0 and rows.stop < labels.shape[0] and columns.stop < labels.shape[1]:
-            ys, xs = np.nonzero(labels[rows, columns] == number)
-            ys, xs = ys + rows.start, xs + columns.start
-            weights = contrast[ys, xs] ** 2
-            x, y = (float(np.average(each, weights=weights)) + 0.5 for each in (xs, ys))
-            if not watched[int(y), int(x)]:
-                continue
-            sums = np.zeros((1, PATCH_FIELDS), np.int64)
-            sums[0, :3] = len(xs), xs.sum(), ys.sum()
-            colours = picture[ys, xs].mean(axis=0).tolist() * BANDS
-            scored.append((weights.sum(), Blob(*edges, len(xs), x, y, 0, colours, sums, 1, 1)))
-    return [blob for _, blob in sorted(scored, key=lambda pair: -pair[0])]
+    contrast = np.abs(picture - ground).max(axis=2).astype(float)
+    labels, count = ndimage.label(contrast > _FAINTEST, np.ones((3, 3)))
+    spots = np.zeros(count, ROW)
+    spots["view"], spots["confirmed"] = HIDDEN, True
+    if not count:
+        return spots
+    spots["box"] = [(x.start, y.start, x.stop, y.stop) for y, x in ndimage.find_objects(labels)]
+    ys, xs = np.nonzero(labels)
+    own, weights = labels[ys, xs] - 1, contrast[ys, xs] ** 2
+    strength, spots["area"] = np.bincount(own, weights), np.bincount(own)
+    spots["centre"] = (
+        np.column_stack([np.bincount(own, weights * each) / strength for each in (xs, ys)]) + 0.5
+    )
+    is_inside = (spots["box"][:, :2] > 0) & (spots["box"][:, 2:] < labels.shape[::-1])
+    x, y = spots["centre"].astype(int).T
+    kept = np.flatnonzero(is_inside.all(axis=1) & watched[y, x])
+    return spots[kept[np.argsort(-strength[kept], kind="stable")[:_MOST]]]

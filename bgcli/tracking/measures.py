@@ -17,6 +17,8 @@ class TrackSummary(NamedTuple):
     distance: float
     label: str
     zone_times: list[float]
+    mean_speed: float | None
+    """None if it would rest on estimates: most of the distance does, or it was never seen."""
 
 
 class Odometer:
@@ -24,13 +26,13 @@ class Odometer:
 
     def __init__(self, ground: Ground, least_move: float, time: float, place: Point) -> None:
         self._ground, self._least_move = ground, least_move
-        self._distance = 0.0
+        self._distance = self.estimated = 0.0
         self._counted = place
         self._since, self._places = time, [place]
         self._recent = place, place
         self._shake = 0.0  # how far a place usually is from the middle of its two neighbours
 
-    def add(self, time: float, place: Point, side: float) -> None:
+    def add(self, time: float, place: Point, side: float, *, seen: bool) -> None:
         (x, y), between = self._recent
         shake = math.dist(between, ((x + place[0]) / 2, (y + place[1]) / 2))
         self._shake += 0.05 * (min(shake, 0.3 * side) - self._shake)
@@ -39,7 +41,9 @@ class Odometer:
             xs, ys = zip(*self._places, strict=True)
             mean = sum(xs) / len(xs), sum(ys) / len(ys)
             if math.dist(mean, self._counted) > self._least_move + _JITTER * side + self._shake:
-                self._distance += self._ground.distance(self._counted, mean)
+                moved = self._ground.distance(self._counted, mean)
+                self._distance += moved
+                self.estimated += 0.0 if seen else moved
                 self._counted = mean
             self._since, self._places = time, []
         self._places.append(place)
@@ -53,6 +57,7 @@ class _Journey:
         self.odometer, self.start, self.end = odometer, time, time
         self.zone_times = [0.0] * zones
         self.label = ""
+        self.was_seen = False
 
 
 class Measurer:
@@ -83,11 +88,12 @@ class Measurer:
         ground, zones = self._places.ground, self._places.zones
         place = ground.footing(thing)
         if journey := self._journeys.get(thing.track):
-            journey.odometer.add(time, place, math.sqrt(thing.area))
+            journey.odometer.add(time, place, math.sqrt(thing.area), seen=thing.seen)
         else:
             odometer = Odometer(ground, self._cell, time, place)
             journey = self._journeys[thing.track] = _Journey(odometer, time, len(zones))
         journey.end, journey.label = time, thing.usual_label
+        journey.was_seen |= thing.seen
         for index, zone in enumerate(zones):
             if zone.holds(thing):
                 journey.zone_times[index] += until - time
@@ -95,4 +101,7 @@ class Measurer:
     def _summary(self, track: int) -> TrackSummary:
         each = self._journeys.pop(track)
         distance = each.odometer.total()
-        return TrackSummary(track, each.start, each.end, distance, each.label, each.zone_times)
+        speed = distance / (each.end - each.start) if each.end > each.start else 0.0
+        is_known = each.was_seen and each.odometer.estimated <= distance / 2
+        figures = each.start, each.end, distance, each.label, each.zone_times
+        return TrackSummary(track, *figures, speed if is_known else None)

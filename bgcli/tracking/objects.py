@@ -22,6 +22,8 @@ class Object(NamedTuple):
     """Whether it travels or stirs, and so makes an event."""
     in_full_view: bool = False
     """Whether nothing hides or touches it."""
+    seen: bool = True
+    """False for an estimate: while it is hidden, lost, or in one blob with another."""
 
     @property
     def box(self) -> tuple[int, int, int, int]:
@@ -33,7 +35,8 @@ class Crossing(NamedTuple):
     track: int
     line: str
     direction: str
-    speed: float
+    speed: float | None
+    """None if it would rest on estimates."""
     label: str
 
 

@@ -1,389 +1,244 @@
-"""Follows things through frames of blobs, and reports each frame once it is a few seconds old."""
+"""Runs the stages over a sliding window of frames: a few seconds, or for a file some minutes."""
 
-import math
-from collections import deque
-from collections.abc import Sequence
+from collections import Counter
 from typing import NamedTuple
 
-from bgcli.image.blobs import Blob, FrameBlobs
-from bgcli.kernels.image.blobs import BANDS
-from bgcli.tracking import company, hindsight
-from bgcli.tracking.boxes import Bounds, Box
-from bgcli.tracking.judge import Judge
-from bgcli.tracking.pairing import Meeting, pair
-from bgcli.tracking.sharing import CROWD, complete, divide
-from bgcli.tracking.sizes import Sizes
-from bgcli.tracking.track import Moment, Sighting, Track, View, union
+import numpy as np
 
-_GAP = 3.0  # seconds for which a hidden thing keeps its track
-_REST = 120.0  # the same, for one that faded where it lay
-_COASTING = 0.4  # seconds for which an unseen track takes blobs as they come
-_STOOPING = 8.0  # seconds for which a person keeps their size though their blob has another
-_RECEDED = 0.55  # of its size when it was last alone; then it is lost in the distant crowd
-_MOST_MISSING = 64
-_MOST_SHARING = 10
-_MOST_IN_NOISE = 100
+from bgcli.devices import get_device
+from bgcli.image.blobs import FrameBlobs
+from bgcli.kernels.tracking.tuning import Tuning
+from bgcli.tracking.clusters import leave_out_clusters
+from bgcli.tracking.confirmation import confirm
+from bgcli.tracking.fusing import fuse
+from bgcli.tracking.landmarks import landmarks
+from bgcli.tracking.linking import link
+from bgcli.tracking.parting import trace_back
+from bgcli.tracking.scale import fit_scale, lone_views
+from bgcli.tracking.segments import cut
+from bgcli.tracking.store import Chunk
+from bgcli.tracking.subjects import place_starts, unclaimed
+from bgcli.tracking.tables import (
+    FRAME,
+    ROW,
+    Flags,
+    Numbers,
+    Rows,
+    Runs,
+    Scene,
+    in_order,
+    joined,
+    stored,
+)
+from bgcli.tracking.tracklets import Follower
+
+TUNING = Tuning()
+_LONGEST_INTERVAL = 0.5  # seconds on the tracker's clock; a time lapse is tracked as if sped up
+_TRIAL, _BLOCK, _WINDOW = 200, 1500, 6000  # frames of a file
+_BLOCK_PATCHES, _WINDOW_ROWS = 2**20, 2**16  # which shorten those in a crowd
+_PATCHES_FOR_A_ROW = 16  # in the memory that they take
+_VIEWS, _ENOUGH_VIEWS = 2000, 600  # of lone objects, for the scale
+_MOST_IN_NOISE = 100  # blobs
+_NO_ROWS = np.zeros(0, ROW)
 
 
-class Found(NamedTuple):
-    """A thing in one frame, in cells."""
-
-    track: int
-    box: Box
-    x: float
-    y: float
-    area: float
-    active: bool
-    """Whether it moves or stirs."""
-    in_full_view: bool
-    label: str
-    usual_label: str
-
-
-class Decided(NamedTuple):
-    time: float
-    found: list[Found]
-    ended: list[int]
-    """Tracks that will not be found again."""
+class Settled(NamedTuple):
+    chunk: Chunk
+    ahead: Rows
+    """The next row of each track that is already known to go on."""
+    open_tracks: set[int]
+    """Those that may go on."""
 
 
 class Tracker:
-    def __init__(self, bounds: Bounds, interval: float, delay: int, gap: float | None) -> None:
-        """It holds `delay` frames back. `gap` is how long an unseen thing keeps its track."""
-        self._bounds, self._interval, self._delay = bounds, interval, delay
-        self._gap = max(_GAP, 2 * interval) if gap is None else gap
-        self._rest = _REST if gap is None else gap
-        self._sizes = Sizes()
-        self._judge = Judge(bounds, self._sizes)
-        self._held: deque[Moment] = deque()
-        self._live: list[Track] = []
-        self._missing: list[Track] = []
-        self._spare: list[Track] = []
-        self._ended: list[int] = []
-        self._index = 0
-        self._opening = -math.inf
-        self.last_number = 0
+    """Blobs wait in a block, and then as rows in the window, until their frames are settled."""
 
-    def add(self, time: float, frame: FrameBlobs) -> Decided | None:
-        """Take the next frame, and give the one that is now `delay` frames old."""
-        if not self._held:
-            self._opening = time
-        elif time <= self._held[-1].time:
-            time = self._held[-1].time + 1e-3 * self._interval
-        moment = Moment(self._index, time, frame.unrest, sum(blob.area for blob in frame.blobs))
-        self._index += 1
-        self._held.append(moment)
-        if frame.blobs or self._live or self._missing:
-            # Too many to describe are noise, and a thing among them is one of the largest.
-            self._follow(moment, frame.blobs[:_MOST_IN_NOISE] if frame.left_out else frame.blobs)
-        return self._decide() if len(self._held) > self._delay else None
-
-    def flush(self) -> list[Decided]:
-        """End every track, and give all the frames that are held. More frames may follow."""
-        for track in self._live + self._missing:
-            self._end(track)
-        self._live, self._missing = [], []
-        return [self._decide() for _ in range(len(self._held))]
-
-    def _follow(self, moment: Moment, blobs: Sequence[Blob]) -> None:
-        if self._sizes.turns:
-            for blob in blobs:
-                blob.colours = blob.mean_colour() * BANDS
-        pairing = pair(self._live, blobs, moment.time, self._bounds.slack, self._sizes)
-        for meeting in pairing.meetings.values():
-            if len(meeting.tracks) > 1:
-                self._thin_out(meeting, moment)
-            self._observe(meeting, moment)
-        for blob, parent in pairing.strays:
-            self._begin(blob, parent, moment)
-        self._spare = [track for track in self._live if track.is_spare(moment.time)]
-        for track in self._live:
-            if not (track.is_settled or track.is_over) and track.seen == moment.index:
-                self._settle(track)
-        self._live = [track for track in self._live if self._stays(track, moment)]
-        if self._missing:
-            self._forget(moment.time)
-
-    def _begin(self, blob: Blob, parent: Track | None, moment: Moment) -> None:
-        track = Track(blob, moment)
-        self._live.append(track)
-        self._record(track, track.last)
-        self._judge.note_birth(track, moment)
-        is_whole = self._sizes.could_be_whole(blob.area, blob.bottom)
-        if parent and (is_whole or blob.area > 0.15 * parent.area):
-            track.parent = parent
-            track.speed_x, track.speed_y = parent.speed_x, parent.speed_y
-            if parent.view is not View.SHARED:
-                rest = union(parent.last.blobs)
-                if rest.area + blob.area < 1.5 * parent.area:
-                    parent.become(rest)
-                    parent.last.show(parent)
-
-    def _thin_out(self, meeting: Meeting, moment: Moment) -> None:
-        """Of tracks that come into one blob, keep those that are things of their own."""
-        for track in meeting.tracks:
-            if track.view is not View.SHARED:
-                track.gone_by = track.time + self._time_to_leave(track)
-        tracks = sorted(meeting.tracks, key=lambda track: (-track.is_settled, -track.area))
-        kept, whole = tracks[:1], union(meeting.blobs)
-        is_one = self._sizes.is_one_person(whole)
-        for track in tracks[1:]:
-            if is_one and track.area < 0.5 * whole.area and not track.is_subject:
-                self._end(track)
-            elif track.is_subject or (track.view is View.SHARED and len(kept) < _MOST_SHARING):
-                kept.append(track)
-            elif not track.number and self._is_piece(track, kept[0], whole):
-                hindsight.fuse(kept[0], track)
-                track.is_over = True
-                if len(tracks) == 2:
-                    kept[0].looks = min(kept[0].looks, 2)
-            elif track.looks >= 3 and len(kept) < _MOST_SHARING:
-                kept.append(track)
-        meeting.tracks = kept
-
-    def _is_piece(self, track: Track, of: Track, whole: Blob) -> bool:
-        if self._sizes.is_known:
-            usual = self._sizes.area(min(track.box[3], of.box[3]))
-            least = 0.15 if self._bounds.cuts(track.last.box) else 0.4
-            is_brief = track.parent is of and track.time - track.born < 0.2
-            if self._is_of_usual_size(whole) and not hindsight.were_apart(of, track):
-                return True
-            if (
-                min(track.area, of.area) > least * usual
-                and not is_brief
-                and not self._sizes.is_upright
-            ):
-                return False
-        is_young = not track.is_settled or track.area < 0.3 * of.area
-        return is_young and not hindsight.were_apart(of, track)
-
-    def _is_of_usual_size(self, blob: Blob) -> bool:
-        is_cut = self._bounds.cuts(blob.edges)
-        return not is_cut and 0.8 < blob.area / self._sizes.area(blob.bottom) < 1.15
-
-    def _observe(self, meeting: Meeting, moment: Moment) -> None:
-        tracks, blobs, time = meeting.tracks, meeting.blobs, moment.time
-        whole = union(blobs)
-        if len(tracks) == 1:
-            self._measure(tracks[0], whole, time, in_pieces=blobs[0].area < 0.85 * whole.area)
-        else:
-            for track in tracks:
-                if track.view is View.WHOLE and self._sizes.is_known and self._is_entering(track):
-                    complete(track, self._bounds, self._sizes)
-            marks = [(each, each.x, each.y) for each in tracks if each.is_mark(time)]
-            divide(tracks, blobs, time, self._sizes)
-            for mark, x, y in marks:
-                mark.x, mark.y, mark.speed_x, mark.speed_y = x, y, 0.0, 0.0
-            room, unknown = whole.area, whole.area - sum(track.area for track in tracks)
-            for track in sorted(tracks, key=lambda track: (-track.seen_alone, -track.area)):
-                if room > 0.3 * track.area and unknown < CROWD * track.area:
-                    track.supported = time
-                room -= 0.85 * track.area
-        for track in tracks:
-            sighting = track.sighting(moment, track, blobs)
-            if self._held[0].index <= track.seen + 1 < moment.index:
-                self._judge.note_return(track)
-                hindsight.fill_gap(track, track.last, sighting, self._held)
-            self._record(track, sighting)
-            self._note_progress(track, sighting, whole)
-        if other := company.companion(meeting, moment, self._sizes, self._bounds):
-            self._live.append(other)
-            self._record(other, other.last)
-
-    def _measure(self, track: Track, blob: Blob, time: float, *, in_pieces: bool) -> None:
-        sizes, box = self._sizes, blob.edges
-        track.follow_perspective(time, sizes)
-        track.supported = time
-        if is_usual := sizes.is_one_person(blob):
-            track.stood = time
-        elif sizes.is_upright and time - track.stood < _STOOPING and not self._bounds.cuts(box):
-            track.locate(blob, time)  # a person who is partly hidden, or who touches something
-            return
-        track.measure(blob, time, self._bounds, in_pieces=in_pieces, is_usual=is_usual)
-        if is_usual:  # a stride or an arm is no part of the width that it keeps while hidden
-            track.width = min(track.width, 1.15 * sizes.aspect * track.height)
-
-    def _record(self, track: Track, sighting: Sighting) -> None:
-        track.seen, track.last = sighting.moment.index, sighting
-        track.sightings.append(sighting)
-        sighting.moment.sightings.append(sighting)
-        if sighting.view is View.WHOLE and (label := track.specimen.label):
-            track.labels[label] = track.labels.get(label, 0) + 1
-
-    def _note_progress(self, track: Track, sighting: Sighting, blob: Blob) -> None:
-        progress, time = track.progress, sighting.moment.time
-        change = progress.look(blob, sighting.moment.unrest)
-        if track.view is not View.SHARED or not track.is_mark(time):
-            box = sighting.box
-            if track.view is View.PARTIAL and not track.has_travelled:
-                box = blob.edges
-            is_cut = self._bounds.cuts(box)
-            if progress.step(box, time, track.length, is_cut=is_cut):
-                self._note_step(track, blob, is_clear=track.view is View.WHOLE and not is_cut)
-        is_own = track.view is not View.SHARED or self._sizes.is_upright
-        is_between_steps = progress.is_steady and time - progress.stepped < progress.pace - 1e-6
-        sighting.active = progress.stirs(change, time, is_own=is_own) or is_between_steps
-
-    def _note_step(self, track: Track, blob: Blob, *, is_clear: bool) -> None:
-        progress = track.progress
-        if progress.is_steady:  # one step alone may be the mask's doing
-            since = progress.stepped - progress.pace * (2.2 if progress.steps == 2 else 1)
-            for earlier in reversed(track.sightings):
-                if earlier.moment.time < since - 1e-6:
-                    break
-                earlier.active = True
-        track.has_travelled = track.has_travelled or self._judge.has_travelled(track)
-        if is_clear and track.has_travelled:
-            track.travelling = blob
-            if math.dist(track.sampled, (blob.x, blob.y)) > 0.2 * track.length:
-                track.sampled = blob.x, blob.y
-                self._sizes.add(blob)
-
-    def _stays(self, track: Track, moment: Moment) -> bool:
-        """Whether it is still to be paired with blobs."""
-        if track.is_over:
-            return False
-        if track.seen == moment.index:
-            is_distant = track.view is View.SHARED and track.zoom < _RECEDED
-            if track.view is View.SHARED and moment.time + self._interval > track.gone_by:
-                self._end(track)  # or what enters beside it would carry it back
-                return False
-            if moment.time - track.supported <= max(self._gap, 1.0) and not is_distant:
-                return True
-            hindsight.withdraw(track, track.supported)
-            self._end(track)
-            return False
-        unseen = moment.index - track.seen
-        has_left = self._bounds.cuts(track.last.box) and track.has_travelled and self._leaves(track)
-        patience = min(max(_COASTING, 1.5 * self._interval), self._gap)
-        if not has_left and unseen <= 2 * track.looks and moment.time - track.time <= patience:
-            return True
-        hindsight.withdraw(track, track.supported)
-        if track.has_travelled and not has_left:
-            self._lose(track)
-        else:
-            self._end(track)
-        return False
-
-    def _lose(self, track: Track) -> None:
-        self._missing.append(track)
-
-    def _is_entering(self, track: Track) -> bool:
-        return self._bounds.cuts(track.last.box) and not self._leaves(track)
-
-    def _leaves(self, track: Track) -> bool:
-        return self._time_to_leave(track) < math.inf
-
-    def _time_to_leave(self, track: Track) -> float:
-        """Seconds until none of it shows, if it is at the picture's edge and moves outward."""
-        left, top, right, bottom = track.last.box
-        width, height = self._bounds
-        ways_out = (
-            (left < 1, right, -track.speed_x),
-            (top < 1, bottom, -track.speed_y),
-            (right > width - 1, width - left, track.speed_x),
-            (bottom > height - 1, height - top, track.speed_y),
+    def __init__(
+        self,
+        size: tuple[int, int],
+        interval: float,
+        delay: int | None,
+        gap: float | None,
+        subjects: int | None,
+    ) -> None:
+        """It settles a frame within `delay` frames, if that is given. `gap` is `--track-gap`."""
+        self._pace = pace = min(1.0, _LONGEST_INTERVAL / interval)
+        gap, rest = (max(TUNING.gap, 2 * interval), TUNING.rest) if gap is None else (gap, gap)
+        self.scene = Scene(
+            *size, pace * interval, pace * gap, pace * max(gap, rest), subjects, tuning=TUNING
         )
-        slow = 0.2 * track.length
-        return min(
-            (rest / speed for is_cut, rest, speed in ways_out if is_cut and speed > slow),
-            default=math.inf,
-        )
+        self._delay, self._block_size = delay, max(1, delay // 4) if delay else _BLOCK
+        self._device = get_device("cpu", 1)  # each frame waits for the last, so a card is no help
+        self._follower = Follower(self._device)
+        self._views = self._spots = _NO_ROWS
+        self.labels = {"": 0}
+        """The number of each label in the rows."""
+        self._start, self._next_track = 0, 1
+        self._block: list[FrameBlobs] = []
+        self._patches = 0
+        self._begin()
 
-    def _settle(self, track: Track) -> None:
-        """Once a new track has shown what it is, look for its past."""
-        age = track.time - track.born
-        stirs = track.parent is not None and track.progress.stirred > max(0.7, 0.5 * age)
-        if not ((track.has_travelled and track.looks >= 4 and age >= 0.3) or stirs):
-            return
-        self._find_past(track)
+    def _begin(self) -> None:
+        self._follower.forget()
+        self._frames: list[tuple[int, float, float]] = []  # from `_start` on
+        self._time: float | None = None
+        self._past = self._fresh = _NO_ROWS  # rows before `_start`, and from it on
+        self._votes: dict[int, Counter[int]] = {}
+        self._first_boxes = np.zeros((0, 4))  # of the subjects
+        self._guessing = self._start + self._delay if self._delay else np.inf
 
-    def _find_past(self, track: Track) -> None:
-        track.is_settled = True
-        if track.number:
-            return
-        spare = [each for each in self._spare[:_MOST_MISSING] if not each.is_over]
-        if old := hindsight.predecessor(track, self._missing[-_MOST_MISSING:] + spare):
-            if old in self._missing:
-                self._missing.remove(old)
-            old.is_over = True
-            hindsight.join(old, track, self._held)
-        elif (
-            (parent := track.parent)
-            and not parent.is_over
-            and hindsight.was_left_behind(parent, track)
-        ):
-            parent.is_over = True
-            hindsight.join(parent, track, self._held)
+    def add(self, number: int, time: float, share: float, frame: FrameBlobs) -> Settled | None:
+        if frame.picture is not None:
+            self._spots = landmarks(frame.picture)
+        if frame.left_out:  # too many to describe are noise, and an object is one of the largest
+            frame = frame.largest(_MOST_IN_NOISE)
+        self._frames.append((number, time, share))
+        self._block.append(frame)
+        self._patches += len(frame.patches) + _PATCHES_FOR_A_ROW * len(frame.blobs)
+        if len(self._block) < self._block_size and self._patches < _BLOCK_PATCHES:
+            return None
+        self._follow()
+        held = len(self._frames)
+        if self._delay:
+            count = held - (self._delay - self._block_size + 1)
         else:
-            self._trace_back(track)
-        track.parent = None
+            count = held * 3 // 4 * (held >= _WINDOW or len(self._fresh) >= _WINDOW_ROWS)
+        return self._settle(count) if count > 0 else None
 
-    def _trace_back(self, track: Track) -> None:
-        if track.parent and track.parent.has_travelled and not track.number:
-            track.has_travelled = True
-            track.is_vouched = self._judge.has_gone_far(track.parent)
-            hindsight.trace_back(track, track.parent, self._sizes)
+    def flush(self) -> Settled | None:
+        """Settle all that is held, and end every track. More frames may follow."""
+        if self._block:
+            self._follow()
+        settled = self._settle(len(self._frames)) if self._frames else None
+        self._begin()
+        return settled
 
-    def _forget(self, time: float) -> None:
-        kept: list[Track] = []
-        for track in self._missing[::-1]:
-            was_resting = track.time - track.progress.stepped > 1
-            # A successor needs a moment to show what it is.
-            limit = (self._rest if was_resting else self._gap) + min(1.0, self._gap)
-            if time - track.time <= limit and len(kept) < _MOST_MISSING:
-                kept.append(track)
-            else:
-                self._end(track)
-        self._missing = kept[::-1]
+    def _follow(self) -> None:
+        """The stages that need the blobs: the scale, and then the tracklets."""
+        block, self._block, self._patches = self._block, [], 0
+        times, first = self._clock(len(block)), self._start + len(self._frames) - len(block)
+        labels = np.zeros(sum(len(frame.blobs) for frame in block), np.int16)
+        if named := [label for frame in block for label in frame.labels]:
+            labels[:] = [self.labels.setdefault(label, len(self.labels)) for label in named]
+        if not self._delay and len(self._views) < _ENOUGH_VIEWS and len(labels):
+            self._try_out(block, times)
+        rows = self._follower.follow(block, times, labels, self.scene)
+        rows["frame"] += first
+        self._fresh = in_order(joined(self._fresh, rows), "body")
+        views = lone_views(self._fresh, self.scene)
+        if len(views := in_order(views[views["frame"] >= first], "frame")):
+            self._views = joined(self._views, views)[-_VIEWS:]
+            self._fit_scale(self._views)
 
-    def _end(self, track: Track) -> None:
-        first = track.first
-        is_whole = track.parent and self._sizes.could_be_whole(first.area, first.bottom)
-        if is_whole and track.has_travelled and not track.is_settled:
-            self._trace_back(track)  # it broke away just before it left
-        track.is_over, track.parent = True, None
-        self._judge.note_end(track)
-        if track.number and not track.sightings:
-            self._ended.append(track.number)
+    def _try_out(self, block: list[FrameBlobs], times: Numbers) -> None:
+        """Follow a block only to learn the scale, and no further than that takes."""
+        follower, rows = Follower(self._device), _NO_ROWS
+        for start in range(0, len(block), _TRIAL):
+            frames = block[start : start + _TRIAL]
+            labels = np.zeros(sum(len(frame.blobs) for frame in frames), np.int16)
+            found = follower.follow(frames, times[start : start + _TRIAL + 1], labels, self.scene)
+            found["frame"] += start
+            rows = in_order(joined(rows, found), "body")
+            views = joined(self._views, lone_views(rows, self.scene))
+            if len(views) >= _ENOUGH_VIEWS:
+                break
+        self._fit_scale(views)
 
-    def _is_real(self, track: Track, sighting: Sighting) -> bool:
-        moment = sighting.moment
-        if self._judge.is_present(track):
-            return True
-        if not self._judge.is_real(
-            track, sighting, self._held[-1].time if self._held else moment.time
-        ):
-            return False
-        if track.has_arrived and moment.time == track.born:
-            is_brief = track.is_over and track.time - track.born < 1
-            for sighting in track.sightings if is_brief else [track.sightings[0]]:
-                sighting.active = True
-        return track.has_travelled or moment.time == track.born
+    def _clock(self, count: int) -> Numbers:
+        """The times of the last frames, after that of the one before. They always increase."""
+        interval = self.scene.interval
+        times = self._pace * np.array([time for _, time, _ in self._frames[-count:]])
+        times = np.append(times[0] - interval if self._time is None else self._time, times)
+        nudges = 1e-3 * interval * np.arange(len(times))
+        times = np.maximum.accumulate(times - nudges) + nudges
+        self._time = float(times[-1])
+        return np.asarray(times)
 
-    def _decide(self) -> Decided:
-        moment, found = self._held.popleft(), []
-        for sighting in moment.sightings:
-            if (track := sighting.track) is None:
-                continue
-            track.is_real = track.is_real or self._is_real(track, sighting)
-            track.sightings.popleft()
-            sighting.track = None  # or the two would wait for the garbage collector
-            if track.is_real:
-                found.append(self._report(track, sighting))
-            if track.is_over and track.number and not track.sightings:
-                self._ended.append(track.number)
-        moment.sightings = []
-        found.sort()
-        ended, self._ended = self._ended, []
-        return Decided(moment.time, found, ended)
+    def _fit_scale(self, views: Rows) -> None:
+        self.scene = self.scene._replace(scale=fit_scale(views, self.scene))
 
-    def _report(self, track: Track, sighting: Sighting) -> Found:
-        if not track.number:
-            self.last_number = track.number = self.last_number + 1
-        usual = max(track.labels, key=track.labels.__getitem__) if track.labels else ""
-        label = sighting.blobs[0].label if sighting.view is View.WHOLE else usual
-        in_full_view = sighting.view is View.WHOLE and not self._bounds.cuts(sighting.box)
-        place = sighting.box, sighting.x, sighting.y, sighting.area
-        is_active = sighting.active and not self._judge.sways(track)
-        return Found(track.number, *place, is_active, in_full_view, label, usual)
+    def _tracks(self) -> Rows:
+        """The stages that look ahead, over the whole window."""
+        scene, start = self.scene, self._start
+        if not len(self._fresh):
+            return self._past
+        rows = fuse(in_order(joined(self._past, self._fresh), "body"), scene)
+        rows = link(rows, scene, self._next_track, self._spots)
+        if not len(rows):
+            return rows
+        rows = trace_back(confirm(rows, scene), scene, start)
+        self._next_track = max(self._next_track, int(rows["track"][-1]) + 1)
+        if scene.subjects:
+            return place_starts(rows, scene, start, self._spots)
+        rows = leave_out_clusters(rows, scene, start, self._next_track)
+        self._next_track = max(self._next_track, int(rows["track"].max(initial=0)) + 1)
+        return rows
+
+    def _settle(self, count: int) -> Settled:
+        """Make the window's first `count` frames final, and keep what later windows need."""
+        start, stop, rows = self._start, self._start + count, self._tracks()
+        frames, is_last = np.array(self._frames[:count], FRAME), count == len(self._frames)
+        now = self._pace * frames["time"][-1]
+        if self.scene.subjects:
+            rows = joined(rows, self._guesses(rows, stop, now, is_last))
+        ahead, rows = rows[rows["frame"] >= stop], rows[rows["frame"] < stop]
+        ahead, tracks = ahead[Runs.of(ahead["track"]).first], Runs.of(rows["track"])
+        is_new, goes_on = rows["frame"] >= start, self._may_go_on(rows, tracks, ahead, now, is_last)
+        is_latest = ~is_new & ~rows["closed"] & np.roll(is_new | tracks.begins, -1)
+        self._name(rows, tracks, is_new, goes_on)
+        rows["closed"] = ~goes_on[tracks.index]
+        self._past = rows[self._is_remembered(rows, tracks, now)]
+        self._fresh = self._fresh[self._fresh["frame"] >= stop]
+        self._start, self._frames = stop, self._frames[count:]
+        chunk = Chunk(start, frames, stored(rows[is_new | is_latest]), is_last)
+        return Settled(chunk, stored(ahead), set(rows["track"][tracks.first[goes_on]].tolist()))
+
+    def _may_go_on(self, rows: Rows, tracks: Runs, ahead: Rows, now: float, is_last: bool) -> Flags:
+        if is_last or self.scene.subjects:
+            return np.full(len(tracks), not is_last)
+        goes_on = np.isin(rows["track"][tracks.last], ahead["track"])
+        is_due = ~goes_on & ~rows["closed"][tracks.last]
+        if is_due.any():
+            patience = cut(rows[is_due[tracks.index]], self.scene).patience
+            goes_on[is_due] = now - rows["time"][tracks.last[is_due]] <= patience
+        return goes_on
+
+    def _is_remembered(self, rows: Rows, tracks: Runs, now: float) -> Flags:
+        """Recent rows tell of clutter, and the last of an open track tell what may continue it."""
+        tuning, times = self.scene.tuning, rows["time"]
+        recent = int(np.count_nonzero(times > now - tuning.memory))
+        share = min(1.0, _WINDOW_ROWS / 4 / max(1, recent))  # in a crowd there is room for less
+        is_tail = times >= times[tracks.last][tracks.index] - min(
+            tuning.looks, share * tuning.memory
+        )
+        is_kept: Flags = (times > now - share * tuning.memory) | (is_tail & ~rows["closed"])
+        return is_kept
+
+    def _name(self, rows: Rows, tracks: Runs, is_new: Flags, goes_on: Flags) -> None:
+        """Give each track the label that it has had most often."""
+        if len(self.labels) == 1:
+            return
+        voting, votes = rows[is_new & (rows["label"] > 0)], self._votes
+        for track, label in zip(voting["track"].tolist(), voting["label"].tolist(), strict=True):
+            votes.setdefault(track, Counter())[label] += 1
+        numbers = rows["track"][tracks.first]
+        usual = [votes[n].most_common(1)[0][0] if n in votes else 0 for n in numbers.tolist()]
+        rows["usual_label"] = np.array(usual, np.int16)[tracks.index]
+        self._votes = {n: votes[n] for n in numbers[goes_on].tolist() if n in votes}
+
+    def _guesses(self, rows: Rows, stop: int, now: float, is_last: bool) -> Rows:
+        """A row for each subject that has not been found, once there is no more time to wait."""
+        firsts = rows[Runs.of(rows["track"]).first]
+        is_new = firsts["frame"] >= self._start
+        boxes = np.vstack([self._first_boxes, firsts["box"][is_new]])
+        self._first_boxes = np.vstack(
+            [self._first_boxes, firsts["box"][is_new & (firsts["frame"] < stop)]]
+        )
+        if not (is_last or self._start >= self._guessing):
+            return _NO_ROWS
+        guesses = unclaimed(self._spots, boxes)[: (self.scene.subjects or 0) - len(firsts)]
+        guesses["track"] = self._next_track + np.arange(len(guesses))
+        guesses["body"], guesses["frame"], guesses["time"] = -guesses["track"], stop - 1, now
+        self._next_track += len(guesses)
+        self._first_boxes = np.vstack([self._first_boxes, guesses["box"]])
+        return guesses

@@ -49,15 +49,19 @@ class Table(Writer):
 
 class ObjectTable(Table):
     def __init__(self, context: TableContext, name: str) -> None:
-        columns = ["frame", "time", *Object._fields[: 8 + context.labelled]]
+        self._fields = 8 + context.labelled
+        columns = ["frame", "time", *Object._fields[: self._fields]]
+        columns += ["clock"] * context.origins.has_clock + ["seen"]
         super().__init__(context, name, "--objects", columns)
-        self._fields = len(columns) - 2
 
     def record(self, report: Report) -> None:
+        origins = self._context.origins
         self._write(
-            (frame.number, time, *thing[: self._fields])
-            for frame in report.rows
+            (frame.number, time, *thing[: self._fields], *clock, int(thing.seen))
+            for frame in report.frames
+            if frame.objects
             for time in [round(frame.time, DECIMALS)]
+            for clock in [[origins.clock(time)] if origins.has_clock else []]
             for thing in frame.objects
         )
 
@@ -71,7 +75,7 @@ class MotTable(Writer):
     def record(self, report: Report) -> None:
         self._records.write(
             (frame.number + 1, each.track, each.x + 1, each.y + 1, *each[3:5], 1, -1, -1, -1)
-            for frame in report.rows
+            for frame in report.frames
             for each in frame.objects
         )
 
@@ -89,17 +93,17 @@ class TrackTable(Table):
                 round(start, DECIMALS),
                 round(end, DECIMALS),
                 significant(distance),
-                significant(distance / (end - start)) if end > start else 0.0,
+                significant(speed),
                 label,
                 *(round(time, DECIMALS) for time in zone_times),
             )
-            for track, start, end, distance, label, zone_times in report.tracks
+            for track, start, end, distance, label, zone_times, speed in report.tracks
         )
 
 
-def significant(measure: float) -> float:
+def significant(measure: float | None) -> float | None:
     """Its unit is the user's, so no number of decimals suits all."""
-    return float(f"{measure:.6g}")
+    return None if measure is None else float(f"{measure:.6g}")
 
 
 class EventTable(Table):

@@ -22,14 +22,14 @@ from ..language import (
 from .components import Runs, extent, number_of, root_of
 
 # The columns of a blob. Left and top are negated, so that all four edges are maxima.
-LEFT, TOP, RIGHT, BOTTOM, FRAME, CELLS, FIRST_PATCH, PATCH_COUNT, COLUMNS = range(9)
-BLOB_FIELDS = 9
+LEFT, TOP, RIGHT, BOTTOM, FRAME, CELLS, FIRST_PATCH = range(7)
+BLOB_FIELDS = 7
 FAR = 2**16
 # The columns of a patch. Three channels start at COLOUR.
 AREA, SUM_X, SUM_Y, CHANGED, COLOUR = range(5)
 PATCH_FIELDS = 7
 BANDS = 4
-"""A blob's first patches are this many bands across it, from the top. Its grid follows them."""
+"""A grid's rows are a multiple of this, so that the tracker can slice a blob evenly."""
 PATCHES = 192
 """About the most in a grid."""
 
@@ -101,10 +101,7 @@ def grid_of(blobs: Pixels, blob: Number) -> Number:
 def allot_patches(blob: int, tables: Tables) -> None:
     if tables.blobs[blob, CELLS] > 0:
         _, _, _, _, columns, rows = grid_of(tables.blobs, blob)
-        count = i64(BANDS + columns * rows)
-        tables.blobs[blob, FIRST_PATCH] = atomic_add(tables.used, 1, count)
-        tables.blobs[blob, PATCH_COUNT] = count
-        tables.blobs[blob, COLUMNS] = i64(columns)
+        tables.blobs[blob, FIRST_PATCH] = atomic_add(tables.used, 1, i64(columns * rows))
 
 
 @kernel(axes=2, lanes=1, local_atomics=True)
@@ -129,7 +126,6 @@ def fill_patches(
                         sums[1 + channel] += i32(colours[t, y, x, channel])
                 length = stop - start
                 amounts = length, length * x, length * (start + stop - 1) // 2, *sums
-                for patch in first + row * BANDS // rows, first + BANDS + row * columns + column:
-                    for field, amount in enumerate(amounts):
-                        atomic_add(tables.patches, (patch, field), i64(amount))
+                for field, amount in enumerate(amounts):
+                    atomic_add(tables.patches, (first + row * columns + column, field), i64(amount))
                 start = stop

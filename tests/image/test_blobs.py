@@ -6,10 +6,6 @@ from bgcli.devices import get_device
 from bgcli.image.blobs import BlobFinder
 
 
-def figures(blob):
-    return blob.left, blob.top, blob.right, blob.bottom, blob.area, blob.x, blob.y
-
-
 @pytest.mark.parametrize("density", [0, 0.05, 0.4, 0.7, 1])
 def test_blobs_are_the_connected_regions(density):
     random = np.random.default_rng(0)
@@ -23,14 +19,19 @@ def test_blobs_are_the_connected_regions(density):
             for y, x in ndimage.value_indices(labels, ignore_value=0).values()
             if len(x) >= 2
         ]
-        assert sorted(map(figures, frame.blobs)) == sorted(expected)
-        for blob in frame.blobs[:3]:
-            areas, places, tints = blob.patches()
+        assert np.allclose(sorted(frame.blobs[:, :7].tolist()), sorted(expected))
+        own_patches = np.split(frame.patches, frame.blobs[:, -1].astype(int).cumsum())
+        for (left, top, right, _, area, *centre), patches in zip(
+            frame.blobs[:3, :7], own_patches, strict=False
+        ):
+            areas = patches[:, 0]
             assert len(areas) < 300
-            assert areas @ places / blob.area == pytest.approx([blob.x, blob.y])
-            column = int(blob.top), slice(int(blob.left), int(blob.right))
-            own = [n for n in set(labels[column]) - {0} if (labels == n).sum() == blob.area]
-            assert areas @ tints == pytest.approx(picture[labels == own[0]].sum(axis=0))
+            assert areas @ patches[:, 1:3] / area == pytest.approx(centre, rel=1e-5)
+            column = int(top), slice(int(left), int(right))
+            own = [n for n in set(labels[column]) - {0} if (labels == n).sum() == area]
+            assert areas @ patches[:, 4:] == pytest.approx(
+                picture[labels == own[0]].sum(axis=0), rel=1e-5
+            )
 
 
 def test_a_slow_change_is_noticed_whatever_the_batches():
@@ -41,7 +42,7 @@ def test_a_slow_change_is_noticed_whatever_the_batches():
         finder = BlobFinder(get_device("cpu"))
         parts = [slice(start, start + size) for start in range(0, 40, size)]
         frames = [each for part in parts for each in finder.describe(masks[part], colours[part])]
-        assert [n for n, frame in enumerate(frames) if frame.blobs[0].changed == 40] == [15, 30]
+        assert [n for n, frame in enumerate(frames) if frame.blobs[0, 7] == 40] == [15, 30]
         assert not any(frame.unrest for frame in frames)
 
 
@@ -50,4 +51,4 @@ def test_only_the_largest_are_kept():
     for n in range(1, 6):
         masks[:, :n, 4 * n] = 255
     for frame in BlobFinder(get_device("cpu")).describe(masks, masks[..., None], most=2):
-        assert ([blob.area for blob in frame.blobs], frame.left_out) == ([5, 4], 3)
+        assert (frame.blobs[:, 4].tolist(), frame.left_out) == ([5, 4], 3)

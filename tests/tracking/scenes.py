@@ -1,6 +1,7 @@
 """Boxes that move over an empty scene, taken straight to the tracker as perfect masks."""
 
 from collections import defaultdict
+from itertools import islice
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from bgcli.devices import get_device
 from bgcli.image.blobs import BlobFinder
 from bgcli.tracking.analyser import Analyser, Scale
 from bgcli.tracking.events import EventRules
-from bgcli.tracking.places import Places
+from bgcli.tracking.places import Line, Places
 
 WIDTH, HEIGHT = 320, 180
 
@@ -27,17 +28,37 @@ def pictures(paths, seconds, rate, hidden=None):
         yield number, np.uint8(255) * (colours[..., 0] != 20), colours
 
 
+def frames_of(paths, seconds, rate=25, hidden=None):
+    """What an analyser takes."""
+    finder, frames = BlobFinder(get_device("cpu", 1)), []
+    drawn = pictures(paths, seconds, rate, hidden)
+    while batch := list(islice(drawn, 25)):
+        numbers, masks, colours = zip(*batch, strict=True)
+        described = finder.describe(np.array(masks), np.array(colours))
+        frames += [(n, n / rate, 0.0, each) for n, each in zip(numbers, described, strict=True)]
+    return frames
+
+
+def reports_of(frames, rate=25, lines=(), batch=8, **options):
+    places = Places(tuple(Line(f"line{n}", *ends) for n, ends in enumerate(lines)))
+    options = {"rules": EventRules(None, 0, 1, 0), "measures": True, "hindsight": True} | options
+    analyser = Analyser(Scale(WIDTH, HEIGHT, 1, 1, 1 / rate), places, **options)
+    reports = [analyser.add(frames[n : n + batch]) for n in range(0, len(frames), batch)]
+    return [*reports, *analyser.finish()]
+
+
+def crossings_of(reports):
+    return [each for report in reports for frame in report.frames for each in frame.crossings]
+
+
 def analyse(paths, seconds, rate=25, hidden=None, **options):
     """Each track's objects by frame, and the events' spans."""
-    finder, scale = BlobFinder(get_device("cpu", 1)), Scale(WIDTH, HEIGHT, 1, 1, 1 / rate)
-    analyser = Analyser(scale, Places(), rules=EventRules(None, 0, 1, 0), **options)
-    reports = [
-        analyser.add([(number, number / rate, 0.0, *finder.describe(mask[None], colours[None]))])
-        for number, mask, colours in pictures(paths, seconds, rate, hidden)
-    ]
-    reports.append(analyser.interrupt())
+    return findings(reports_of(frames_of(paths, seconds, rate, hidden), rate, **options))
+
+
+def findings(reports):
     tracks = defaultdict(dict)
-    for frame in (frame for report in reports for frame in report.rows):
+    for frame in (frame for report in reports for frame in report.frames):
         for thing in frame.objects:
             assert frame.number not in tracks[thing.track]
             tracks[thing.track][frame.number] = thing

@@ -46,10 +46,7 @@ def test_a_mouse_and_its_distance(data, tmp_path, capsys):
     ("name", "row", "direction", "count"),
     [
         ("videos/traffic_camera.mp4", 560, "up", 29),
-        pytest.param(
-            *("videos/traffic_camera.mp4", 560, "down", 25),
-            marks=pytest.mark.xfail(reason="23: two lorries and a car are one blob", strict=True),
-        ),
+        ("videos/traffic_camera.mp4", 560, "down", 25),
         ("scenes/highway/input.mp4", 160, "down", 27),
         ("scenes/highway/input.mp4", 160, "up", 0),
     ],

@@ -14,11 +14,11 @@ from bgcli.models.segmentation import Segmentation
 from bgcli.tracking.analyser import Analyser, Scale
 from bgcli.tracking.events import EventRules
 from bgcli.tracking.places import Places
-from bgcli.tracking.subjects import SubjectTracker
 
 _SPECK = 4  # pixels; a smaller region is no blob
 _MOST_BLOBS = 2000  # in a frame
 _SHORTEST_SHARE_EVENT = 0.1  # seconds
+_SELDOM = 0.2  # of the frames
 
 log = logging.getLogger("bgcli")
 
@@ -56,16 +56,15 @@ class BlobDescriber:
                 *(self._name, _MOST_BLOBS),
             )
         for index, frame in enumerate(frames):
-            if self._classifier and frame.blobs:
+            if self._classifier and len(frame.blobs):
                 picture = batch.frames[index]
                 labels = self._classifier.label(picture, _boxes(frame, cells.factor, picture))
-                for blob, label in zip(frame.blobs, labels, strict=True):
-                    blob.label = label
+                frames[index] = frame._replace(labels=labels)
         return frames
 
     def _picture(self, cells: Segmentation) -> Floats:
         colours = self._device.download(cells.colours[0])
-        picture = np.zeros((*colours.shape[:2], 4))
+        picture = np.zeros((*colours.shape[:2], 4), np.float32)
         picture[..., : colours.shape[2]] = colours / cells.level
         watched = watched_pixels(self._settings.roi, self._settings.ignore, self._info)
         picture[..., 3] = 1 if watched is None else watched[:: cells.factor, :: cells.factor]
@@ -73,20 +72,24 @@ class BlobDescriber:
 
 
 def _boxes(frame: FrameBlobs, factor: int, picture: Pixels) -> NDArray[np.int64]:
-    edges = [blob.edges for blob in frame.blobs]
-    boxes = np.minimum(np.array(edges, np.int64) * factor, picture.shape[1::-1] * 2)
+    boxes = np.minimum(frame.blobs[:, :4].astype(np.int64) * factor, picture.shape[1::-1] * 2)
     boxes[:, 2:] -= boxes[:, :2]
     return boxes
 
 
 def warn_of_guesses(analyser: Analyser) -> None:
-    tracker, scale = analyser.tracker, analyser.scale
-    for track in tracker.guessed if isinstance(tracker, SubjectTracker) else ():
-        if track.is_subject and not track.has_travelled:
+    for thing, share in analyser.subjects_seen():
+        if not share:
             log.warning(
-                "subject %d never moved, and is taken to be what stands out at %.0f,%.0f; "
-                "if it is not, add --ignore there",
-                *(track.number, track.x * scale.across, track.y * scale.down),
+                "subject %d was never seen to move, and is taken to be what stands out at "
+                "%.0f,%.0f; if it is not, add --ignore there",
+                *(thing.track, thing.centre_x, thing.centre_y),
+            )
+        elif share < _SELDOM:
+            log.warning(
+                "subject %d was seen in only %.1f%% of the frames, and its other rows are "
+                "estimates; check it with --overlay",
+                *(thing.track, 100 * share),
             )
 
 
@@ -112,6 +115,5 @@ def new_analyser(
         gap=settings.track_gap,
         subjects=settings.subjects,
         measures=bool(settings.tracks),
-        live=info.live,
         hindsight=hindsight,
     )

@@ -116,7 +116,7 @@ class Wiring:
                 events=self._finds_events,
                 hindsight=self._hindsight,
             )
-            self.analyser.tracker.last_number = self._outputs.last_numbers["track"]
+            self.analyser.last_number = self._outputs.last_numbers["track"]
             if self.analyser.events:
                 self.analyser.events.last_number = self._outputs.last_numbers["event"]
 

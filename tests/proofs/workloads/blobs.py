@@ -13,6 +13,5 @@ def describe_blobs(device):
         colours = random.integers(0, 40 * level, (*masks.shape, channels)).astype(dtype)
         finder = BlobFinder(device)
         for frame in finder.describe(masks, device.upload(colours), level=level, least_area=3):
-            yield np.array([(b.left, b.bottom, b.x, b.changed, *b.colours) for b in frame.blobs])
-            yield np.concatenate([blob.sums for blob in frame.blobs])
+            yield from frame[:2]
             yield np.array([frame.unrest])

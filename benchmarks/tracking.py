@@ -1,0 +1,218 @@
+"""The tables of docs/tracking.md, from stored blobs of every sequence and its altered copies.
+
+    python -m benchmarks.tracking DATA CACHE [--live] [NAME...]
+
+DATA has the folders that SEQUENCES names. The first run stores the blobs in the folder CACHE, which
+takes some minutes; empty it after a change to the model. `--live` tracks on a sliding window. The
+names are those of sequences, `events` and `crowds`. Times are CPU time on the host, from blobs to
+events and crossings.
+"""
+
+import argparse
+import pickle
+import statistics
+import subprocess
+import time
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from imageio_ffmpeg import get_ffmpeg_exe
+
+from bgcli.devices import get_device
+from bgcli.image.blobs import BlobFinder
+from bgcli.jobs.run import RunJob, Settings
+from bgcli.jobs.scoring.boxes import boxes_in
+from bgcli.jobs.scoring.spans import labelled_spans
+from bgcli.jobs.scoring.tables import read_table
+from bgcli.jobs.scoring.tracks import score_tracks
+from bgcli.tracking.analyser import Analyser, Report, Scale
+from bgcli.tracking.events import EventRules
+from bgcli.tracking.places import Line, Places
+
+
+class Sequence(NamedTuple):
+    video: str
+    subjects: int | None = None
+    within: float | None = None  # pixels; without it, boxes match at an IoU of 0.5
+    row: int | None = None  # of a counting line
+    counts: tuple[int, int] = 0, 0  # up and down, model-labelled
+
+
+SEQUENCES = {
+    "pets09": Sequence("tracks/pets09/input.mp4"),
+    "stadtmitte": Sequence("tracks/stadtmitte/input.mp4"),
+    "caviar_walk1": Sequence("more-tracks/caviar_walk1/input.mp4"),
+    "mouse": Sequence("tracks/mouse/input.mp4", 1, 20),
+    "zebrafish": Sequence("tracks/zebrafish/input.mp4", 14, 15),
+    "flies": Sequence("more-tracks/flies/input.mp4", 2, 40),
+    # Tune nothing to these two.
+    "tud_campus": Sequence("more-tracks/tud_campus/input.mp4"),
+    "spiders": Sequence("tracks/spiders/input.mp4", 2, 60),
+    "motorway": Sequence("videos/traffic_camera.mp4", row=560, counts=(29, 25)),
+    "highway": Sequence("scenes/highway/input.mp4", row=160, counts=(0, 27)),
+    "road_cars": Sequence("cameras/road_cars.mp4", row=211, counts=(0, 8)),
+}
+COPIES = {
+    "original": {},
+    "mirrored": {},
+    "grey": {"grey": True},
+    "halved": {"scale": 0.5},
+    "thinned": {"step": 3},
+}
+MIRRORING = "-an -vf hflip -fps_mode passthrough -threads 1 -crf 14 -preset ultrafast -g 50"
+CROWDS = 10, 100, 1000
+
+
+class Recorder:
+    """Stands in for a run's analyser, and keeps what it is given."""
+
+    def __init__(self, scale: Scale) -> None:
+        self.scale, self.frames = scale, []
+
+    def add(self, frames) -> Report:
+        self.frames += frames
+        return Report()
+
+
+class RecordingJob(RunJob):
+    def start(self) -> None:
+        super().start()
+        self.wiring.analyser = self.recorder = Recorder(self.wiring.analyser.scale)
+
+    def finish(self) -> None:
+        self.wiring.finish = lambda: None
+        super().finish()
+
+
+def stored(path: Path, video: Path, options: dict, *, mirrored: bool = False) -> tuple:
+    """The scale and the frames that a run gives its analyser."""
+    if not path.exists():
+        if mirrored:
+            source, video = video, path.with_suffix(".mp4")
+            command = get_ffmpeg_exe(), "-v", "error", "-y", "-i", source, *MIRRORING.split(), video
+            subprocess.run(command, check=True)
+        table = {"objects": path.with_name("unused.csv"), "threads": 1}
+        job = RecordingJob(video, Settings.resolve(options | table))
+        job.run()
+        path.write_bytes(pickle.dumps((job.recorder.scale, job.recorder.frames)))
+    return pickle.loads(path.read_bytes())
+
+
+def replay(scale: Scale, frames: list, settings: Settings, row: int | None, live: bool) -> tuple:
+    """The reports, and the milliseconds for a frame."""
+    places = Places((Line("line", (0, row), (scale.width, row)),) if row else ())
+    rules = EventRules(None, 0, settings.max_gap, settings.pad)
+    began = time.process_time()
+    analyser = Analyser(scale, places, rules=rules, subjects=settings.subjects, hindsight=not live)
+    reports = [analyser.add(frames[start : start + 8]) for start in range(0, len(frames), 8)]
+    reports += analyser.finish()
+    return reports, 1e3 * (time.process_time() - began) / len(frames)
+
+
+def scores_of(frames: list, truth: Path, within: float | None, mirror: int | None) -> tuple:
+    wanted, numbers = {}, {frame.number for frame in frames}
+    for number, boxes in boxes_in(read_table(truth), is_truth=True).items():
+        if number in numbers:
+            wanted[number] = {
+                track: (mirror - x - w, y, w, h, mirror - cx, cy)
+                if mirror
+                else (x, y, w, h, cx, cy)
+                for track, (x, y, w, h, cx, cy) in boxes.items()
+            }
+    found = {
+        frame.number: {o.track: (*o.box, o.centre_x + 0.5, o.centre_y + 0.5) for o in frame.objects}
+        for frame in frames
+        if frame.objects
+    }
+    scores = score_tracks(found, wanted, iou=0.5, within=within)
+    return scores.idf1, scores.mota
+
+
+def report_sequence(name: str, data: Path, cache: Path, live: bool) -> list[float]:
+    """Print its row, and give each copy's IDF1 if it has true tracks."""
+    sequence, cells, idf1s = SEQUENCES[name], [], []
+    video, common = data / sequence.video, {"subjects": sequence.subjects}
+    for copy, options in COPIES.items():
+        path, mirrored = cache / f"{name}.{copy}.pickle", copy == "mirrored"
+        scale, blobs = stored(path, video, common | options, mirrored=mirrored)
+        arguments = scale, blobs, Settings.resolve(common), sequence.row, live
+        frames = [frame for report in replay(*arguments)[0] for frame in report.frames]
+        if copy == "original":
+            milliseconds = min(replay(*arguments)[1] for _ in range(3))
+        if sequence.row:
+            counts = Counter(each.direction for frame in frames for each in frame.crossings)
+            up, down = sequence.counts
+            cells.append(f"{counts['up']}/{up}, {counts['down']}/{down}")
+        else:
+            mirror = scale.width if mirrored else None
+            idf1, mota = scores_of(frames, video.with_name("truth.txt"), sequence.within, mirror)
+            cells.append(f"{idf1:.2f}, {mota:.2f}")
+            idf1s.append(idf1)
+    print_row(name, *cells, f"{milliseconds:.2f}")
+    return idf1s
+
+
+def report_events(data: Path, cache: Path, live: bool) -> None:
+    spans = labelled_spans(read_table(data / "events/truth.csv"))
+    for name, options in ("default", {}), ("scan", {"config": "scan"}):
+        right = 0
+        for index, clip in enumerate(dict.fromkeys(span.clip for span in spans)):
+            blobs = stored(cache / f"events.{index}.{name}.pickle", data / "events" / clip, options)
+            reports, _ = replay(*blobs, Settings.resolve(options), None, live)
+            events = [(each.start, each.end) for report in reports for each in report.events]
+            right += sum(span.is_right(events) for span in spans if span.clip == clip)
+        print_row(f"events, {name}", f"{right}/{len(spans)}")
+
+
+def crowd(count: int, length: int = 250) -> tuple:
+    """Dots that wander and meet. The picture grows with their number, so all are as crowded."""
+    random, side = np.random.default_rng(0), round(40 * count**0.5)
+    places, headings = random.uniform(0, side - 6, (count, 2)), random.uniform(0, 6.3, count)
+    finder, frames = BlobFinder(get_device("cpu", 1)), []
+    for number in range(length):
+        headings += random.normal(0, 0.1, count)
+        places += 1.5 * np.column_stack([np.cos(headings), np.sin(headings)])
+        mask = np.zeros((1, side, side), np.uint8)
+        for x, y in np.abs((places + side - 6) % (2 * side - 12) - side + 6).astype(int):
+            mask[0, y : y + 6, x : x + 6] = 255
+        frames.append((number, number / 25, 0.0, *finder.describe(mask, mask[..., None])))
+    return Scale(side, side, 1, 1, 1 / 25), frames
+
+
+def report_crowds(live: bool) -> None:
+    for count in CROWDS:
+        arguments = *crowd(count), Settings.resolve({}), None, live
+        milliseconds = min(replay(*arguments)[1] for _ in range(2))
+        print_row(f"{count} objects", *[""] * len(COPIES), f"{milliseconds:.2f}")
+
+
+def print_row(*cells: str) -> None:
+    print("".join(f"{cell:16}" for cell in cells).rstrip(), flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("cache", type=Path)
+    parser.add_argument("names", nargs="*", default=[*SEQUENCES, "events", "crowds"])
+    parser.add_argument("--live", action="store_true")
+    asked = parser.parse_intermixed_args()
+    asked.cache.mkdir(parents=True, exist_ok=True)
+    print("IDF1 and MOTA, or crossings up and down over the true ones")
+    print_row("", *COPIES, "ms a frame")
+    rest = asked.data, asked.cache, asked.live
+    scores = [report_sequence(name, *rest) for name in asked.names if name in SEQUENCES]
+    if scores := [each for each in scores if each]:
+        print_row(
+            "mean IDF1", *(f"{statistics.mean(each):.3f}" for each in zip(*scores, strict=True))
+        )
+    if "events" in asked.names:
+        report_events(*rest)
+    if "crowds" in asked.names:
+        report_crowds(asked.live)
+
+
+if __name__ == "__main__":
+    main()

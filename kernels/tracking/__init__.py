@@ -1,0 +1,1 @@
+"""The frame-by-frame half of the tracker: gating, the filter, and the work on patches."""
