@@ -9,11 +9,15 @@ events and crossings.
 """
 
 import argparse
+import gc
 import pickle
 import statistics
 import subprocess
 import time
-from collections import Counter
+import timeit
+from collections import Counter, deque
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -100,15 +104,22 @@ def stored(path: Path, video: Path, options: dict, *, mirrored: bool = False) ->
     return pickle.loads(path.read_bytes())
 
 
-def replay(scale: Scale, frames: list, settings: Settings, row: int | None, live: bool) -> tuple:
-    """The reports, and the milliseconds for a frame."""
+def replay(
+    scale: Scale, frames: list, settings: Settings, row: int | None, live: bool
+) -> Iterator[Report]:
     places = Places((Line("line", (0, row), (scale.width, row)),) if row else ())
     rules = EventRules(None, 0, settings.max_gap, settings.pad)
-    began = time.process_time()
     analyser = Analyser(scale, places, rules=rules, subjects=settings.subjects, hindsight=not live)
-    reports = [analyser.add(frames[start : start + 8]) for start in range(0, len(frames), 8)]
-    reports += analyser.finish()
-    return reports, 1e3 * (time.process_time() - began) / len(frames)
+    batches = (analyser.add(frames[start : start + 8]) for start in range(0, len(frames), 8))
+    yield from chain(batches, analyser.finish())
+
+
+def milliseconds_for(*arguments) -> float:
+    """For a frame of a `replay`: the best of three. As in a run, no report is kept."""
+    times = timeit.repeat(
+        lambda: deque(replay(*arguments), 0), "gc.enable()", time.process_time, 3, 1, {"gc": gc}
+    )
+    return 1e3 * min(times) / len(arguments[1])
 
 
 def scores_of(frames: list, truth: Path, within: float | None, mirror: int | None) -> tuple:
@@ -138,9 +149,9 @@ def report_sequence(name: str, data: Path, cache: Path, live: bool) -> list[floa
         path, mirrored = cache / f"{name}.{copy}.pickle", copy == "mirrored"
         scale, blobs = stored(path, video, common | options, mirrored=mirrored)
         arguments = scale, blobs, Settings.resolve(common), sequence.row, live
-        frames = [frame for report in replay(*arguments)[0] for frame in report.frames]
+        frames = [frame for report in replay(*arguments) for frame in report.frames]
         if copy == "original":
-            milliseconds = min(replay(*arguments)[1] for _ in range(3))
+            milliseconds = milliseconds_for(*arguments)
         if sequence.row:
             counts = Counter(each.direction for frame in frames for each in frame.crossings)
             up, down = sequence.counts
@@ -160,7 +171,7 @@ def report_events(data: Path, cache: Path, live: bool) -> None:
         right = 0
         for index, clip in enumerate(dict.fromkeys(span.clip for span in spans)):
             blobs = stored(cache / f"events.{index}.{name}.pickle", data / "events" / clip, options)
-            reports, _ = replay(*blobs, Settings.resolve(options), None, live)
+            reports = replay(*blobs, Settings.resolve(options), None, live)
             events = [(each.start, each.end) for report in reports for each in report.events]
             right += sum(span.is_right(events) for span in spans if span.clip == clip)
         print_row(f"events, {name}", f"{right}/{len(spans)}")
@@ -184,7 +195,7 @@ def crowd(count: int, length: int = 250) -> tuple:
 def report_crowds(live: bool) -> None:
     for count in CROWDS:
         arguments = *crowd(count), Settings.resolve({}), None, live
-        milliseconds = min(replay(*arguments)[1] for _ in range(2))
+        milliseconds = milliseconds_for(*arguments)
         print_row(f"{count} objects", *[""] * len(COPIES), f"{milliseconds:.2f}")
 
 

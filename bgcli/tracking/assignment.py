@@ -1,5 +1,8 @@
 """Optimal pairings and paths, by SciPy. It takes a third of a second to import, so that waits."""
 
+from functools import cache
+from importlib import import_module
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,6 +11,12 @@ from bgcli.tracking.tables import Flags, Indices, Numbers
 _FEW = 100  # pairs; of more, the obvious ones are taken first
 _DENSE = 200**2  # entries; a larger problem is solved as a sparse one
 _RESOLUTION = 1e6  # the sparse solver needs whole numbers to be sure of ending
+
+
+@cache
+def load_solvers() -> None:
+    """For a caller that would rather wait now than in mid-run."""
+    import_module("scipy.optimize")
 
 
 def assign(costs: NDArray[np.float64]) -> list[tuple[int, int]]:

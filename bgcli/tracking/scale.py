@@ -3,7 +3,7 @@
 import numpy as np
 
 from bgcli.kernels.tracking.tables import ObjectScale
-from bgcli.tracking.tables import Numbers, Rows, Runs, Scene, changes, lengths, norms, rise
+from bgcli.tracking.tables import Numbers, Rows, Runs, Scene, changes, lengths, norms, rise, stored
 
 _FEWEST, _SAMPLED, _ANCHORS = 8, 256, 16  # views
 _STEEPEST = 1.5  # a height grows by less than this for each row, unless the camera is on the floor
@@ -22,7 +22,7 @@ def lone_views(rows: Rows, scene: Scene) -> Rows:
     )
     is_lasting = bodies.sizes * scene.interval > scene.tuning.pause
     is_traveller = scene.travels(rows, bodies) & is_smooth & is_lasting
-    return rows[is_traveller[bodies.index] & scene.is_clear(rows) & is_station]
+    return stored(rows[is_traveller[bodies.index] & scene.is_clear(rows) & is_station])
 
 
 def fit_scale(views: Rows, scene: Scene) -> ObjectScale:

@@ -8,6 +8,7 @@ import numpy as np
 from bgcli.devices import get_device
 from bgcli.image.blobs import FrameBlobs
 from bgcli.kernels.tracking.tuning import Tuning
+from bgcli.tracking.assignment import load_solvers
 from bgcli.tracking.clusters import leave_out_clusters
 from bgcli.tracking.confirmation import confirm
 from bgcli.tracking.fusing import fuse
@@ -34,7 +35,7 @@ from bgcli.tracking.tracklets import Follower
 
 TUNING = Tuning()
 _LONGEST_INTERVAL = 0.5  # seconds on the tracker's clock; a time lapse is tracked as if sped up
-_TRIAL, _BLOCK, _WINDOW = 200, 1500, 6000  # frames of a file
+_BLOCK, _LONG_BLOCK, _WINDOW = 200, 1500, 6000  # frames of a file
 _BLOCK_PATCHES, _WINDOW_ROWS = 2**20, 2**16  # which shorten those in a crowd
 _PATCHES_FOR_A_ROW = 16  # in the memory that they take
 _VIEWS, _ENOUGH_VIEWS = 2000, 600  # of lone objects, for the scale
@@ -67,65 +68,78 @@ class Tracker:
         self.scene = Scene(
             *size, pace * interval, pace * gap, pace * max(gap, rest), subjects, tuning=TUNING
         )
-        self._delay, self._block_size = delay, max(1, delay // 4) if delay else _BLOCK
+        self._delay, self._step = delay, max(1, delay // 4) if delay else _BLOCK
         self._device = get_device("cpu", 1)  # each frame waits for the last, so a card is no help
         self._follower = Follower(self._device)
-        self._views = self._spots = _NO_ROWS
+        self._views, self._spots = stored(_NO_ROWS), _NO_ROWS
         self.labels = {"": 0}
         """The number of each label in the rows."""
         self._start, self._next_track = 0, 1
         self._block: list[FrameBlobs] = []
+        self._stamps: list[tuple[int, float, float]] = []  # of its frames
         self._patches = 0
         self._begin()
 
     def _begin(self) -> None:
         self._follower.forget()
-        self._frames: list[tuple[int, float, float]] = []  # from `_start` on
+        self._frames = np.zeros(0, FRAME)  # from `_start` up to the block
         self._time: float | None = None
-        self._past = self._fresh = _NO_ROWS  # rows before `_start`, and from it on
+        self._past, self._fresh = _NO_ROWS, [_NO_ROWS]  # rows before `_start`, and block by block
         self._votes: dict[int, Counter[int]] = {}
         self._first_boxes = np.zeros((0, 4))  # of the subjects
         self._guessing = self._start + self._delay if self._delay else np.inf
 
     def add(self, number: int, time: float, share: float, frame: FrameBlobs) -> Settled | None:
+        if self._delay or len(frame.blobs):  # a quiet file needs none
+            load_solvers()
         if frame.picture is not None:
             self._spots = landmarks(frame.picture)
         if frame.left_out:  # too many to describe are noise, and an object is one of the largest
             frame = frame.largest(_MOST_IN_NOISE)
-        self._frames.append((number, time, share))
+        self._stamps.append((number, time, share))
         self._block.append(frame)
         self._patches += len(frame.patches) + _PATCHES_FOR_A_ROW * len(frame.blobs)
-        if len(self._block) < self._block_size and self._patches < _BLOCK_PATCHES:
+        size = _LONG_BLOCK if self._wants_trial else self._step
+        if len(self._block) < size and self._patches < _BLOCK_PATCHES:
             return None
         self._follow()
         held = len(self._frames)
         if self._delay:
-            count = held - (self._delay - self._block_size + 1)
+            count = held - (self._delay - self._step + 1)
         else:
-            count = held * 3 // 4 * (held >= _WINDOW or len(self._fresh) >= _WINDOW_ROWS)
+            is_full = sum(map(len, self._fresh)) >= _WINDOW_ROWS and held >= _BLOCK
+            count = held * 3 // 4 if is_full or held >= _WINDOW else 0
         return self._settle(count) if count > 0 else None
 
     def flush(self) -> Settled | None:
         """Settle all that is held, and end every track. More frames may follow."""
         if self._block:
             self._follow()
-        settled = self._settle(len(self._frames)) if self._frames else None
+        settled = self._settle(len(self._frames)) if len(self._frames) else None
         self._begin()
         return settled
 
+    @property
+    def _wants_trial(self) -> bool:
+        """Until a file's scale is sure, a long block is followed twice: first only to learn it."""
+        return not self._delay and len(self._views) < _ENOUGH_VIEWS
+
     def _follow(self) -> None:
         """The stages that need the blobs: the scale, and then the tracklets."""
-        block, self._block, self._patches = self._block, [], 0
-        times, first = self._clock(len(block)), self._start + len(self._frames) - len(block)
+        block, frames = self._block, np.array(self._stamps, FRAME)
+        times, first = self._clock(frames["time"]), self._start + len(self._frames)
+        self._block, self._stamps, self._patches = [], [], 0
+        self._frames = joined(self._frames, frames)
         labels = np.zeros(sum(len(frame.blobs) for frame in block), np.int16)
         if named := [label for frame in block for label in frame.labels]:
             labels[:] = [self.labels.setdefault(label, len(self.labels)) for label in named]
-        if not self._delay and len(self._views) < _ENOUGH_VIEWS and len(labels):
+        if self._wants_trial and len(labels):
             self._try_out(block, times)
         rows = self._follower.follow(block, times, labels, self.scene)
         rows["frame"] += first
-        self._fresh = in_order(joined(self._fresh, rows), "body")
-        views = lone_views(self._fresh, self.scene)
+        self._fresh.append(rows)
+        recent = joined(*self._fresh) if self._delay else rows  # a second is too short to travel in
+        views = lone_views(in_order(recent, "body"), self.scene)
         if len(views := in_order(views[views["frame"] >= first], "frame")):
             self._views = joined(self._views, views)[-_VIEWS:]
             self._fit_scale(self._views)
@@ -133,10 +147,10 @@ class Tracker:
     def _try_out(self, block: list[FrameBlobs], times: Numbers) -> None:
         """Follow a block only to learn the scale, and no further than that takes."""
         follower, rows = Follower(self._device), _NO_ROWS
-        for start in range(0, len(block), _TRIAL):
-            frames = block[start : start + _TRIAL]
+        for start in range(0, len(block), _BLOCK):
+            frames = block[start : start + _BLOCK]
             labels = np.zeros(sum(len(frame.blobs) for frame in frames), np.int16)
-            found = follower.follow(frames, times[start : start + _TRIAL + 1], labels, self.scene)
+            found = follower.follow(frames, times[start : start + _BLOCK + 1], labels, self.scene)
             found["frame"] += start
             rows = in_order(joined(rows, found), "body")
             views = joined(self._views, lone_views(rows, self.scene))
@@ -144,10 +158,9 @@ class Tracker:
                 break
         self._fit_scale(views)
 
-    def _clock(self, count: int) -> Numbers:
-        """The times of the last frames, after that of the one before. They always increase."""
-        interval = self.scene.interval
-        times = self._pace * np.array([time for _, time, _ in self._frames[-count:]])
+    def _clock(self, times: Numbers) -> Numbers:
+        """A block's times, after that of the one before. They always increase."""
+        interval, times = self.scene.interval, self._pace * times
         times = np.append(times[0] - interval if self._time is None else self._time, times)
         nudges = 1e-3 * interval * np.arange(len(times))
         times = np.maximum.accumulate(times - nudges) + nudges
@@ -160,9 +173,9 @@ class Tracker:
     def _tracks(self) -> Rows:
         """The stages that look ahead, over the whole window."""
         scene, start = self.scene, self._start
-        if not len(self._fresh):
+        if not any(map(len, self._fresh)):
             return self._past
-        rows = fuse(in_order(joined(self._past, self._fresh), "body"), scene)
+        rows = fuse(in_order(joined(self._past, *self._fresh), "body"), scene)
         rows = link(rows, scene, self._next_track, self._spots)
         if not len(rows):
             return rows
@@ -177,7 +190,7 @@ class Tracker:
     def _settle(self, count: int) -> Settled:
         """Make the window's first `count` frames final, and keep what later windows need."""
         start, stop, rows = self._start, self._start + count, self._tracks()
-        frames, is_last = np.array(self._frames[:count], FRAME), count == len(self._frames)
+        frames, is_last = self._frames[:count], count == len(self._frames)
         now = self._pace * frames["time"][-1]
         if self.scene.subjects:
             rows = joined(rows, self._guesses(rows, stop, now, is_last))
@@ -188,7 +201,7 @@ class Tracker:
         self._name(rows, tracks, is_new, goes_on)
         rows["closed"] = ~goes_on[tracks.index]
         self._past = rows[self._is_remembered(rows, tracks, now)]
-        self._fresh = self._fresh[self._fresh["frame"] >= stop]
+        self._fresh = [joined(*(each[each["frame"] >= stop] for each in self._fresh))]
         self._start, self._frames = stop, self._frames[count:]
         chunk = Chunk(start, frames, stored(rows[is_new | is_latest]), is_last)
         return Settled(chunk, stored(ahead), set(rows["track"][tracks.first[goes_on]].tolist()))

@@ -15,7 +15,7 @@ def test_steps_hold_what_a_run_writes(tmp_path, batch):
     for step, (time, frame) in zip(steps, bgcli.frames(clip("box.mp4")), strict=True):
         assert step.time == time and np.array_equal(step.frame, frame)
     assert np.array_equal([step.mask for step in steps], decode(outputs["out"])[1])
-    found = [(step.number, *thing[:8]) for step in steps for thing in step.objects]
+    found = [(step.number, *thing[:8], thing.seen) for step in steps for thing in step.objects]
     assert found == [(row["frame"], *[*row.values()][2:]) for row in rows(outputs["objects"])]
     (event,) = {step.event for step in steps} - {None}
     assert (event.start, event.end, event.tracks) == (4.54, 8, {1})

@@ -14,7 +14,8 @@ from tests.tracking.scenes import HEIGHT, WIDTH, analyse, findings, frames_of, r
 @pytest.fixture
 def short_windows(monkeypatch):
     """So that seconds of footage go through as many windows as hours would."""
-    monkeypatch.setattr(tracker, "_BLOCK", 50)
+    monkeypatch.setattr(tracker, "_BLOCK", 25)
+    monkeypatch.setattr(tracker, "_LONG_BLOCK", 50)
     monkeypatch.setattr(tracker, "_WINDOW", 100)
 
 
@@ -110,9 +111,9 @@ def test_nothing_spans_an_interruption_and_numbers_go_on(subjects, hindsight):
 
 
 def test_memory_is_flat_for_a_track_that_never_ends(monkeypatch):
-    monkeypatch.setattr(tracker, "_BLOCK", 200)
+    monkeypatch.setattr(tracker, "_LONG_BLOCK", 200)
     monkeypatch.setattr(tracker, "_WINDOW", 400)
-    monkeypatch.setattr(tracker, "_VIEWS", 300)
+    monkeypatch.setattr(tracker, "_VIEWS", 600)
     lap = frames_of(
         [lambda t: (150 + 99 * np.cos(t * np.pi / 2), 80 + 60 * np.sin(t * np.pi / 2), 12, 12)],
         4,
