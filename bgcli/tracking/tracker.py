@@ -121,8 +121,8 @@ class Tracker:
 
     @property
     def _wants_trial(self) -> bool:
-        """Until a file's scale is sure, a long block is followed twice: first only to learn it."""
-        return not self._delay and len(self._views) < _ENOUGH_VIEWS
+        """While a file's scale rests on little, a long block is first followed to learn it."""
+        return not self._delay and 3 * len(self._views) < _ENOUGH_VIEWS
 
     def _follow(self) -> None:
         """The stages that need the blobs: the scale, and then the tracklets."""
