@@ -1,5 +1,6 @@
 import gc
 import threading
+import time
 import tracemalloc
 
 import numpy as np
@@ -134,10 +135,15 @@ def test_memory_does_not_grow_with_length(tmp_path):
     used = []
     names = {"out": "m.mp4", "objects": "o.csv", "events": "e.csv", "activity": "a.png"}
     outputs = {option: tmp_path / name for option, name in names.items()}
+
+    def note(*_):
+        if not used:  # any pause fills the reader's queue, so let that be at the start
+            time.sleep(0.3)
+        used.append(tracemalloc.get_traced_memory()[0])
+
     run(tmp_path / "once.mkv", **outputs)
     tracemalloc.start()
     try:
-        note = lambda *_: used.append(tracemalloc.get_traced_memory()[0])  # noqa: E731
         run(tmp_path / "long.mkv", progress=note, **outputs)
     finally:
         tracemalloc.stop()
