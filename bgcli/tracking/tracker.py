@@ -99,7 +99,7 @@ class Tracker:
         self._stamps.append((number, time, share))
         self._block.append(frame)
         self._patches += len(frame.patches) + _PATCHES_FOR_A_ROW * len(frame.blobs)
-        size = _LONG_BLOCK if self._wants_trial else self._step
+        size = (self._delay or _LONG_BLOCK) if self._wants_trial else self._step
         if len(self._block) < size and self._patches < _BLOCK_PATCHES:
             return None
         self._follow()
@@ -121,8 +121,12 @@ class Tracker:
 
     @property
     def _wants_trial(self) -> bool:
-        """While a file's scale rests on little, a long block is first followed to learn it."""
-        return not self._delay and 3 * len(self._views) < _ENOUGH_VIEWS
+        """While the scale rests on little, a long block is first followed only to learn it.
+
+        With a delay, there is time for that only before the first frame is due.
+        """
+        has_time = not (self._delay and len(self._frames))
+        return has_time and 3 * len(self._views) < _ENOUGH_VIEWS
 
     def _follow(self) -> None:
         """The stages that need the blobs: the scale, and then the tracklets."""
