@@ -5,7 +5,7 @@ import numpy as np
 from bgcli.kernels.tracking.tables import ObjectScale
 from bgcli.tracking.tables import Numbers, Rows, Runs, Scene, changes, lengths, norms, rise, stored
 
-_FEWEST, _SAMPLED, _ANCHORS = 8, 256, 16  # views
+_FEWEST, _SAMPLED, _ANCHORS = 5, 256, 16  # views
 _STEEPEST = 1.5  # a height grows by less than this for each row, unless the camera is on the floor
 
 
