@@ -106,10 +106,9 @@ def _features(rows: Rows, tracks: Runs, journeys: Journeys, scene: Scene) -> Fea
         area < tuning.small * scene.cells,
     )
     # Leaves flicker, and may be linked into a chain. What never flickers need not go as far.
-    is_lasting = (seconds > tuning.looks) & (tuning.looks * returns < seconds) & ~is_small
-    is_far = (np.where(is_large, reach, longest) > far) | (
-        is_lasting & (reach > length + scene.slack)
-    )
+    is_steady = (seconds > tuning.looks) & (tuning.looks * returns < seconds)
+    is_far, is_lasting = np.where(is_large | is_steady, reach, longest) > far, is_steady & ~is_small
+    is_far |= is_lasting & (reach > length + scene.slack)
     return Features(
         area,
         length,

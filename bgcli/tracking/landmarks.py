@@ -4,7 +4,7 @@ import numpy as np
 
 from bgcli.image.blobs import Floats
 from bgcli.kernels.tracking.tables import HIDDEN
-from bgcli.tracking.tables import ROW, Rows
+from bgcli.tracking.tables import ROW, Rows, lengths, norms
 
 _SURROUNDINGS = 1 / 12  # of the longer side
 _FAINTEST = 20  # grey levels
@@ -14,7 +14,7 @@ _MOST = 2000
 def landmarks(picture: Floats) -> Rows:
     """Spots of the `picture` of a `FrameBlobs`, the most striking first.
 
-    Whatever reaches the border is part of the arena.
+    Whatever reaches the border is part of the arena, and so is a ring, such as a well's rim.
     """
     from scipy import ndimage
 
@@ -37,5 +37,10 @@ def landmarks(picture: Floats) -> Rows:
     )
     is_inside = (spots["box"][:, :2] > 0) & (spots["box"][:, 2:] < labels.shape[::-1])
     x, y = spots["centre"].astype(int).T
-    kept = np.flatnonzero(is_inside.all(axis=1) & watched[y, x])
+    shades = np.column_stack([np.bincount(own, each) for each in picture[ys, xs].T])
+    is_unlike = np.abs(picture[y, x] - shades / spots["area"][:, None]).max(axis=1) > _FAINTEST
+    nearest = np.full(count, np.inf)  # from its centre to its cells
+    np.minimum.at(nearest, own, norms(np.column_stack([xs, ys]) + 0.5 - spots["centre"][own]))
+    is_ring = is_unlike & (nearest > lengths(spots["box"]) / 4)
+    kept = np.flatnonzero(is_inside.all(axis=1) & watched[y, x] & ~is_ring)
     return spots[kept[np.argsort(-strength[kept], kind="stable")[:_MOST]]]

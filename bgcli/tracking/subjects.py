@@ -31,7 +31,8 @@ def rewards_of(rows: Rows, segments: Segments, scene: Scene, spots: Rows) -> Num
     weights *= (1 + 1 / (1 + (tint / tuning.hits) ** 2)) / 2  # a reflection or a shadow is paler
     seconds, likeness = runs.sum(weights), np.minimum(1, tuning.jump * np.minimum(size, 1 / size))
     is_intruder = (size > tuning.jump) & (cut > 0)  # as an arm is, which reaches in
-    is_void = is_intruder | _is_sliver(rows, runs, area, spots[: scene.subjects], scene)
+    is_sliver = _is_sliver(rows, runs, area, spots[: scene.subjects], scene)
+    is_void = is_intruder | (is_sliver & ~segments.travels)
     return np.where(
         is_void | (segments.heads.rows["track"] > 0), 0, tuning.reward * seconds * likeness
     )

@@ -17,7 +17,7 @@ def scores(capsys, *arguments):
 
 def test_people(data, capsys):
     result = scores(capsys, data / "tracks/pets09/input.mp4", data / "tracks/pets09/truth.txt")
-    assert min(result["mota"], result["idf1"]) >= 0.70
+    assert min(result["mota"], result["idf1"]) >= 0.70 and result["idf1"] >= 0.85
 
 
 @pytest.mark.parametrize(("name", "count", "within"), [("zebrafish", 14, 15), ("spiders", 2, 60)])
@@ -25,6 +25,11 @@ def test_animals(data, capsys, name, count, within):
     files = data / "tracks" / name / "input.mp4", data / "tracks" / name / "truth.txt"
     result = scores(capsys, *files, "--subjects", count, "--within", within)
     assert result["idf1"] >= 0.85 and result["tracks"] == count
+
+
+def test_flies_that_sit_side_by_side(data, capsys):
+    files = data / "more-tracks/flies/input.mp4", data / "more-tracks/flies/truth.txt"
+    assert scores(capsys, *files, "--subjects", 2, "--within", 40)["idf1"] >= 0.95
 
 
 def test_a_mouse_and_its_distance(data, tmp_path, capsys):
@@ -43,18 +48,18 @@ def test_a_mouse_and_its_distance(data, tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
-    ("name", "row", "direction", "count"),
+    ("name", "row", "up", "down", "within"),
     [
-        ("videos/traffic_camera.mp4", 560, "up", 29),
-        ("videos/traffic_camera.mp4", 560, "down", 25),
-        ("scenes/highway/input.mp4", 160, "down", 27),
-        ("scenes/highway/input.mp4", 160, "up", 0),
+        ("videos/traffic_camera.mp4", 560, 29, 25, 1),
+        ("scenes/highway/input.mp4", 160, 0, 27, 1),
+        ("cameras/road_cars.mp4", 211, 0, 8, 0),
     ],
 )
-def test_vehicles(data, tmp_path, name, row, direction, count):
+def test_vehicles(data, tmp_path, name, row, up, down, within):
     run(data / name, line=f"road=0,{row},100%,{row}", crossings=tmp_path / "c.csv")
     found = Counter(crossing["direction"] for crossing in rows(tmp_path / "c.csv"))
-    assert found[direction] == (pytest.approx(count, abs=1) if count else 0)
+    assert found["up"] == (pytest.approx(up, abs=within) if up else 0)
+    assert found["down"] == pytest.approx(down, abs=within)
 
 
 @pytest.mark.parametrize("options", [(), ("--config", "scan")], ids=["default", "scan"])

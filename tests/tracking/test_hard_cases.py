@@ -126,9 +126,10 @@ def floor(height=120, width=160):
     return np.repeat(170 + 25 * ndimage.gaussian_filter(noise, (1.5, 1.5, 0)), 3, axis=2)
 
 
-def film(path, animals, count, rate, size=(120, 160)):
+def film(path, animals, count, rate, ground=None):
     """An animal gives its x, y, heading, length and breadth in a frame."""
-    frames, (y, x) = np.repeat(floor(*size)[None], count, axis=0), np.indices(size)
+    ground = floor() if ground is None else ground
+    frames, (y, x) = np.repeat(ground[None], count, axis=0), np.indices(ground.shape[:2])
     for number, frame in enumerate(frames):
         for column, row, heading, length, breadth in (animal(number) for animal in animals):
             local = (x - column + 1j * (y - row)) * np.exp(-1j * heading)
@@ -162,6 +163,25 @@ def test_a_subject_that_only_turns_on_the_spot_keeps_its_size(tmp_path, caplog):
     assert rows(tables["tracks"])[0]["mean_speed"] == ""
 
 
+def test_the_rims_of_wells_are_no_subjects(tmp_path):
+    def larva(well, pace):
+        return lambda n: (
+            30 + 60 * well + 12 * np.cos(pace * n),
+            30 + 12 * np.sin(pace * n),
+            0,
+            9,
+            6,
+        )
+
+    (y, x), ground = np.indices((60, 180)), floor(60, 180)
+    ground[np.abs(np.hypot(x % 60 - 30, y - 30) - 26) < 1.5] = 90
+    larvae = [larva(0, 0.15), larva(1, 0), larva(2, -0.1)]
+    source = film(tmp_path / "wells.mkv", larvae, 80, 10, ground)
+    bgcli.run(source, subjects=3, objects=tmp_path / "o.csv")
+    found = [row["centre_x"] for row in rows(tmp_path / "o.csv") if row["frame"] == 60]
+    assert sorted(found) == pytest.approx([each(60)[0] for each in larvae], abs=2)
+
+
 def test_thin_worms_in_a_time_lapse_have_a_track_each(tmp_path):
     def worm(index):
         def place(n):
@@ -171,7 +191,7 @@ def test_thin_worms_in_a_time_lapse_have_a_track_each(tmp_path):
 
         return place
 
-    source = film(tmp_path / "worms.mkv", [*map(worm, range(5))], 20, 0.1, (240, 380))
+    source = film(tmp_path / "worms.mkv", [*map(worm, range(5))], 20, 0.1, floor(240, 380))
     result = bgcli.run(source, objects=tmp_path / "o.csv")
     assert result.tracks == 5 and len(rows(tmp_path / "o.csv")) >= 90
 
