@@ -68,6 +68,22 @@ def test_cars_that_come_out_of_a_far_cluster_never_cross_upward():
     assert sum(each.line == "line1" for each in crossings) == 6
 
 
+def test_a_car_that_drives_into_a_far_cluster_does_not_become_it():
+    paths = [
+        car(0.6 * (n % 3), lambda t, n=n: min(0.81 + 1.5 * (t - n), 5.5 + 0.1 * n), 200)
+        for n in range(5)
+    ]
+    tracks, _ = analyse(paths, 12, 15)
+    assert len(tracks) >= 5
+    assert max(thing.area for track in tracks for thing in track.values() if thing.y < 15) < 200
+
+
+def test_two_that_never_part_are_told_apart_by_the_size_of_those_that_pass_alone():
+    paths = [lambda t, y=y: (100 * t - 20, y, 20, 20) for y in (5, 60, 150)]
+    paths += [lambda t, n=n: (100 * t - 60 + 14 * n, 100 + 14 * n, 20, 20, 200) for n in range(2)]
+    assert len(analyse(paths, 3.5)[0]) == 5
+
+
 def test_a_speed_that_would_rest_on_estimates_is_none():
     frames = frames_of([lambda t: (100 * t - 20, 80, 20, 20)], 3.4, hidden=np.s_[:, 90:190])
     lines = [((x, 0), (x, 180)) for x in (60, 150, 280)]
@@ -147,6 +163,7 @@ def test_two_subjects_that_sit_side_by_side_at_first_have_a_track_each(tmp_path)
     for track in 1, 2:
         xs = np.array([row["centre_x"] for row in found if row["track"] == track])
         assert min(np.abs(xs - [each(n)[0] for n in range(150)]).max() for each in flies) < 10
+        assert min(abs(xs[0] - each(0)[0]) for each in flies) < 1
 
 
 def test_a_subject_that_only_turns_on_the_spot_keeps_its_size(tmp_path, caplog):

@@ -15,6 +15,7 @@ from bgcli.tracking.gaps import fill_gaps
 from bgcli.tracking.linking import link
 from bgcli.tracking.parting import trace_back
 from bgcli.tracking.scale import fit_scale, lone_views
+from bgcli.tracking.subjects import place_starts
 from bgcli.tracking.tables import ROW, Runs, Scene, in_order, joined
 from bgcli.tracking.tracklets import Follower
 from tests.tracking.scenes import HEIGHT, WIDTH, frames_of
@@ -143,6 +144,15 @@ def test_subjects_limit_the_paths_and_link_across_any_gap():
         drawn(3, range(5000, 5050), lambda n: (2 * n - 9800, 140, 20, 20)),
     )
     assert bodies_by_track(link(rows, SCENE._replace(subjects=1), 1, NO_SPOTS)) == [[1, 3]]
+
+
+def test_a_subjects_first_sliver_gives_way_to_the_spot_where_it_sat():
+    rows = drawn(1, range(50, 99), lambda n: (120, 80, min(20, n - 48), 20), track=1)
+    spots = drawn(0, [0, 0], lambda n: (104, 80, 20, 20), seen=False)
+    spots["box"][0] += 50
+    placed = place_starts(rows, SCENE._replace(subjects=1), 0, spots)
+    assert placed["box"][0].tolist() == [104, 80, 124, 100] and not placed["seen"][0]
+    assert (placed[20:] == rows[20:]).all()
 
 
 def test_a_short_way_is_enough_in_a_calm_place_but_not_in_clutter():
