@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bgcli.kernels.tracking.tables import are_alike
 from bgcli.tracking.tables import Rows, Runs, Scene, changes, in_order
 
 
@@ -17,18 +18,21 @@ def leave_out_clusters(rows: Rows, scene: Scene, since: int, first_track: int) -
         (tracks.sum(weights * each) / tracks.sum(weights))[tracks.index] for each in (bulk, heights)
     )
     is_far, is_open = heights * tuning.similar < own_height, rows["frame"] >= since
-    is_crowd = is_far & is_open & (bulk > own_bulk + np.log(tuning.neared))
+    stretches = Runs.of(rows["track"], is_far)
+    is_first = tracks.begins[stretches.first][stretches.index]
+    is_last = np.isin(stretches.last, tracks.last)[stretches.index]
+    # What goes into the distance among others and comes back is a vehicle in each direction.
+    is_relayed = (heights * tuning.jump < own_height) & ~rows["seen"] & ~(is_first | is_last)
+    is_relayed &= not are_alike(scene.scale)
+    is_crowd = is_far & is_open & ((bulk > own_bulk + np.log(tuning.neared)) | is_relayed)
     if not is_crowd.any():
         return rows
     # Without having met another, it is only an object that does not keep to the scene's scale.
     has_met = (rows["neighbour"] > 0) | (rows["parent"] > 0) | np.isin(rows["body"], rows["parent"])
-    stretches = Runs.of(rows["track"], is_far)
     is_lasting = stretches.sum(is_crowd) * scene.interval >= tuning.moment
     is_crowd &= (stretches.max(has_met) & is_lasting)[stretches.index]
     before = stretches.accumulate(is_crowd)
     after = before[stretches.last][stretches.index] - before + is_crowd
-    is_first = tracks.begins[stretches.first][stretches.index]
-    is_last = np.isin(stretches.last, tracks.last)[stretches.index]
     is_lost = ((before > 0) | is_first) & ((after > 0) | is_last) & (before + after > 0) & is_open
     pieces, kept = Runs(tracks.begins | changes(is_lost)), rows.copy()
     numbers = np.where(

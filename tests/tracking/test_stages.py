@@ -186,6 +186,18 @@ def test_a_track_ends_where_its_far_blob_holds_more_than_it():
     assert leave_out_clusters(rows, scene, 0, 2)["frame"].tolist() == [*range(61)]
 
 
+def test_one_that_goes_far_among_others_is_not_the_one_that_comes_back():
+    def there_and_back(n):
+        foot = 30 + 2 * abs(n - 70)
+        return 150, 0.75 * foot, foot / 4, foot / 4
+
+    rows = drawn(1, range(140), there_and_back, track=1)
+    scene = SCENE._replace(scale=ObjectScale(True, base=0, slope=0.25))
+    assert {*leave_out_clusters(rows, scene, 0, 2)["track"]} == {1}
+    rows["neighbour"][55:85], rows["view"][55:85], rows["seen"][55:85] = 2, SHARED, False
+    assert len({*leave_out_clusters(rows, scene, 0, 2)["track"]}) == 2
+
+
 def test_a_short_gap_is_crossed_and_a_long_one_is_waited_out():
     rows = fill_gaps(drawn(1, [0, 10, 110], eastward(), track=1), 0, 200, SCENE)
     rows = in_order(rows, "track")
