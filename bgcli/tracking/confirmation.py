@@ -109,6 +109,12 @@ def _features(rows: Rows, tracks: Runs, journeys: Journeys, scene: Scene) -> Fea
     is_steady = (seconds > tuning.looks) & (tuning.looks * returns < seconds)
     is_far, is_lasting = np.where(is_large | is_steady, reach, longest) > far, is_steady & ~is_small
     is_far |= is_lasting & (reach > length + scene.slack)
+    # An animal in a well gets nowhere, but it roams. What sways keeps to a line.
+    is_broad = _breadths(rows, tracks) > tuning.spread * length
+    is_in_view = (seconds > tuning.looks) & (
+        tracks.sizes * scene.interval * tuning.slight > seconds
+    )
+    is_far |= is_in_view & is_broad & (reach > tuning.similar * length)
     return Features(
         area,
         length,
@@ -122,6 +128,13 @@ def _features(rows: Rows, tracks: Runs, journeys: Journeys, scene: Scene) -> Fea
         is_far=is_far,
         is_fleeting=(seconds < tuning.moment) & ~is_large,
     )
+
+
+def _breadths(rows: Rows, tracks: Runs) -> Numbers:
+    """The standard deviation of each track's places across their main axis."""
+    x, y = (each - tracks.mean(each)[tracks.index] for each in tracks.accumulate(rows["step"]).T)
+    xx, yy, xy = (tracks.mean(each) for each in (x * x, y * y, x * y))
+    return np.asarray(np.sqrt(np.maximum((xx + yy) / 2 - np.hypot((xx - yy) / 2, xy), 0)))
 
 
 def _travel_scores(

@@ -8,7 +8,7 @@ from bgcli.tracking.objects import Crossing, Object, TrackedFrame
 from bgcli.tracking.places import Line, Places, Point
 
 _LINGERING = 10.0  # seconds on the far side, after which a thing need not come clear of the line
-_SPEED_SPAN = 0.5  # seconds
+_SPEED_SPAN, _SHORTEST_SPEED_SPAN = 0.5, 0.1  # seconds
 _SAME_PART = 1.3  # the most by which the areas of two partial views may differ
 
 
@@ -101,6 +101,9 @@ class CrossingFinder:
         views = [(time, thing) for time, thing in passer.path if thing.seen]
         if len(views) < max(2, len(passer.path) / 2):
             return None
+        whole = [view for view in views if not self._is_cut(view[1])]
+        if whole and whole[-1][0] - whole[0][0] >= _SHORTEST_SPEED_SPAN:
+            views = whole
         (began, first), (ended, last) = views[0], views[-1]
         are_alike = max(first.area, last.area) <= _SAME_PART * min(first.area, last.area)
         if ended <= began or (not are_alike and any(map(self._is_cut, (first, last)))):

@@ -129,6 +129,25 @@ def test_a_subject_is_not_the_arm_that_brings_it():
     assert summary.distance == pytest.approx(8 * 0.6 * 50, rel=0.06)
 
 
+@pytest.mark.parametrize(("breadth", "count"), [(1, 6), (0, 0)], ids=["roaming", "swaying"])
+def test_larvae_in_small_wells_have_tracks_and_buds_that_sway_have_none(breadth, count):
+    def larva(well):
+        def path(t):
+            x, y = 5 * np.sin(2.1 * t + well), 5 * breadth * np.sin(1.3 * t + 2 * well)
+            return t % 2 < 1.9 and (30 + 50 * well + x, 90 + y, 6, 6)  # faint now and then
+
+        return path
+
+    assert len(analyse(list(map(larva, range(6))), 20)[0]) == count
+
+
+def test_a_speed_leaves_out_the_views_that_the_border_cuts():
+    reports = reports_of(
+        frames_of([lambda t: (100 * t - 40, 80, 40, 20)], 3), lines=[((45, 0), (45, 180))]
+    )
+    assert [each.speed for each in crossings_of(reports)] == [pytest.approx(100, rel=0.03)]
+
+
 def test_what_creeps_in_is_an_event_from_its_entry():
     def block(t):
         return t >= 5 and (0.5 * (t - 5) - 15, 80, 16, 16)
