@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from bgcli.media import Batch, Pixels, Times
 from bgcli.tracking.analyser import Report
+from bgcli.tracking.tables import Rows
 
 
 @dataclass
@@ -26,11 +27,14 @@ class Writer:
     def write(self, found: Analysis) -> None:
         """Take the next batch."""
 
+    def note(self, frames: Rows) -> None:
+        """Take the number, time and share of the next frames, whose pictures may not come."""
+
     def record(self, report: Report) -> None:
-        """Take what has become certain. Its frames have all been given to `write`."""
+        """Take what has become certain. Its frames have all been given to `note`."""
 
     def finish(self) -> None:
-        """There is no more of either."""
+        """There is no more of any."""
 
 
 class Watcher(Writer):

@@ -7,7 +7,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from bgcli.media import Outputs, Times, VideoInfo, format_time, write_image
 from bgcli.media.writing.outputs import writing
-from bgcli.writers.base import Analysis, Writer
+from bgcli.tracking.tables import Rows
+from bgcli.writers.base import Writer
 
 _BINS = 8192
 _SIZE = (1200, 300)
@@ -49,8 +50,8 @@ class Timeline(Writer):
         self._name, self._path = name, outputs.file(name, "--activity")
         self._min_share, self._peaks = min_share, Peaks(info)
 
-    def write(self, found: Analysis) -> None:
-        self._peaks.add(found.batch.times, found.shares)
+    def note(self, frames: Rows) -> None:
+        self._peaks.add(frames["time"], frames["share"])
 
     def finish(self) -> None:
         chart = Image.new("RGB", _SIZE, "white")

@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from bgcli.devices import Device, get_device
 from bgcli.errors import UsageError
 from bgcli.image.blobs import FrameBlobs
@@ -28,6 +30,7 @@ from bgcli.media.writing.formats import CONTAINERS, suffix_of
 from bgcli.models import Subtractor
 from bgcli.options import flag
 from bgcli.tracking.analyser import Analyser, Report
+from bgcli.tracking.tables import FRAME
 from bgcli.writers.base import Analysis, Watcher, Writer
 from bgcli.writers.clips import Clips
 from bgcli.writers.counts import CountTable, CrossingTable
@@ -212,6 +215,9 @@ class Wiring:
     def write(self, found: Analysis, blobs: list[FrameBlobs]) -> None:
         for writer in self._writers:
             writer.write(found)
+        frames = np.rec.fromarrays([found.batch.numbers, found.batch.times, found.shares], FRAME)
+        for writer in self._writers:
+            writer.note(frames)
         if self.analyser:
             stamps = found.batch.numbers.tolist(), found.batch.times.tolist(), found.shares.tolist()
             self._record(self.analyser.add(zip(*stamps, blobs, strict=True)))
@@ -244,3 +250,4 @@ class Wiring:
             self.event_count += len(report.events)
         for writer in self._writers:
             writer.record(report)
+        self._outputs.settle()

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from bgcli.errors import BgcliError
+from bgcli.media.reading.containers import stream_of
 from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, decoded_at
 
 _AHEAD = 32 << 20  # bytes
@@ -116,7 +117,7 @@ class Connection:
     @property
     def has_picture(self) -> bool:
         with self._changed:
-            return any(one.packet.stream.type == "video" for one in self._queue)
+            return any(stream_of(one.packet).type == "video" for one in self._queue)
 
     @property
     def is_spent(self) -> bool:

@@ -18,7 +18,7 @@ else:
 Fetch = Callable[[str, int, Mapping[str, str]], BinaryIO]
 """Gives the content of an address, for FFmpeg's flags and options."""
 
-DECODER_LIMITS = {"max_pixels": str(MAX_PIXELS * 9 // 8)}  # decoders pad their frames
+DECODER_LIMITS: dict[str, Any] = {"max_pixels": str(MAX_PIXELS * 9 // 8)}  # frames are padded
 ONLY_FILES = {"protocol_whitelist": "file"}  # whatever it holds, it never leads to the network
 
 # From 19 on, a tag that is not UTF-8 is no error.
@@ -48,6 +48,11 @@ def open_container(
 def fraction(rational: Any) -> Fraction | None:
     """None where it is not known. PyAV 19 has a type of its own, and gives 0 for that."""
     return Fraction(rational.numerator, rational.denominator) if rational else None
+
+
+def stream_of(packet: Packet) -> Any:
+    """One that was read always has it."""
+    return packet.stream
 
 
 def is_end(packet: Packet) -> bool:

@@ -38,7 +38,7 @@ class Turn(NamedTuple):
 def turn_of(frame: VideoFrame) -> Turn:
     if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
         return Turn()
-    a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
+    a, b, _, c, d = np.frombuffer(memoryview(matrix), np.int32)[:5].tolist()
     return Turn(True, c < 0, b < 0) if abs(b) > abs(a) else Turn(False, a < 0, d < 0)
 
 

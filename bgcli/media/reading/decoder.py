@@ -12,7 +12,7 @@ from av.codec import Capabilities
 from av.video.codeccontext import VideoCodecContext
 
 from bgcli.media.pixels import check_size
-from bgcli.media.reading.containers import DECODER_LIMITS, fraction
+from bgcli.media.reading.containers import DECODER_LIMITS, fraction, stream_of
 from bgcli.media.reading.conversion import turn_of
 from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, decoded_at, shown_at
 from bgcli.media.reading.faults import Faults
@@ -108,7 +108,7 @@ class Decoder:
         skips = self._codec.skip_frame != "DEFAULT"
         lacks_last = max(map(shown_at, packets)) / SECOND > self._given + 1e-6 and not skips
         if self._faults.first or lacks_last:
-            codec = Detacher()(packets[0]).stream.codec_context
+            codec = stream_of(Detacher()(packets[0])).codec_context
             codec.skip_frame, given = self._codec.skip_frame, self._given
             again = Decoder(codec, self._faults, 1, self._untimed).frames(packets)
             yield from (each for each in again if each[0] > given + 1e-6)

@@ -8,6 +8,7 @@ from fractions import Fraction
 from bgcli.devices import Device
 from bgcli.errors import BgcliError
 from bgcli.media.reading.card_decoder import CardDecoder
+from bgcli.media.reading.containers import stream_of
 from bgcli.media.reading.conversion import turn_of
 from bgcli.media.reading.decoded import Decoded, Picture, Pictures
 from bgcli.media.reading.decoder import Decoder, Timed
@@ -163,7 +164,7 @@ class _LeadIn:
         for packet in packets:
             shown = shown_at(packet)
             if piece.header.order_unknown:  # one frame is shown for each that is decoded, but later
-                delay = packet.stream.codec_context.reorder_depth * (packet.duration or 0)
+                delay = stream_of(packet).codec_context.reorder_depth * (packet.duration or 0)
                 shown = decoded_at(packet) + delay
             self._packets += shown < self._start and piece.bookmarks.gives_frame(packet, shift)
             yield packet

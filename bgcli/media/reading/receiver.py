@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from bgcli.media.reading.clock import Clock
 from bgcli.media.reading.connection import Arrival, Connection, Pace
+from bgcli.media.reading.containers import stream_of
 from bgcli.media.reading.decoder import sound_in
 from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, shown_at
 from bgcli.media.reading.endpoint import SILENCE, Endpoint
@@ -105,7 +106,7 @@ class Receiver:
             self.waits += not connection.wait(0)
             if connection.wait(0.1):
                 yield (arrival := connection.take())
-                if arrival.packet.stream.type == "video":
+                if stream_of(arrival.packet).type == "video":
                     heard = time.monotonic()
             elif connection.ended and not connection.wait(0):
                 return

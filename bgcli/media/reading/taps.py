@@ -8,6 +8,8 @@ from typing import Any, Generic, TypeVar
 import av
 from av import AudioFrame
 
+from bgcli.media.reading.containers import stream_of
+
 Item = TypeVar("Item")
 
 
@@ -73,7 +75,7 @@ class Detacher:
         self._original: object = None
 
     def __call__(self, packet: "av.Packet[Any]") -> "av.Packet[Any]":
-        if (stream := packet.stream) is not self._original:
+        if (stream := stream_of(packet)) is not self._original:
             holder = av.open(io.BytesIO(), "w", format="null")
             self._original, self._copy = stream, holder.add_stream_from_template(stream, True)
             self._copy.codec_context.codec_tag = stream.codec_context.codec_tag

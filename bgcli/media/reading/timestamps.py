@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
-from bgcli.media.reading.containers import Packet, fraction
+from bgcli.media.reading.containers import Packet, fraction, stream_of
 from bgcli.media.reading.faults import Faults
 
 SECOND = 10**9  # packets leave here with their times in nanoseconds
@@ -44,7 +44,7 @@ class Timestamps:
             for each in streams
         }
         for packet in _without_spikes(packets, video) if self.may_jump else packets:
-            stream, later, last = packet.stream, self.shift + self.repair, self.last
+            stream, later, last = stream_of(packet), self.shift + self.repair, self.last
             scale, divisor = ticks[stream.index]
             pts, dts, length = packet.pts, packet.dts, (packet.duration or 0) * scale // divisor
             pts = None if pts is None else pts * scale // divisor + later

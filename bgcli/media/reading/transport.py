@@ -88,8 +88,9 @@ class TransportFile:
         """Whether the file begins with several programmes side by side."""
         with self._open(0, _HEAD) as head:
             packets = itertools.takewhile(lambda each: not is_end(each), head.demux())
+            ids = {stream.index: stream.id for stream in head.streams.video}
             films = sorted(
-                (p.pos, p.stream.id) for p in packets if p.pos and p.stream.type == "video"
+                (p.pos, ids[p.stream_index]) for p in packets if p.pos and p.stream_index in ids
             )
         return len(list(itertools.groupby(films[:40], key=lambda each: each[1]))) > 4
 

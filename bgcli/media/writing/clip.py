@@ -11,6 +11,7 @@ import numpy as np
 
 from bgcli.errors import BgcliError
 from bgcli.media.pixels import Name, Pixels, Times
+from bgcli.media.reading.containers import stream_of
 from bgcli.media.reading.conversion import Converter, Turn, turn_of
 from bgcli.media.reading.decoder import Decoder
 from bgcli.media.reading.demuxer import SECOND, Packet, decoded_at, shown_at
@@ -54,7 +55,7 @@ class CopiedClip:
             copy = moved(packet, self._stream, -round(self._target.start * SECOND))
             dts = decoded_at(copy)
             if self._last is None and copy.dts is None:  # Matroska states none at first
-                dts -= packet.stream.codec_context.reorder_depth * (packet.duration or 0)
+                dts -= stream_of(packet).codec_context.reorder_depth * (packet.duration or 0)
             elif self._last is not None and copy.dts is None:
                 dts = self._last + (packet.duration or 0)
             if self._last is not None:
@@ -65,7 +66,7 @@ class CopiedClip:
                 self._track.write(min(end, decoded_at(packet) / SECOND))
 
     def _describe(self, first: Packet) -> None:
-        self._stream = stream = self._file.add_stream_from_template(first.stream, True)
+        self._stream = stream = self._file.add_stream_from_template(stream_of(first), True)
         stream.time_base = Fraction(1, 90_000)
         codec = stream.codec_context
         if not codec.width:  # a stream was joined before its first key frame
@@ -117,7 +118,7 @@ class EncodedClip:
             self._decode(None, end)
             untimed = bool(self._info.header and self._info.header.untimed)
             self._stream, self._turn = packet.stream, None
-            self._decoder = Decoder(packet.stream.codec_context, None, None, untimed)
+            self._decoder = Decoder(stream_of(packet).codec_context, None, None, untimed)
         self._decode(packet, end)
 
     def _decode(self, packet: Packet | None, end: float) -> None:

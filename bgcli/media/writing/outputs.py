@@ -313,6 +313,9 @@ class Outputs:
                 if stage.target == Path(os.path.realpath(failure.name)):
                     path.unlink(missing_ok=True)
 
+    def settle(self) -> None:
+        """Every writer has now been given the same results."""
+
     def publish(self, path: Path) -> None:
         """Put one staged file in place now. A live source's results cannot wait for its end."""
         if stage := self._files.get(path):

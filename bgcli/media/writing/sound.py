@@ -9,6 +9,7 @@ from av import AudioFrame, AudioResampler
 from av.container import OutputContainer
 from numpy.typing import NDArray
 
+from bgcli.media.reading.containers import stream_of
 from bgcli.media.reading.decoder import sound_in
 from bgcli.media.reading.demuxer import SECOND, decoded_at
 from bgcli.media.reading.faults import Faults
@@ -74,7 +75,7 @@ class Sound:
 
 def _decoded(pieces: Sequence[Piece], start: float) -> Generator[AudioFrame]:
     for packet in packets_of(pieces, start, sound=True):
-        if packet.stream.type == "audio" and decoded_at(packet) > (start - 1) * SECOND:
+        if stream_of(packet).type == "audio" and decoded_at(packet) > (start - 1) * SECOND:
             yield from sound_in(packet)
 
 
@@ -124,7 +125,7 @@ class CopiedTrack:
     def write(self, until: float, last: bool = False) -> None:
         for packet in self._packets:
             time = decoded_at(packet)
-            if packet.stream.type == "audio" and time > self._last:
+            if stream_of(packet).type == "audio" and time > self._last:
                 self._last = time
                 self._container.mux(moved(packet, self._stream, self._later))
             if time >= until * SECOND and not last:

@@ -16,6 +16,7 @@ from bgcli.media.reading.fingerprints import clip_comment, is_clip_of
 from bgcli.media.writing.outputs import writing
 from bgcli.tracking.analyser import Report
 from bgcli.tracking.events import Event
+from bgcli.tracking.tables import Rows
 from bgcli.writers.base import Analysis, Writer
 from bgcli.writers.clips import Clips
 from bgcli.writers.review import files
@@ -85,7 +86,9 @@ class Review(Writer):
 
     def write(self, found: Analysis) -> None:
         self._moments.add(found)
-        self._peaks.add(found.batch.times, found.shares)
+
+    def note(self, frames: Rows) -> None:
+        self._peaks.add(frames["time"], frames["share"])
 
     def record(self, report: Report) -> None:
         for frame in report.frames:
