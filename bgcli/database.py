@@ -43,7 +43,7 @@ class Database:
     @classmethod
     def create(cls, path: Path | None, name: str, *, is_draft: bool = False) -> Self:
         """Without a path it is temporary. A draft is worth nothing after a kill, so is quicker."""
-        database = cls(path.absolute().as_uri() if path else "", name)
+        database = cls(f"{path.absolute().as_uri()}?nolock={is_draft:d}" if path else "", name)
         with database._worded():
             database._connection.executescript(
                 "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;" * (is_draft or not path)
@@ -53,11 +53,15 @@ class Database:
         return database
 
     @classmethod
-    def open(cls, path: Path, name: str) -> Self:
-        """It is opened for writing where that is allowed, so that a kill's journal is undone."""
+    def open(cls, path: Path, name: str, *, is_final: bool = False) -> Self:
+        """It is opened for writing where that is allowed, so that a kill's journal is undone.
+
+        One that `is_final` is only ever replaced, so is read without locks.
+        """
         if not is_database(path):
             raise BgcliError(f"{name} is not {cls.kind}; check the name")
-        database = cls(f"{path.absolute().as_uri()}?mode=rw", name)
+        mode = "ro&immutable=1" if is_final else "rw"
+        database = cls(f"{path.absolute().as_uri()}?mode={mode}", name)
         with contextlib.ExitStack() as failing:
             failing.callback(database.close)
             ((mark,),) = database.query("PRAGMA application_id")

@@ -1,7 +1,6 @@
 """One video for each event."""
 
 import logging
-import re
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -10,25 +9,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bgcli.media import Outputs, Video, made_by_bgcli
-from bgcli.media.reading.fingerprints import clip_comment, is_clip_of
+from bgcli.media.reading.fingerprints import PLAYED_BY, clip_comment, is_clip_of
 from bgcli.media.reading.sniffing import comment_in
 from bgcli.media.writing.outputs import writing
 from bgcli.media.writing.stage import flush_to_disk
 from bgcli.threads import ThreadPool
 from bgcli.tracking.analyser import Report
 from bgcli.writers.base import Writer
+from bgcli.writers.handover import hand_over
+from bgcli.writers.names import is_clip, link_to
 
 if TYPE_CHECKING:
     from bgcli.media.writing.cutting import Cutter
 
-_CLIP = re.compile(r"event-([0-9]+)\.mp4")
 _MOST_PENDING = 100
 
 log = logging.getLogger("bgcli")
-
-
-def is_clip(name: str) -> bool:
-    return _CLIP.fullmatch(name) is not None
 
 
 class BackgroundCutting(Writer):
@@ -78,6 +74,9 @@ class Clips(BackgroundCutting):
         self._folder = reserved or outputs.folder(
             folder, "--clips", is_clip, lambda clip: is_ours(comment_in(clip) or "")
         )
+        if not reserved:
+            outputs.before_removing(lambda: hand_over(folder, unless_to=self._review()))
+            outputs.when_begun(self._name_the_review)
         if outputs.live and not (outputs.overwrite or reserved):
             for path in outputs.results_in(folder, is_clip):
                 outputs.number_on("event", int(path.stem.removeprefix("event-")))
@@ -86,6 +85,13 @@ class Clips(BackgroundCutting):
         super().__init__(Cutter(video.info, codec == "h264"))
         self._begun = self._abandoned = 0  # events' numbers
         outputs.add(self)
+
+    def _review(self) -> Path | None:
+        return self._outputs.names.folder_of("--review")
+
+    def _name_the_review(self) -> None:
+        if (review := self._review()) and (link := link_to(review, self._name)):
+            self._comment += PLAYED_BY + link
 
     def record(self, report: Report) -> None:
         for event in report.events:

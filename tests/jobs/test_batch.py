@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from bgcli.jobs.batch.cluster import run_on_cluster
+from bgcli.media.writing.ledger import claims_in
 from tests.footage import bgcli, clip, is_gone, listing, rows, start, wait_for
 from tests.jobs.batches import MOG2, OUTPUTS, batch, column, footage
 
@@ -156,11 +157,14 @@ def cluster():
         yield cluster
 
 
+def finished():
+    claims = claims_in(Path("out/.bgcli"))
+    return {one.kept_in: one.kept_in.stat().st_mtime_ns for one in claims if "result" in one.state}
+
+
 def test_dask_workers_that_are_killed_lose_no_file_and_redo_none(unbroken, cluster):
     run, _ = started_batch("--scheduler", cluster.scheduler_address)
-    notes = Path("out/.bgcli")
-    wait_for(lambda: len(list(notes.glob("*.json"))) >= 4)
-    done = {note: note.stat().st_mtime_ns for note in notes.glob("*.json") if note.stat().st_size}
+    done = wait_for(lambda: len(found := finished()) >= 4 and found)
     wait_for(lambda: sum(task.state == "memory" for task in cluster.scheduler.tasks.values()) < 3)
     assert run.poll() is None
     for nanny in list(cluster.workers.values()):

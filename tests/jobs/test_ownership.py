@@ -1,69 +1,33 @@
 """What cannot be made again is not replaced unasked, and footage is known by its content."""
 
 import json
-import os
-import threading
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from bgcli.jobs.batch.owners import note_path
-from tests.footage import bgcli, decode, ffmpeg, listing, rows
-from tests.jobs.batches import MOG2, OUTPUTS, batch, column, without_workers  # noqa: F401
+from tests.footage import decode, ffmpeg, listing
+from tests.jobs.batches import OUTPUTS, batch, column, without_workers  # noqa: F401
+from tests.jobs.visits import (
+    JOINED,
+    SHARE,
+    contents,
+    in_table,
+    on_page,
+    record,
+    run,
+    run_live,
+    visit,
+)
 
 pytestmark = pytest.mark.usefixtures("without_workers")
 
-SHARE = ("--min-share", "1%")
 FOLDERS = ("--clips", "clips", "--review", "review")
-JOINED = ("--events", "all.csv", "--activity", "all.jsonl", "--review", "review", *SHARE)
 
 
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def visit(first, frames=75):
-    """Raw video, so that all visits have one size, and the same beginning and end."""
-    pictures = np.full((frames, 72, 64), 128, np.uint8)
-    for step in range(10):
-        pictures[first + step, 16:32, 4 * step : 4 * step + 16] = 230
-    return b"YUV4MPEG2 W64 H48 F25:1\n" + b"".join(b"FRAME\n" + p.tobytes() for p in pictures)
-
-
-def record(name, content):
-    """As by a camera whose clock is not set."""
-    Path(name).parent.mkdir(exist_ok=True)
-    Path(name).write_bytes(content)
-    os.utime(name, (1e9, 1e9))
-
-
-def run(source, *options):
-    return bgcli("run", *([source] if isinstance(source, str) else source), *MOG2, *SHARE, *options)
-
-
-def run_live(*options):
-    os.mkfifo(pipe := Path("pipe"))
-    threading.Thread(target=pipe.write_bytes, args=(visit(20),), daemon=True).start()
-    assert run("pipe", *options) == 0
-    pipe.unlink()
-
-
-def contents(folder="."):
-    files = (path for path in Path(folder).rglob("*") if path.is_file())
-    return {path: path.read_bytes() for path in files if path.name != "report.csv"}
-
-
-def on_page():
-    from bgcli.writers.pages import data_in
-
-    shown = data_in(Path("out/review/index.html"))["recordings"]
-    return sorted((each["name"], event["start"]) for each in shown for event in each["events"])
-
-
-def in_table():
-    return sorted((row["input"], row["start"]) for row in rows("out/all.csv"))
 
 
 @pytest.mark.parametrize(

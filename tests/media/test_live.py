@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -69,8 +70,8 @@ def test_records_come_as_they_happen_and_an_interrupt_keeps_all(tmp_path, stop):
         wait_for(lambda: (tmp_path / "a.csv").exists() and len(rows(tmp_path / "a.csv")) > 170)
         run.send_signal(stop)
         assert run.wait(60) == 128 + stop
-    assert listing(tmp_path)[:2] == [".a.csv.live", ".e.csv.live"]
-    assert listing(tmp_path)[2:] == ["a.csv", "clips", "clips/event-0001.mp4", "e.csv", "m.mp4"]
+    assert [Path(name).suffix for name in listing(tmp_path)[:3]] == ["", "", ".db"]  # the ledger
+    assert listing(tmp_path)[3:] == ["a.csv", "clips", "clips/event-0001.mp4", "e.csv", "m.mp4"]
     assert len(decode(tmp_path / "m.mp4")[0]) > 170
     (event,) = rows(tmp_path / "e.csv")
     assert event["start"] == pytest.approx(5.1, abs=0.15)

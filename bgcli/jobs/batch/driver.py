@@ -13,21 +13,20 @@ from bgcli.devices import Device, available_cores, get_device
 from bgcli.errors import BgcliError, UsageError
 from bgcli.jobs.batch.cluster import run_on_cluster
 from bgcli.jobs.batch.footage import Footage
+from bgcli.jobs.batch.forgetting import forget, sweep
 from bgcli.jobs.batch.inputs import find_inputs
 from bgcli.jobs.batch.ledger import Entry
 from bgcli.jobs.batch.memory import plan_workers
-from bgcli.jobs.batch.owners import FOLDER
 from bgcli.jobs.batch.plan import (
     Task,
     check_clashes,
-    joined_review,
-    joined_tables,
+    joined_outputs,
     parse_shard,
     plan,
 )
 from bgcli.jobs.batch.pool import run_locally
-from bgcli.jobs.batch.review import JoinedReview, refuse_to_replace_page
-from bgcli.jobs.batch.tables import JoinedTable, refuse_to_replace
+from bgcli.jobs.batch.review import JoinedReview
+from bgcli.jobs.batch.tables import JoinedTable
 from bgcli.jobs.batch.work import Outcome
 from bgcli.jobs.run import Settings
 from bgcli.jobs.run.job import files_read
@@ -35,10 +34,13 @@ from bgcli.jobs.run.segmenter import Segmenter
 from bgcli.jobs.run.wiring import check_names
 from bgcli.jobs.runner import Progress, announce
 from bgcli.jobs.settings import CommandOptions
+from bgcli.jobs.values import paths
 from bgcli.media import Outputs, RecordWriter, check_records_name
+from bgcli.media.writing.ledger import FOLDER
 from bgcli.media.writing.outputs import writing
 from bgcli.options import REQUIRED, Panel, option
-from bgcli.writers.review.files import PAGE
+from bgcli.writers.handover import relink
+from bgcli.writers.names import PAGE
 
 REPORT_COLUMNS = ("input", "status", "action", "frames", "events", "tracks", "seconds", "message")
 
@@ -59,8 +61,18 @@ class BatchOptions(CommandOptions):
     report: str | None = option(
         None, "A row for each file. Default: report.csv in DIR.", panel=Panel.BATCH
     )
+    forget: tuple[str, ...] = option(
+        (),
+        "Remove the results of footage that is gone from this path or folder. May be repeated.",
+        read=paths,
+        metavar="PATH",
+        repeated=True,
+        panel=Panel.BATCH,
+    )
 
     def check(self) -> None:
+        if self.forget and self.shard:
+            raise UsageError("--forget is for the whole batch; give it without --shard")
         if self.scheduler and self.jobs:
             raise UsageError(
                 "--jobs is for this machine, and a cluster has its workers; give only one"
@@ -95,9 +107,10 @@ def run_batch(
     inputs = find_inputs(names, out_dir)
     others = [item for item in inputs if item.passed_over][index::count]
     tasks = plan([item for item in inputs if not item.passed_over], settings, out_dir)
-    joined = {option: out_dir / name for option, name in joined_tables(settings).items()}
-    if folder := joined_review(settings):
-        joined["review"] = out_dir / folder / PAGE
+    given = joined_outputs(settings)
+    joined = {option: out_dir / name for option, name in given.items()}
+    if "review" in joined:
+        joined["review"] /= PAGE
     if shard:
         part = f"-{index + 1}-of-{count}"
         joined = {option: path.with_stem(path.stem + part) for option, path in joined.items()}
@@ -106,22 +119,24 @@ def run_batch(
         raise UsageError(
             f"{report_path} is not a batch's report; give --report another name, or add --overwrite"
         )
-    footage = Footage(tasks) if joined and not settings.overwrite else None
-    page = joined.pop("review", None)
-    if footage:
-        if page:
-            refuse_to_replace_page(page, footage)
-        for each in joined.items():
-            refuse_to_replace(*each, footage)
+    footage = Footage(tasks, out_dir)
+    wholes = [
+        (JoinedReview if option == "review" else JoinedTable)(
+            option, given[option], path, footage, overwrite=settings.overwrite
+        )
+        for option, path in joined.items()
+    ]
     device = get_device("cpu" if scheduler else settings.device, settings.threads)
-    _check_settings(tasks[0].settings, device)
-    tasks = tasks[index::count]
+    for task in tasks[:1]:
+        _check_settings(task.settings, device)
+    tasks = list(map(footage.with_claims, tasks[index::count]))
     with writing(out_dir):
         (out_dir / FOLDER).mkdir(parents=True, exist_ok=True)
     with Outputs([name for name in names if name != "-"]) as outputs:
         table = RecordWriter(outputs, report_path, REPORT_COLUMNS, option="--report")
-        tables = [JoinedTable(outputs, *each, footage) for each in joined.items()]
-        review = JoinedReview(outputs, page, footage) if page else None
+        for whole in wholes:
+            whole.reserve(outputs, tasks)
+        forgotten = forget(footage, options.forget)
         outcomes = _earlier_outcomes(tasks)
         skipped = set(outcomes)
         left = [number for number in range(len(tasks)) if number not in skipped]
@@ -138,14 +153,15 @@ def run_batch(
         for number, task in enumerate(tasks):
             action = "skipped" if number in skipped else "processed"
             table.write([_row(task.name, outcomes[number], action)])
-        for joined_table in tables:
-            joined_table.write(
-                [task for n, task in enumerate(tasks) if outcomes[n].status != "failed"]
-            )
-        if review:
-            review.write([(task, outcomes[number]) for number, task in enumerate(tasks)], others)
+        for whole in wholes:
+            whole.write([(task, outcomes[number]) for number, task in enumerate(tasks)], others)
         for item in others:
             table.write([_row(str(item.path), Outcome("ignored", item.passed_over), "passed over")])
+    for whole in wholes:
+        whole.claim()
+    if settings.clips and "review" not in joined and not shard:
+        _relink_pages(footage)
+    sweep(footage, forgotten)
     statuses = Counter(outcome.status for outcome in outcomes.values())
     return Summary(
         files=len(tasks),
@@ -158,6 +174,14 @@ def run_batch(
         report=str(report_path),
         passed_over={str(item.path): item.passed_over for item in others},
     )
+
+
+def _relink_pages(footage: Footage) -> None:
+    """Those of earlier batches, whose files' reviews have been given the clips that they play."""
+    for claim in footage.by_source.get("", ()):
+        if claim.name.endswith(".html") and (page := footage.out_dir / claim.name).is_file():
+            with writing(page):
+                relink(page)
 
 
 def _may_hold_report(path: Path) -> bool:

@@ -9,13 +9,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bgcli.errors import BgcliError, UsageError
-from bgcli.jobs.batch.owners import FOLDER, EarlierOutputs
+from bgcli.jobs.batch.owners import all_claims, wrote
 from bgcli.media import is_stream
 from bgcli.media.addresses import is_mistyped_address, without_secrets
 from bgcli.media.images import natural_order
 from bgcli.media.reading.folders import VIDEO_SUFFIXES
 from bgcli.media.reading.sniffing import holds_video, made_by_bgcli
 from bgcli.media.writing.formats import CONTAINERS
+from bgcli.media.writing.ledger import FOLDER, Claim, latest
+from bgcli.writers.names import is_clip
 
 LIST_SUFFIXES = (".txt", ".list", ".lst")
 # A camera's small copies of its recordings, and its thumbnails.
@@ -30,7 +32,10 @@ class Input:
 
 
 def find_inputs(names: Sequence[str], out_dir: Path) -> list[Input]:
-    """Each file once, in the order given. A missing one is kept, so that it is reported."""
+    """Each file once, in the order given. A missing one is kept, so that it is reported.
+
+    There may be none, if a recorder has deleted all the footage that has results.
+    """
     found: dict[str, Input] = {}
     out_dirs = [out_dir]
     for name in names:
@@ -41,11 +46,17 @@ def find_inputs(names: Sequence[str], out_dir: Path) -> list[Input]:
                 key = os.path.abspath(item.path)  # noqa: PTH100
                 if key not in found or (found[key].passed_over and not item.passed_over):
                     found[key] = item
-    earlier = EarlierOutputs(out_dirs)  # read last, since another shard may be adding to it
-    inputs = [item for item in found.values() if item.path not in earlier]
+    claims = {  # read last, since another shard may be adding to them
+        folder / name: claim
+        for folder in {each.resolve() for each in out_dirs}
+        for name, claim in latest(all_claims(folder, ())).items()
+    }
+    inputs = [item for item in found.values() if not _is_output(item.path, claims)]
     if not found and not any(map(os.path.isdir, names)):
         raise UsageError(f"found no video in the list {names[0]}; give it one path to a line")
-    if all(item.passed_over for item in inputs):
+    ours = (one for path, one in claims.items() if path.is_relative_to(out_dir.resolve()))
+    had_footage = (one.source and lies_in(one.source, name) for one in ours for name in names)
+    if all(item.passed_over for item in inputs) and not any(had_footage):
         why = (
             f" but {inputs[0].path}: {inputs[0].passed_over}"
             if inputs
@@ -53,6 +64,18 @@ def find_inputs(names: Sequence[str], out_dir: Path) -> list[Input]:
         )
         raise UsageError(f"found no video in {', '.join(names[:3])}{why}")
     return inputs
+
+
+def _is_output(file: Path, claims: dict[Path, Claim]) -> bool:
+    file = Path(os.path.realpath(file))
+    claim = claims.get(file) or (claims.get(file.parent) if is_clip(file.name) else None)
+    return claim is not None and file.is_file() and wrote(claim, file)
+
+
+def lies_in(source: str, place: str) -> bool:
+    """Or is it. Neither need exist."""
+    spellings = os.path.abspath, os.path.realpath
+    return any(Path(spell(source)).is_relative_to(spell(place)) for spell in spellings)
 
 
 def _local(name: str, where: str = "") -> Path:

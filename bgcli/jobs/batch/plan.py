@@ -14,6 +14,7 @@ from bgcli.jobs.run import Settings
 from bgcli.jobs.run.places import split_name
 from bgcli.jobs.run.settings import TABLES
 from bgcli.media import is_image
+from bgcli.media.writing.ledger import Claim, key_of
 from bgcli.options import flag
 
 DEFAULT_OUTPUT = "{stem}.mask.mp4"
@@ -29,6 +30,8 @@ class Task:
     outputs: dict[str, str]
     out_dir: Path
     shared: Settings
+    claims: tuple[Claim, ...] = ()  # its input's, and those on its outputs' names
+    moved: tuple[Claim, ...] = ()  # those that its footage got under another name
 
     @property
     def settings(self) -> Settings:
@@ -44,7 +47,7 @@ def plan(inputs: Sequence[Input], settings: Settings, out_dir: Path) -> list[Tas
                 f"{flag(option)} {pattern} is not inside --out-dir; "
                 "give a name pattern such as '{stem}.csv'"
             )
-    tasks, joined = [], joined_tables(settings)
+    tasks, joined = [], joined_outputs(settings)
     for item in inputs:
         source = Path(os.path.abspath(item.path))  # noqa: PTH100  (a link keeps its own name)
         outputs = {
@@ -52,25 +55,26 @@ def plan(inputs: Sequence[Input], settings: Settings, out_dir: Path) -> list[Tas
             for option, pattern in patterns.items()
         }
         for option, name in joined.items():
-            outputs[option] = str(note_path(out_dir, source, f"{option}{Path(name).suffix}"))
-        if review := joined_review(settings):
-            outputs["review"] = str(out_dir / review / note_path(out_dir, source, "").stem[:12])
+            outputs[option] = str(part_of(option, name, source, out_dir))
         tasks.append(Task(str(item.path), source, outputs, out_dir, settings))
     return tasks
 
 
-def joined_tables(settings: Settings) -> dict[str, str]:
-    """A table whose name has no field is one for the whole batch."""
+def joined_outputs(settings: Settings) -> dict[str, str]:
+    """A table or a review whose name has no field is one for the whole batch."""
     return {
         option: name
         for option, name in settings.outputs.items()
-        if option in TABLES and not (_FIELD.search(name) or is_image(name))
+        if (option == "review" or (option in TABLES and not is_image(name)))
+        and not _FIELD.search(name)
     }
 
 
-def joined_review(settings: Settings) -> str | None:
-    """So is a review. Each file's own is in a folder inside it."""
-    return None if _FIELD.search(settings.review or "") else settings.review
+def part_of(option: str, name: str, source: Path, out_dir: Path) -> Path:
+    """Where one input's share of such an output lies."""
+    if option == "review":
+        return out_dir / name / key_of(source)[:12]
+    return note_path(out_dir, source, f"{option}{Path(name).suffix}")
 
 
 def _fill(pattern: str, source: Path) -> str:

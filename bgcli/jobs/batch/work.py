@@ -80,6 +80,7 @@ class _FileJob(RunJob):
 
 def _process(task: Task, device: str, threads: int | None) -> Outcome:
     entry = Entry(task)
+    entry.catch_up()
     if earlier := entry.earlier_result():  # a worker did it, and died before it could say so
         return Outcome(**earlier)
     job = _FileJob(task, entry, _device(device, threads), threads)

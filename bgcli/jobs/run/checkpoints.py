@@ -11,7 +11,7 @@ from bgcli.files import put_in_place
 from bgcli.jobs.run.settings import Settings
 from bgcli.media import Batch, Outputs, Pixels, VideoInfo, resize
 from bgcli.media.addresses import is_address
-from bgcli.media.writing.notes import read_note, write_note
+from bgcli.media.writing.live_ledger import live_state
 from bgcli.media.writing.outputs import writing
 from bgcli.media.writing.stage import flush_to_disk
 from bgcli.models import Subtractor
@@ -26,7 +26,7 @@ log = logging.getLogger("bgcli")
 
 
 class Checkpoints:
-    """A note beside the model names its camera and settings, and holds a thumbnail of the view."""
+    """The model's claim names its camera and settings, and holds a thumbnail of the view."""
 
     def __init__(
         self, outputs: Outputs, name: str, settings: Settings, info: VideoInfo, model: Subtractor
@@ -53,11 +53,11 @@ class Checkpoints:
         self._latest = batch
 
     def _take_up(self, view: Pixels) -> None:
-        note = {} if self._outputs.overwrite else read_note(self._path)
-        is_ours = (note.get("camera"), note.get("settings")) == (self._camera, self._settings)
+        state = {} if self._outputs.overwrite else live_state(self._path) or {}
+        is_ours = (state.get("camera"), state.get("settings")) == (self._camera, self._settings)
         if is_ours and self._path.exists():
             with contextlib.suppress(BgcliError, LookupError, ValueError):
-                earlier = np.frombuffer(bytes.fromhex(note["view"]), np.uint8).astype(int)
+                earlier = np.frombuffer(bytes.fromhex(state["view"]), np.uint8).astype(int)
                 if np.mean(np.abs(earlier - view) <= _ALIKE_LEVELS) >= _ALIKE_SHARE:
                     with open_model(self._path, [STORED_KIND]) as stored:
                         self._model.restore(stored)
@@ -78,8 +78,9 @@ class Checkpoints:
                 with self._draft.open("wb") as file:
                     self._model.save(file)
                 flush_to_disk(self._draft)
-                note = {"camera": self._camera, "settings": self._settings, "view": view}
-                write_note(self._path, self._draft.parent, note)
+                state = {"camera": self._camera, "settings": self._settings, "view": view}
+                self._outputs.settlement.ledger.put(self._path, state)
+                self._outputs.settlement.ledger.save(self._path)
                 put_in_place(self._draft, self._path)
             finally:
                 self._draft.unlink(missing_ok=True)

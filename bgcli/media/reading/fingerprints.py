@@ -12,9 +12,11 @@ from bgcli.media.reading.sniffing import MADE_HERE
 
 _FINGERPRINT = re.compile(r"([1-9][0-9]{0,8})-([0-9]{1,18})-([0-9]{1,18})-([0-9a-f]{24})")
 _CLIP_OF = f"{MADE_HERE}: a clip of "
+PLAYED_BY = ", played by "  # in a clip's comment, before the link to its review
 _GLIMPSE = 1 << 14  # bytes
 _GLIMPSES = 16  # of one file
 _SAMPLED_FILES = 4  # besides the last
+_END = 1 << 16  # bytes from each end of an output
 
 
 def fingerprint(files: Sequence[Path]) -> str:
@@ -39,12 +41,21 @@ def last_size(known: str) -> int:
     return int(parts[3]) if (parts := _FINGERPRINT.fullmatch(known)) else 0
 
 
+def ends_of(path: Path, size: int | None = None) -> str:
+    """A fingerprint of an output, or of its first `size` bytes. It survives a copy."""
+    size = path.stat().st_size if size is None else size
+    with path.open("rb") as file:
+        head = file.read(min(_END, size))
+        tail = file.read(size - file.seek(max(size - _END, len(head))))
+    return f"{size}:{hashlib.sha256(head + tail).hexdigest()[:16]}"
+
+
 def clip_comment(files: Sequence[Path]) -> str:
     return _CLIP_OF + (fingerprint(files) if files else "a stream")
 
 
 def is_clip_of(comment: str, files: Sequence[Path]) -> bool:
-    known = comment.removeprefix(_CLIP_OF)
+    known = comment.removeprefix(_CLIP_OF).partition(PLAYED_BY)[0]
     return bool(files) and (is_recording(known, files) or known == _unranged_digest(files))
 
 

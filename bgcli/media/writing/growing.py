@@ -1,48 +1,47 @@
 """A live run's table, which goes on from run to run.
 
-A hidden note beside it says whose it is, how far its numbers have come, and which rows were still
-open. The note is written after the rows, so whatever lies past its `length` is newer than it.
+Its claim in the ledger says how far its numbers have come, and which rows were to follow its first
+`length` bytes. Whatever else lies past those is newer than the claim.
 """
 
 import contextlib
 import csv
 import json
 import logging
-import math
 import os
-import time
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from bgcli.media.pixels import Name
-from bgcli.media.writing.notes import read_note, write_note
+from bgcli.media.writing.ledger import State
+from bgcli.media.writing.live_ledger import live_state
 from bgcli.media.writing.outputs import Outputs, writing
+from bgcli.media.writing.settlement import Growing
 
 NUMBERED = ("event", "track")
-_EVERY = 1.0  # seconds between flushes to the disk
 _HEAD = 1024  # bytes by which the table is recognised
 _MOST_WAITING = 16 << 20  # bytes of rows that are kept while the disk is full
 
 log = logging.getLogger("bgcli")
 
 
-class GrowingTable:
+class GrowingTable(Growing):
     """Rows that cannot be written wait in memory until they can."""
 
     def __init__(
         self, outputs: Outputs, name: Name, path: Path, columns: Sequence[str], header: bytes
     ) -> None:
         assert outputs.live
-        self._outputs, self._name, self._path, self._header = outputs, name, path, header
+        super().__init__(name, path, lists_events="event" in columns)
+        self._outputs, self._header = outputs, header
         self._form = {"columns": list(columns), "size": [outputs.live.width, outputs.live.height]}
         self._numbered = {name: columns.index(name) for name in NUMBERED if name in columns}
         self._last = dict.fromkeys(self._numbered, 0)
         self._waiting, self._open = bytearray(), ""
         self._length = 0  # of whole rows
-        self._noted: object = None
-        self._flushed_at = -math.inf
+        self._flushed = {"length": 0, "head": 0}
         self._is_earlier = self._goes_on = False
         if not outputs.overwrite:
             with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
@@ -50,42 +49,45 @@ class GrowingTable:
         outputs.when_begun(self._begin)
 
     def _look_back(self) -> None:
-        note = read_note(self._path)
-        with self._path.open("rb") as file:
-            if zlib.crc32(file.read(min(_HEAD, note["length"]))) != note["head"]:
+        state = live_state(self.target) or {}
+        with self.target.open("rb") as file:
+            if zlib.crc32(file.read(min(_HEAD, state["length"]))) != state["head"]:
                 return
-            file.seek(noted := min(note["length"], file.seek(0, os.SEEK_END)))
+            file.seek(noted := min(state["length"], file.seek(0, os.SEEK_END)))
             newer = file.read().rpartition(b"\n")  # a kill may have torn the last row
         self._length, self._is_earlier = noted + len(newer[0] + newer[1]), True
-        last, lines = dict(note["last"]), newer[0].decode(errors="replace").splitlines()
+        last, lines = dict(state["last"]), newer[0].decode(errors="replace").splitlines()
         for line in lines:
             with contextlib.suppress(ValueError, LookupError, csv.Error):
-                cells = zip(note["columns"], next(csv.reader([line])), strict=False)
+                cells = zip(state["columns"], next(csv.reader([line])), strict=False)
                 row = json.loads(line) if line.startswith("{") else dict(cells)
                 last |= {key: max(last[key], int(row[key])) for key in last}
         for key, number in last.items():
             self._outputs.number_on(key, int(number))
         self._goes_on = bool(self._form["columns"]) and all(
-            note[k] == v for k, v in self._form.items()
+            state[k] == v for k, v in self._form.items()
         )
         self._last = last if self._goes_on else self._last
-        if not lines:  # else they begin with the open rows' final form
-            self._waiting += note["open"].encode()
+        to_follow, written = state["open"].encode(), newer[0] + newer[1]
+        if to_follow.startswith(written):  # else it has the open rows' final form
+            self._waiting += to_follow[len(written) :]
 
     def _begin(self) -> None:
-        with self._outputs.surviving(), writing(self._name):
+        with self._outputs.surviving(), writing(self.name):
             if self._is_earlier:
-                os.truncate(self._path, self._length)
+                os.truncate(self.target, self._length)
                 self._append()
-        with writing(self._name):
+        with writing(self.name):
             if self._goes_on:
                 log.info(
-                    "adding to %s, which a live run left; --overwrite starts afresh", self._name
+                    "adding to %s, which a live run left; --overwrite starts afresh", self.name
                 )
             else:
-                self._outputs.keep_aside(self._path)
+                self._outputs.keep_aside(self.target)
                 self._length, self._waiting = 0, bytearray(self._header)
-        self.write(b"", ())
+        with self._outputs.surviving(), writing(self.name):
+            self._append()
+        self._outputs.settlement.tables.append(self)
 
     def write(self, text: bytes, rows: Sequence[Sequence[Any]], still_open: str = "") -> None:
         """A later run adds `still_open`, should this one be killed before its next rows."""
@@ -93,17 +95,20 @@ class GrowingTable:
             self._last[key] = max([self._last[key], *(row[column] for row in rows)])
         if len(self._waiting) < _MOST_WAITING:
             self._waiting += text
-        is_news = bool(still_open) and (bool(text) or not self._open)
+        settlement = self._outputs.settlement
+        if still_open and (text or not self._open):
+            settlement.hurry()
         self._open = still_open or ("" if text else self._open)
-        with self._outputs.surviving(), writing(self._name):
-            if self._waiting or self._noted is None:
-                self._append()
-            if is_news or time.monotonic() > self._flushed_at + _EVERY:
-                self._flush()
+        if not settlement.page:  # which must first be given the same events
+            settlement.settle()
+
+    def catch_up(self, *, is_last: bool) -> None:
+        if self._waiting:
+            self._append()
 
     def _append(self) -> None:
         """It is opened each time, so that a table which is moved away is simply begun again."""
-        with self._path.open("ab", buffering=0) as file:
+        with self.target.open("ab", buffering=0) as file:
             if (size := file.seek(0, os.SEEK_END)) < self._length and not size:
                 self._waiting[:0] = self._header
             self._length = size
@@ -117,16 +122,11 @@ class GrowingTable:
         self._length += len(self._waiting)
         self._waiting.clear()
 
-    def _flush(self) -> None:
-        self._flushed_at = time.monotonic()
-        if (state := (self._length, self._open)) != self._noted:
-            with self._path.open("r+b") as file:
+    def state(self) -> State:
+        if self._length != self._flushed["length"]:
+            with contextlib.suppress(FileNotFoundError), self.target.open("r+b") as file:
                 os.fsync(file.fileno())
                 head = zlib.crc32(file.read(min(_HEAD, self._length)))
-            known = {"length": self._length, "head": head, "last": self._last, "open": self._open}
-            write_note(self._path, self._outputs.draft_of(self._path).parent, self._form | known)
-            self._noted = state
-
-    def close(self) -> None:
-        self._flushed_at = -math.inf
-        self.write(b"", ())
+                self._flushed = {"length": self._length, "head": head}
+        to_follow = self._waiting.decode() + self._open
+        return self._form | self._flushed | {"last": self._last, "open": to_follow}

@@ -12,15 +12,17 @@ from typing import IO, Protocol, Self
 
 from bgcli.errors import BgcliError, UsageError
 from bgcli.files import put_in_place
-from bgcli.media.addresses import is_address, redact
 from bgcli.media.pixels import Name
 from bgcli.media.reading.info import VideoInfo
-from bgcli.media.writing.notes import has_note, note_of, write_note
+from bgcli.media.writing.failures import CannotWrite, writing
+from bgcli.media.writing.live_ledger import GIVEN_UP, live_state
+from bgcli.media.writing.names import STANDARD_OUTPUT, Names, is_device
 from bgcli.media.writing.protection import what_would_be_lost
+from bgcli.media.writing.settlement import Settlement
 from bgcli.media.writing.stage import Stage, flush_to_disk, root_of, set_aside
 
-STANDARD_OUTPUT = "-"
-_FULL = ("no space", "quota", "too large", "size limit")
+__all__ = ["STANDARD_OUTPUT", "CannotWrite", "Outputs", "is_device", "writing"]
+
 _FLUSH_EVERY = 2.0  # seconds
 _WARN_EVERY = 600.0
 
@@ -33,45 +35,6 @@ class Writer(Protocol):
 
     def abort(self) -> None:
         """Stop at once, and raise nothing."""
-
-
-class CannotWrite(BgcliError):
-    def __init__(self, name: Name, cause: OSError | str) -> None:
-        text = cause if isinstance(cause, str) else cause.strerror or str(cause)
-        is_full = any(word in text.lower() for word in _FULL)
-        remedy = "free some space" if is_full else "check the folder"
-        super().__init__(f"cannot write {name}: {text}; {remedy}, or write elsewhere")
-        self.name = name
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return BgcliError, self.args
-
-
-def _identity(path: Path | int) -> object:
-    """Equal for every spelling of, and link to, one file."""
-    try:
-        status = os.stat(path)  # noqa: PTH116
-    except OSError:
-        return os.path.realpath(str(path))
-    return status.st_dev, status.st_ino
-
-
-def is_device(name: Name) -> bool:
-    """Or a pipe, which must not be replaced either."""
-    path = Path(name)
-    is_descriptor = os.fspath(name).startswith(("/dev/std", "/dev/fd/"))
-    return is_descriptor or (os.path.exists(path) and not (path.is_file() or path.is_dir()))  # noqa: PTH110
-
-
-@contextlib.contextmanager
-def writing(name: Name) -> Iterator[None]:
-    """Turn a failure to write into a message that names the user's file."""
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise CannotWrite(name, error) from None
 
 
 class Outputs:
@@ -101,23 +64,16 @@ class Outputs:
         self._beginnings: list[Callable[[], None]] | None = []
         self._failure: BgcliError | None = None
         self._warned: dict[Name, float] = {}
-        self._taken = {_identity(Path(name)): f"the input {name}" for name in inputs if name}
-        self._taken.setdefault(_identity(0), "the file on standard input")
-        self._standard_output = "--json" if json else None
+        self.names, self.settlement = Names(inputs, json=json), Settlement(self.surviving)
+        self.standard_output, self.check_free = (
+            self.names.take_standard_output,
+            self.names.check_free,
+        )
         self._files: dict[Path, Stage] = {}
         self._folders: dict[Path, Stage] = {}
-        self._numbered: list[tuple[Path, Callable[[str], bool], str]] = []
+        self._rescues: list[Callable[[], None]] = []
         self._writers: list[Writer] = []
         self._cleanup = contextlib.ExitStack()
-
-    def standard_output(self, option: str) -> None:
-        """Reserve standard output for one writer."""
-        if self._standard_output:
-            raise UsageError(
-                f"{self._standard_output} and {option} both use standard output; "
-                "send one of them to a file"
-            )
-        self._standard_output = option
 
     def file(self, name: Name, option: str) -> Path:
         """Reserve a file. Returns the path to write to, which has the same suffix."""
@@ -143,13 +99,8 @@ class Outputs:
         return next(each.folder for each in self._stages if each.target == target) / "draft"
 
     def _reserve(self, name: Name, option: str) -> Stage:
-        if os.fspath(name) == STANDARD_OUTPUT:
-            raise UsageError(f"{option} cannot go to standard output; give a file name")
-        target = self._resolve(name, option)
         with writing(name):
-            if target.is_dir() or os.fspath(name).endswith(("/", os.sep)):
-                raise UsageError(f"{option} needs a file name, and {name} is a folder")
-            self._take(name, target, option)
+            target = self.names.take_file(name, option)
             if not self.overwrite:
                 suffix = Path(name).suffix.lower()
                 if lost := what_would_be_lost(target, suffix, by_live_run=bool(self.live)):
@@ -171,30 +122,20 @@ class Outputs:
         Such files that are there already are refused, unless they are empty or `is_outdated`,
         which makes them go. A live source adds to them.
         """
-        target = self._resolve(name, option)
         with writing(name):
-            if target.exists() and not target.is_dir():
-                raise UsageError(f"{option} needs a folder, and {name} is a file")
-            for other in self._stages:
-                if other not in self._folders.values() and (
-                    other.target == target
-                    or (other.target.parent == target and is_result(other.target.name))
-                ):
-                    raise _clash(option, name, self._taken[_identity(other.target)])
+            target = self.names.take_folder(name, option, is_result)
             stage = self._stage(name, target, option)
             for path in self.results_in(target, is_result):
                 if self.overwrite or (
                     not self.live and (not path.stat().st_size or is_outdated(path))
                 ):
-                    if (owner := self._taken.get(_identity(path))) is not None:
-                        raise _clash(option, name, owner)
+                    self.names.check_untaken(path, name, option)
                     self._outdated.append(path)
                 elif not self.live:
                     raise UsageError(
                         f"{name} already holds results, such as {path.name}; "
                         f"give {option} another folder, or give --overwrite"
                     )
-        self._numbered.append((target, is_result, option))
         self._folders[stage.folder] = stage
         return stage.folder
 
@@ -214,23 +155,9 @@ class Outputs:
     def number_on(self, kind: str, last: int) -> None:
         self.last_numbers[kind] = max(self.last_numbers[kind], last)
 
-    def check_free(self, path: Path, option: str) -> None:
-        """Refuse a name that is one of another option's numbered files."""
-        target = Path(os.path.realpath(path))
-        for folder, is_result, owner in self._numbered:
-            if folder == target or (folder == target.parent and is_result(target.name)):
-                raise _clash(option, path, f"the output of {owner}")
-
-    def _resolve(self, name: Name, option: str) -> Path:
-        if is_address(name) or not os.fspath(name) or "\0" in os.fspath(name):
-            raise UsageError(f"{option} must name a local file; got {redact(os.fspath(name))!r}")
-        return Path(os.path.realpath(name))
-
-    def _take(self, name: Name, target: Path, option: str) -> None:
-        if owner := self._taken.get(_identity(target)):
-            raise _clash(option, name, owner)
-        self.check_free(target, option)
-        self._taken[_identity(target)] = f"the output of {option}"
+    def before_removing(self, rescue: Callable[[], None]) -> None:
+        """Have it called while the folders' outdated files are still there, if there are any."""
+        self._rescues.append(rescue)
 
     def _stage(self, name: Name, target: Path, key: str = "") -> Stage:
         if not target.parent.is_dir():
@@ -282,6 +209,7 @@ class Outputs:
             threading.Thread(target=self._flush_until, args=(ended,), daemon=True).start()
         for action in actions:
             action()
+        self.settle()
 
     def keep_aside(self, path: Path) -> None:
         """Make way for a live source's file."""
@@ -315,6 +243,7 @@ class Outputs:
 
     def settle(self) -> None:
         """Every writer has now been given the same results."""
+        self.settlement.settle()
 
     def publish(self, path: Path) -> None:
         """Put one staged file in place now. A live source's results cannot wait for its end."""
@@ -325,30 +254,40 @@ class Outputs:
             path.replace(stage.target / path.name)
 
     def _put_file_in_place(self, path: Path, stage: Stage) -> None:
-        if self.live and has_note(stage.target):
+        if self.live and live_state(stage.target) is not None:
             self.keep_aside(stage.target)
         put_in_place(path, stage.target)
-        with contextlib.suppress(OSError):  # a name may be too long to have a note
-            if self.live:
-                write_note(stage.target, stage.folder, {})
-            else:
-                note_of(stage.target).unlink(missing_ok=True)
+        self._note_writer(stage.target)
+
+    def _note_writer(self, target: Path) -> None:
+        """A live run claims the name, and any other run takes it from the live one that had it."""
+        if self.live or live_state(target) is not None:
+            with self.surviving(), writing(target):
+                self.settlement.ledger.put(target, {} if self.live else GIVEN_UP)
+                self.settlement.ledger.save(target)
 
     def _remove_outdated(self) -> None:
+        for rescue in self._rescues if self._outdated else ():
+            rescue()
         while self._outdated:
             self._outdated.pop().unlink(missing_ok=True)
 
     def commit(self) -> None:
         self.begin()
-        while self._writers:
-            with self.surviving(), contextlib.suppress(*[BrokenPipeError] * bool(self.live)):
-                self._writers.pop(0).close()
+        try:
+            while self._writers:
+                with self.surviving(), contextlib.suppress(*[BrokenPipeError] * bool(self.live)):
+                    self._writers.pop(0).close()
+        finally:
+            self.settlement.settle(is_last=True)
         self._remove_outdated()
         for folder, stage in self._folders.items():
             with self.surviving(), writing(stage.target):
                 stage.target.mkdir(exist_ok=True)
                 for path in list(folder.iterdir()):
                     self.publish(path)
+            if not self.live:
+                self._note_writer(stage.target)
         for path in list(self._files):
             if path.exists():
                 self.publish(path)
@@ -376,7 +315,3 @@ class Outputs:
         if isinstance(error, BrokenPipeError) or not stages:
             return error
         return CannotWrite(" or ".join(str(stage.target) for stage in stages), error)
-
-
-def _clash(option: str, name: Name, owner: str) -> UsageError:
-    return UsageError(f"{option} {name} would overwrite {owner}; choose another name")

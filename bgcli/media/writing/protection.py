@@ -9,7 +9,7 @@ from bgcli.media.reading.sniffing import (
     holds_video,
     is_fragmented,
 )
-from bgcli.media.writing.notes import has_note, read_note
+from bgcli.media.writing.live_ledger import live_state
 
 _VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv", ".webm")
 _NO_VIDEO_SUFFIXES = (".csv", ".jsonl", ".npz")
@@ -24,9 +24,9 @@ def what_would_be_lost(target: Path, suffix: str, *, by_live_run: bool) -> str |
     if not target.exists():
         return None
     is_empty = not target.stat().st_size
-    if not by_live_run and has_note(target):
-        # The row of an event that was open when its run was killed is only in the note.
-        return _LIVE if not is_empty or read_note(target).get("open") else None
+    if not by_live_run and (state := live_state(target, is_needed=True)) is not None:
+        # The row of an event that was open when its run was killed is only in the ledger.
+        return _LIVE if not is_empty or state.get("open") else None
     if is_empty or suffix in _NO_VIDEO_SUFFIXES:
         return None
     if not (suffix in _VIDEO_SUFFIXES or holds_video(target)):

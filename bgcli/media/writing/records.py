@@ -100,7 +100,6 @@ class RecordWriter:
 
     def close(self) -> None:
         if self._growing:
-            self._growing.close()
             return
         self.write(())
         if os.fspath(self._name) != STANDARD_OUTPUT:

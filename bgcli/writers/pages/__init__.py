@@ -8,9 +8,11 @@ from typing import Any
 
 import jinja2
 
+from bgcli.files import replacing
 from bgcli.writers.survey import heat_colours
 
 _FOLDER = Path(__file__).parent
+_DATA = re.compile(rb'<script id="bgcli-data".*?>(.*?)</script>')
 
 
 def write_page(path: Path, template: str, title: str, data: object, **values: object) -> None:
@@ -21,11 +23,20 @@ def write_page(path: Path, template: str, title: str, data: object, **values: ob
 
 def data_in(path: Path) -> dict[str, Any]:
     """Empty, unless `write_page` wrote it."""
-    found = re.search(rb'<script id="bgcli-data".*?>(.*?)</script>', path.read_bytes())
+    found = _DATA.search(path.read_bytes())
     try:
         return dict(json.loads(found[1])) if found else {}
     except ValueError:
         return {}
+
+
+def replace_data(path: Path, data: object) -> None:
+    """In a page that `write_page` wrote."""
+    found = _DATA.search(page := path.read_bytes())
+    assert found
+    text = _environment().from_string("{{ data | tojson }}").render(data=data)
+    with replacing(path) as file:
+        file.write(page[: found.start(1)] + text.encode() + page[found.end(1) :])
 
 
 @cache

@@ -49,6 +49,10 @@ class Moments(ABC):
     def take(self, report: Report) -> Iterable[tuple[Event, Moment]]:
         """The events that have ended."""
 
+    def so_far(self, event: Event) -> Moment | None:
+        """That of the event which the last report left open, if it is at hand."""
+        return None
+
 
 class FoundAgain(Moments):
     """A file's are decoded again, once its events are known."""
@@ -101,3 +105,6 @@ class Held(Moments):
             while len(held) > 1 and held[1].since <= min(max(report.known, overdue), now):
                 held.popleft()
         return [(event, self._chosen.pop(event.number)[1]) for event in report.events]
+
+    def so_far(self, event: Event) -> Moment:
+        return self._chosen[event.number][1]

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from bgcli.media import Video
+from bgcli.writers.names import PAGE
 from bgcli.writers.pages import write_page
-from bgcli.writers.review.files import Recording
+from bgcli.writers.review.files import Recording, write_recordings
 from bgcli.writers.review.layers import DIRECTION_COLOURS
 
 
@@ -20,3 +22,12 @@ def write_review_page(
 ) -> None:
     data = {"recordings": recordings, "problems": [problem._asdict() for problem in problems]}
     write_page(path, "review.html", title, data, direction_colours=DIRECTION_COLOURS)
+
+
+def write_own_page(folder: Path, video: Video, recordings: list[Recording]) -> None:
+    """That of one run, and its data."""
+    info, damage = video.info, "; ".join(video.damage)
+    problems = [Problem(info.name, "damaged", damage)] if damage else []
+    title = Path(info.name).name if info.repeatable else info.name
+    write_recordings(folder, recordings)
+    write_review_page(folder / PAGE, title, recordings, problems)

@@ -1,7 +1,6 @@
 """Gathers what the page shows while the run goes on."""
 
-import re
-import time
+import io
 from collections import Counter
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +9,6 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from bgcli.errors import UsageError
 from bgcli.media import Video, VideoInfo
 from bgcli.media.reading.fingerprints import clip_comment, is_clip_of
 from bgcli.media.writing.outputs import writing
@@ -19,10 +17,12 @@ from bgcli.tracking.events import Event
 from bgcli.tracking.tables import Rows
 from bgcli.writers.base import Analysis, Writer
 from bgcli.writers.clips import Clips
+from bgcli.writers.names import is_review_file, link_to
 from bgcli.writers.review import files
 from bgcli.writers.review.layers import Paths, draw_places
+from bgcli.writers.review.live import LivePage
 from bgcli.writers.review.moments import Moment, Moments
-from bgcli.writers.review.page import Problem, write_review_page
+from bgcli.writers.review.page import write_own_page
 from bgcli.writers.stills import Edges, shown_size
 from bgcli.writers.survey import Survey
 from bgcli.writers.tables import TableContext
@@ -33,7 +33,6 @@ _MARGIN = 1.3  # a close view's side, over the thing's
 _CLOSEST = 40  # pixels along a close view's side
 _COLUMNS = 600  # of the timeline
 _LEAST_PEAK = 0.01  # the share at its top, so that noise alone stays low
-_LIVE_PAUSE = 10.0  # seconds between two versions of a live run's page
 
 
 class Review(Writer):
@@ -52,9 +51,12 @@ class Review(Writer):
         self._context, self._video, self._survey, info = context, video, survey, context.info
         self._target = Path(name)
         self._source = clip_comment(info.files)
-        self._earlier = files.read_recordings(self._target)
         self._folder = self._reserve()
-        self._clips = clips and files.link_to(clips, self._target)
+        self._live = None
+        if context.outputs.live:
+            self._live = LivePage(context.outputs, self._target, self._folder, video, self._so_far)
+        self._stem = f"scene-{len(self._live.earlier) + 1 if self._live else 1}"
+        self._clips = clips and link_to(clips, self._target)
         self.previews = None
         """A further writer, which the run must be given too."""
         if not self._clips:
@@ -64,25 +66,16 @@ class Review(Writer):
         lines = context.places.lines
         self._counts = Counter({(one.name, way, ""): 0 for one in lines for way in one.directions})
         self._events: list[dict[str, Any]] = []
-        self._due, self._is_stale = 0.0, True
+        self._open: Event | None = None
+        self._open_card: dict[str, Any] | None = None
+        self._pictured: object = None  # what the last card's pictures show
+        self._has_scene = self._has_frames = False
 
     def _reserve(self) -> Path:
         """A review of the same recording is replaced, and a live run adds to any."""
-        outputs, info, target = self._context.outputs, self._context.info, self._target
-        is_same = len(self._earlier) == 1 and is_clip_of(self._earlier[0]["source"], info.files)
-        folder = outputs.folder(target, "--review", files.is_review_file, lambda _: is_same)
-        if outputs.overwrite or not outputs.live:
-            self._earlier = []
-            return folder
-        if (target / files.PAGE).exists() and not self._earlier:
-            raise UsageError(
-                f"{target} already holds another {files.PAGE}; "
-                "give --review another folder, or give --overwrite"
-            )
-        for path in outputs.results_in(target, files.is_review_file):
-            if numbered := re.match("event-([0-9]+)", path.name):
-                outputs.number_on("event", int(numbered[1]))
-        return folder
+        context, earlier = self._context, files.read_recordings(self._target)
+        is_same = len(earlier) == 1 and is_clip_of(earlier[0]["source"], context.info.files)
+        return context.outputs.folder(self._target, "--review", is_review_file, lambda _: is_same)
 
     def write(self, found: Analysis) -> None:
         self._moments.add(found)
@@ -95,24 +88,44 @@ class Review(Writer):
             self._counts.update((one.line, one.direction, one.label) for one in frame.crossings)
             if self._paths:
                 self._paths.add(frame)
-        outputs, ended = self._context.outputs, self._moments.take(report)
-        self._is_stale |= bool(ended)
-        with outputs.surviving(), writing(self._target):
-            self._events += (self._card(event, moment) for event, moment in ended)
-            if outputs.live and report.frames and self._is_stale and time.monotonic() > self._due:
-                self._due, self._is_stale = time.monotonic() + _LIVE_PAUSE, False
-                self.finish()
-                for pattern in "*.jpg", "*.png", files.DATA, files.PAGE:
-                    for path in sorted(self._folder.glob(pattern)):
-                        outputs.publish(path)
+        if (card := self._open_card) and self._open is not report.open_event:
+            if self._open not in report.events and not self._has_card(card["number"]):
+                self._events.append(card)  # a signal cut short the report in which it ended
+            self._open_card = None
+        with writing(self._target):
+            self._events += (self._card(event, one) for event, one in self._moments.take(report))
+        if self._live:
+            if report.events or report.open_event is not self._open:
+                self._context.outputs.settlement.hurry()
+            self._live.is_stale |= bool(report.events or (report.frames and not self._has_frames))
+        self._has_frames |= bool(report.frames)
+        self._open = report.open_event
+
+    def _has_card(self, number: int) -> bool:
+        return bool(self._events) and self._events[-1]["number"] == number
+
+    def _so_far(self, is_for_page: bool) -> files.Recording | None:
+        """For a live run. The ledger also gets the open event, and needs no new scene."""
+        if not self._has_frames:
+            return None
+        if is_for_page or not self._has_scene:
+            self._draw_scene()
+        recording = self._recording()
+        if not is_for_page and self._open and (moment := self._moments.so_far(self._open)):
+            self._open_card = self._card(self._open, moment)
+            recording["events"] = [*self._events, self._open_card]
+        return recording
 
     def _card(self, event: Event, moment: Moment) -> dict[str, Any]:
         info, origins = self._context.info, self._context.origins
         stem, sides = f"event-{event.number:04}", (info.width, info.height)
-        self._save(moment.still.image(shown_size(info, _CARD_SIDE)), f"{stem}.wide.jpg")
-        if box := moment.box_of(event):
-            close = moment.still.image((_CLOSE_SIDE, _CLOSE_SIDE), _square_around(box, info))
-            self._save(close, f"{stem}.close.jpg")
+        box = moment.box_of(event)
+        if self._pictured != (shown := (event.number, moment.time, box)):
+            self._pictured = shown
+            self._save(moment.still.image(shown_size(info, _CARD_SIDE)), f"{stem}.wide.jpg")
+            if box:
+                close = moment.still.image((_CLOSE_SIDE, _CLOSE_SIDE), _square_around(box, info))
+                self._save(close, f"{stem}.close.jpg")
         file, file_time = origins.locate(event.start)
         return {
             "number": event.number,
@@ -129,19 +142,18 @@ class Review(Writer):
         }
 
     def _save(self, image: Image.Image, name: str) -> None:
-        image.save(self._folder / name, quality=85, compress_level=1)
+        picture, kind = io.BytesIO(), "PNG" if name.endswith(".png") else "JPEG"
+        image.save(picture, kind, quality=85, compress_level=1)
+        if self._live:
+            self._live.add_picture(name, picture.getvalue())
+        else:
+            (self._folder / name).write_bytes(picture.getvalue())
 
     def finish(self) -> None:
-        if self._survey.is_empty:
-            return
-        info = self._context.info
-        damage = "; ".join(self._video.damage)
-        problems = [Problem(info.name, "damaged", damage)] if damage else []
-        title = Path(info.name).name if info.repeatable else info.name
-        with writing(self._target):
-            recordings = [*self._earlier, self._recording()]
-            files.write_recordings(self._folder, recordings)
-            write_review_page(self._folder / files.PAGE, title, recordings, problems)
+        if not (self._live or self._survey.is_empty):
+            with writing(self._target):
+                self._draw_scene()
+                write_own_page(self._folder, self._video, [self._recording()])
 
     def _recording(self) -> files.Recording:
         info, survey, clock = self._context.info, self._survey, self._context.origins.clock
@@ -164,12 +176,17 @@ class Review(Writer):
                 {"line": line, "direction": direction, "label": label, "count": count}
                 for (line, direction, label), count in self._counts.items()
             ],
-            "scene": self._scene(),
+            "scene": {
+                "stem": self._stem,
+                "ticks": survey.ticks(),
+                "has_paths": bool(self._paths),
+                "names": self._places[1],
+            },
             "events": self._events,
         }
 
-    def _scene(self) -> dict[str, Any]:
-        info, survey, stem = self._context.info, self._survey, f"scene-{len(self._earlier) + 1}"
+    def _draw_scene(self) -> None:
+        info, survey, stem = self._context.info, self._survey, self._stem
         self._save(survey.scene(shown_size(info, _SCENE_SIDE)), f"{stem}.jpg")
         self._save(survey.heat(shown_size(info, _HEAT_SIDE)), f"{stem}.heat.png")
         if self._paths:
@@ -177,12 +194,7 @@ class Review(Writer):
         places, names = self._places
         if names:
             self._save(places, f"{stem}.places.png")
-        return {
-            "stem": stem,
-            "ticks": survey.ticks(),
-            "has_paths": bool(self._paths),
-            "names": names,
-        }
+        self._has_scene = True
 
     @cached_property
     def _places(self) -> tuple[Image.Image, list[dict[str, Any]]]:
