@@ -1,7 +1,7 @@
 """Looks at video files before they are read: their places on one timeline, and their range."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -100,7 +100,7 @@ def _measured(header: Header, packets: Iterator[Packet]) -> Header:
     return header if agrees or rate < min(_IDLE_RATE, header.rate) else replace(header, rate=rate)
 
 
-def packets_of(pieces: Sequence[Piece], start: float, sound: bool = False) -> Iterator[Packet]:
+def packets_of(pieces: Sequence[Piece], start: float, sound: bool = False) -> Generator[Packet]:
     """The packets of a recording, from some time before `start`."""
     for piece in pieces:
         if piece.end <= start and piece is not pieces[-1]:
