@@ -1,9 +1,14 @@
+import os
 import shutil
+import threading
 
 import numpy as np
 import pytest
 
 import bgcli
+from bgcli.media import open_video
+from bgcli.media.writing.clip import Target
+from bgcli.media.writing.cutting import Cutter
 from tests.footage import beep_times, clip, decode, describe, ffmpeg, listing, rows
 
 
@@ -117,3 +122,27 @@ def test_a_late_clip_of_paletted_video_has_its_colours(tmp_path, monkeypatch, re
     shown += [list(bgcli.frames(name, grey=True, start=6.9))[-1][1]]
     for frame in shown:
         assert np.abs(frame - last)[25:90].mean() < 4
+
+
+@pytest.mark.parametrize("name", ["beep.mkv", "beep.avi"])
+def test_cutters_of_one_stream_do_not_disturb_each_other(tmp_path, name):
+    """Each has a thread in a run. Here they take turns, which is as bad for a shared decoder."""
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_bytes, args=(clip(name).read_bytes(),), daemon=True).start()
+    with open_video(pipe) as video:
+        cutters = [Cutter(video.info, only_h264=True) for _ in range(4)]
+        assert sum(map(len, video.batches())) == 200
+
+    def cut(start):
+        path, cutter = tmp_path / f"{len(cutters)}.mp4", cutters.pop()
+        yield cutter.begin(Target(path.name, path, start, ""), start)
+        for step in range(1, 25):
+            yield cutter.extend(start + step / 25)
+        cutter.finish(start + 1)
+        cutter.close()
+        yield decode(path)[1]
+
+    alone = [list(cut(start))[-1] for start in (5.0, 6.0)]
+    *_, in_turns = zip(cut(5.0), cut(6.0), strict=True)
+    assert [len(frames) for frames in (*alone, *in_turns)] == [25] * 4
+    assert np.array_equal(alone, in_turns)

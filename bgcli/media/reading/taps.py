@@ -23,9 +23,10 @@ class Tap(Generic[Item]):
         return self
 
     def __next__(self) -> Item:
-        if not self.items:
-            raise StopIteration
-        return self.items.popleft()
+        try:
+            return self.items.popleft()
+        except IndexError:  # not asked first, since another thread may clear it in between
+            raise StopIteration from None
 
     def close(self) -> None:
         self.items = deque(maxlen=0)
@@ -69,7 +70,10 @@ class Taps:
 
 
 class Detacher:
-    """Gives video packets a description of their stream that outlives its file or connection."""
+    """Gives video packets a description of their stream that outlives its file or connection.
+
+    Its codec context is new too. One of those serves one thread, so each decoder detaches anew.
+    """
 
     def __init__(self) -> None:
         self._original: object = None

@@ -30,6 +30,7 @@ class Cutter:
         self._copied = _PLAY_ANYWHERE | (set() if only_h264 else _PLAY_WIDELY)
         self._packets: Feed[Packet] | None = info.taps.packets.tap() if info.taps else None
         self._sound = Sound.of(info, 0) if info.taps else None
+        self._detached = Detacher()  # other cutters have the same packets, on other threads
         self._coming: Packet | None = None
         self._since_key: list[Packet] = []
         self._clip: CopiedClip | EncodedClip | None = None
@@ -49,8 +50,7 @@ class Cutter:
         pieces = [p for p in info.pieces if p.end > target.start + EARLY and p.start < end]
         if info.pieces and not self._is_near(target.start):
             self._close_source()
-            detached = Detacher()
-            self._packets = (detached(p) for p in packets_of(info.pieces, target.start + EARLY))
+            self._packets = packets_of(info.pieces, target.start + EARLY)
             self._sound = Sound.of(info, target.start)
         self.skip_to(target.start)
         self._clip = self._new_clip(target, pieces)
@@ -102,8 +102,8 @@ class Cutter:
     def _take(self, until: float) -> Iterator[Packet]:
         """The packets that are decoded before a time, as far as they have come."""
         while self._packets and not self._interrupted:
-            if self._coming is None:
-                self._coming = next(self._packets, None)
+            if self._coming is None and (shared := next(self._packets, None)) is not None:
+                self._coming = self._detached(shared)
             if (packet := self._coming) is None or decoded_at(packet) >= until * SECOND:
                 return
             if packet.is_keyframe and shown_at(packet) <= until * SECOND:
