@@ -8,7 +8,7 @@ import pytest
 import tifffile
 
 import bgcli
-from bgcli.media import open_video
+from bgcli.media import open_video, read_image
 from bgcli.media.reading import reader
 from tests.footage import bgcli as command
 from tests.footage import clip, decode, ffmpeg
@@ -194,3 +194,31 @@ def test_a_huge_stack_keeps_its_palette(tmp_path):
     for is_huge in False, True:
         tifffile.imwrite(tmp_path / "a.tif", values, truncate=is_huge, **form)
         assert np.array_equal(read(tmp_path / "a.tif")[3], colours[::-1].T[values])
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("kind", ["rgb", "palette", "own palettes", "two colours", "separated"])
+def test_a_stacks_pages_look_as_they_do_alone(tmp_path, kind, orientation):
+    """Pages that are written at one go share their tags' data, which Pillow 13 will not read."""
+    draws = np.random.default_rng(0)
+    samples = {"rgb": (3,), "separated": (4,)}.get(kind, ())
+    values = draws.integers(0, 2 if kind == "two colours" else 256, (5, 6, 8, *samples), np.uint8)
+    colours = draws.integers(0, 256, (5, 3, 256), np.uint16) * 257
+
+    def write(path, pages, number, **more):
+        form = {"photometric": kind if samples else "palette", "iccprofile": bytes(100)}
+        form |= {"extratags": [(274, "H", 1, orientation, False)], "metadata": None}
+        if kind == "two colours":
+            form |= {"colormap": colours[0], "bitspersample": 1}
+        elif not samples:
+            form |= {"colormap": colours[number * (kind == "own palettes")]}
+        tifffile.imwrite(path, pages, **form, **more)
+
+    for number, page in enumerate(values):
+        write(tmp_path / f"{number}.tif", page, number, compression="lzw" if samples else None)
+        if kind == "own palettes":
+            write(tmp_path / "all.tif", page, number, append=True)
+    if kind != "own palettes":
+        write(tmp_path / "all.tif", values, 0)
+    alone = [read_image(tmp_path / f"{number}.tif") for number in range(5)]
+    assert np.array_equal(read(tmp_path / "all.tif")[3], alone)

@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import logging
 import math
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from bgcli.media.pixels import check_size
 _UNNAMED = "IQ"  # tifffile's letters for a plain run of pages
 _MOST_CHANNELS = 16  # programs that are told nothing call every page a channel
 _PLAIN = (tifffile.PHOTOMETRIC.MINISBLACK, tifffile.PHOTOMETRIC.RGB)
+_PALETTE = tifffile.PHOTOMETRIC.PALETTE
 
 
 class _Complaints(logging.Handler):
@@ -103,29 +105,26 @@ class Stack:
 
     def _page(self, series: Any, number: int) -> Values:
         key = series.keyframe
-        plain = key.photometric in _PLAIN and key.tags.valueof("Orientation", 1) == 1
-        if series.is_truncated or (
-            plain and series.dataoffset is not None and key.bitspersample > 1
-        ):
+        in_a_row = series.dataoffset is not None and key.bitspersample > 1
+        if series.is_truncated or (key.photometric in _PLAIN and in_a_row):
             self._file.filehandle.seek(series.dataoffset + number * key.nbytes)
             kind = self._file.byteorder + series.dtype.char
             values = self._file.filehandle.read_array(kind, key.size).reshape(key.shape)
-            if key.photometric == tifffile.PHOTOMETRIC.PALETTE:
-                return np.asarray(key.colormap[::-1].T[values] >> 8, np.uint8)
-            if key.photometric == tifffile.PHOTOMETRIC.MINISWHITE and values.dtype == np.uint8:
-                return 255 - values
-        elif plain:
+        elif key.photometric in _PLAIN:
             values = series[number].asarray(maxworkers=1)
-        else:  # palettes, other colour spaces and turned pages
-            self._pillow = self._pillow or self._resources.enter_context(open_image(self._path))
-            self._pillow.seek(series[number].index)
+        elif key.photometric == _PALETTE:  # Pillow 13 drops a palette that pages share
+            key = series[number].aspage()  # and each may have its own
+            values = key.asarray(maxworkers=1)
+        else:
+            return self._in_another_colour_space(series[number].index)
+        return _upright(_pixels(values, key), key.tags.valueof("Orientation", 1))
+
+    def _in_another_colour_space(self, index: int) -> Values:
+        self._pillow = self._pillow or self._resources.enter_context(open_image(self._path))
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Overlapping tag data")  # such as one shared profile
+            self._pillow.seek(index)
             return stored_values(self._pillow)
-        if values.dtype == bool:
-            return values * np.uint8(255)
-        if "S" not in key.axes:
-            return values
-        values = np.moveaxis(values, key.axes.index("S"), -1)
-        return values[..., 2::-1] if values.shape[-1] > 2 else values[..., 0]
 
     @contextlib.contextmanager
     def _reading(self) -> Iterator[None]:
@@ -135,3 +134,25 @@ class Stack:
             raise
         except Exception as error:  # each codec and parser has errors of its own
             raise BgcliError(f"cannot read {self._path}: {error}; use an intact copy") from None
+
+
+def _pixels(values: Values, page: Any) -> Values:
+    """Grey or BGR, from a page's stored samples."""
+    if "S" in page.axes:
+        values = np.moveaxis(values, page.axes.index("S"), -1)
+        values = values[..., 2::-1] if values.shape[-1] > 2 else values[..., 0]
+    if page.photometric == _PALETTE:
+        return np.asarray(page.colormap[::-1].T >> 8, np.uint8).take(values, axis=0)
+    if values.dtype == bool:
+        return values * np.uint8(255)
+    if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and values.dtype == np.uint8:
+        return 255 - values
+    return values
+
+
+def _upright(values: Values, orientation: int) -> Values:
+    if orientation in (3, 4, 6, 7):
+        values = values[::-1]
+    if orientation in (2, 3, 7, 8):
+        values = values[:, ::-1]
+    return values.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else values
