@@ -35,7 +35,8 @@ def test_a_method_that_wants_bgr_gets_the_readers_own(
 ):
     with av.open(tmp_path / "noise.mkv", "w") as file:
         stream = file.add_stream("ffv1", 25, width=328, height=242, pix_fmt="yuv420p")
-        stream.colorspace, stream.color_range = colour_space, 1 + full_range
+        codec = stream.codec_context
+        codec.colorspace, codec.color_range = colour_space, 1 + full_range
         noise = np.random.default_rng(0).integers(0, 256, (363, 328), "u1")
         file.mux(stream.encode(av.VideoFrame.from_ndarray(noise, "yuv420p")) + stream.encode())
     monkeypatch.setattr("bgcli.jobs.uploads._WORTH_CONVERTING", 0)
