@@ -43,7 +43,7 @@ def clutter(random: np.random.Generator, height: int, width: int) -> Grey:
 
 def with_cart(image: Grey, x: int, y: int, width: int) -> Grey:
     """A light body on two dark wheels, in a box 5 wide to 3 high."""
-    picture = Image.fromarray(image)
+    picture = Image.fromarray(image.copy())  # from 13 on, Pillow draws on the array itself
     pen, unit = ImageDraw.Draw(picture), width / 30
     pen.rectangle((x + 3 * unit, y + 3 * unit, x + 26 * unit, y + 11 * unit), 235)
     for left in 5, 18:
