@@ -25,7 +25,7 @@ class DetectionParameters(Options):
     scales_per_octave: int = option(4, "Sizes tried from one width to twice that.", 1, 32)
     stride: int = option(0, "Pixels between windows, in whole cells; 0 suits the window.", 0, 16)
     overlap: float = option(0.4, "Boxes merge when this share of the smaller is covered.", 0, 0.9)
-    min_windows: int = option(2, "Windows that must agree on a detection.", 1, 1000)
+    min_windows: int = option(0, "Windows that must agree; 0 is 2, or 1 at a single size.", 0, 1000)
 
 
 MOST_ENLARGEMENT = 4
@@ -77,6 +77,8 @@ class Detector:
         """
         images = as_images(image, self.device, types=("uint8",))
         self.check_fits(images.size, "image")
+        # The window that agrees with the best one is often of the next size.
+        agreeing = self.settings.min_windows or min(2, len(self.levels(images.size)))
         found = []
         batch = max(1, PIXELS_AT_A_TIME // math.prod(images.size))
         for start in range(0, len(images.frames), batch):
@@ -86,7 +88,7 @@ class Detector:
                         f"{len(boxes):,} windows of one image pass the threshold, and the limit is "
                         f"{MOST_CANDIDATES:,}; raise the threshold or the least width"
                     )
-                merged = merge(boxes, self.settings.overlap, self.settings.min_windows)
+                merged = merge(boxes, self.settings.overlap, agreeing)
                 found.append(cropped(merged, images.size))
         return images.like_input(found)
 

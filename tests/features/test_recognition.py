@@ -95,6 +95,16 @@ def test_each_cart_is_found_once_at_its_size(command, carts, tmp_path):
     np.testing.assert_allclose(sized[:1, :3], [CARTS[2]], atol=5)
 
 
+@pytest.mark.parametrize("widths", [(51, 51), (45, 52)])
+def test_widths_that_leave_one_size_lose_no_carts(carts, widths):
+    random = np.random.default_rng(9)
+    corners = random.integers(5, 55, (100, 2))
+    frames = np.stack([with_cart(clutter(random, 96, 160), x, y, 51) for x, y in corners])
+    found = load_detector(carts / "model.npz", min_width=widths[0], max_width=widths[1])
+    pairs = zip(found.detect(frames), corners, strict=True)
+    assert sum(len(boxes) == 1 and abs(boxes[0, :2] - at).max() < 7 for boxes, at in pairs) >= 95
+
+
 def test_batches_and_threads_do_not_change_detections():
     frames = np.stack([SCENE, SCENE[::-1], SCENE[:, ::-1]])
     one, many = (Detector(random_recogniser(get_device("cpu", n)), {}) for n in (1, 3))
