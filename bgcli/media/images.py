@@ -100,6 +100,8 @@ def stored_values(image: "Image.Image", alpha: bool = False) -> Values:
     file: Any = image
     if image.format == "PNG" and not alpha and any(t.args == "RGB;16B" for t in file.tile):
         return _deep_colour(file.filename)
+    if image.format == "TIFF":
+        file.filename = ""  # or Pillow 12 maps a sideways page into memory with its sides swapped
     ImageOps.exif_transpose(image, in_place=True)
     if image.mode[0] in "IF":
         return np.array(image)
