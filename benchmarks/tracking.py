@@ -20,6 +20,7 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 from imageio_ffmpeg import get_ffmpeg_exe
@@ -27,13 +28,18 @@ from imageio_ffmpeg import get_ffmpeg_exe
 from bgcli.devices import get_device
 from bgcli.image.blobs import BlobFinder
 from bgcli.jobs.run import RunJob, Settings
+from bgcli.jobs.run.reporting import Reporter
 from bgcli.jobs.scoring.boxes import boxes_in
 from bgcli.jobs.scoring.spans import labelled_spans
 from bgcli.jobs.scoring.tables import read_table
 from bgcli.jobs.scoring.tracks import score_tracks
-from bgcli.tracking.analyser import Analyser, Report, Scale
+from bgcli.media.reading import cuts
+from bgcli.tracking.analyser import Analyser, Report
 from bgcli.tracking.events import EventRules
+from bgcli.tracking.grid import Grid
 from bgcli.tracking.places import Line, Places
+from bgcli.tracking.tracer import Tracer
+from bgcli.tracking.tracker import Tracker
 
 
 class Sequence(NamedTuple):
@@ -69,49 +75,34 @@ MIRRORING = "-an -vf hflip -fps_mode passthrough -threads 1 -crf 14 -preset ultr
 CROWDS = 10, 100, 1000
 
 
-class Recorder:
-    """Stands in for a run's analyser, and keeps what it is given."""
-
-    def __init__(self, scale: Scale) -> None:
-        self.scale, self.frames = scale, []
-
-    def add(self, frames) -> Report:
-        self.frames += frames
-        return Report()
-
-
-class RecordingJob(RunJob):
-    def start(self) -> None:
-        super().start()
-        self.wiring.analyser = self.recorder = Recorder(self.wiring.analyser.scale)
-
-    def finish(self) -> None:
-        self.wiring.finish = lambda: None
-        super().finish()
-
-
 def stored(path: Path, video: Path, options: dict, *, mirrored: bool = False) -> tuple:
-    """The scale and the frames that a run gives its analyser."""
+    """The grid and the frames that a run gives its tracer."""
     if not path.exists():
         if mirrored:
             source, video = video, path.with_suffix(".mp4")
             command = get_ffmpeg_exe(), "-v", "error", "-y", "-i", source, *MIRRORING.split(), video
             subprocess.run(command, check=True)
-        table = {"objects": path.with_name("unused.csv"), "threads": 1}
-        job = RecordingJob(video, Settings.resolve(options | table))
-        job.run()
-        path.write_bytes(pickle.dumps((job.recorder.scale, job.recorder.frames)))
+        job, frames = RunJob(video, Settings.resolve(options | {"threads": 1}), rows=["tracks"]), []
+        with (
+            patch.object(Tracer, "add", lambda _, more: frames.extend(more) or ()),
+            patch.object(cuts, "SECONDS", 1e9),
+            patch.object(Reporter, "finish"),
+        ):
+            job.run()
+        path.write_bytes(pickle.dumps((job.segmenter.grid, frames)))
     return pickle.loads(path.read_bytes())
 
 
 def replay(
-    scale: Scale, frames: list, settings: Settings, row: int | None, live: bool
+    grid: Grid, frames: list, settings: Settings, row: int | None, live: bool
 ) -> Iterator[Report]:
-    places = Places((Line("line", (0, row), (scale.width, row)),) if row else ())
-    rules = EventRules(None, 0, settings.max_gap, settings.pad)
-    analyser = Analyser(scale, places, rules=rules, subjects=settings.subjects, hindsight=not live)
-    batches = (analyser.add(frames[start : start + 8]) for start in range(0, len(frames), 8))
-    yield from chain(batches, analyser.finish())
+    places = Places((Line("line", (0, row), (grid.width, row)),) if row else ())
+    analyser = Analyser(grid, places, rules=EventRules(None, 0, settings.max_gap, settings.pad))
+    tracer = Tracer(grid, settings.subjects, is_prompt=live)
+    tracker = Tracker(grid, hindsight=not live, subjects=settings.subjects)
+    for block in tracer.add(frames):
+        yield from map(analyser.add, tracker.add(block))
+    yield from map(analyser.add, chain(tracker.add(tracer.flush()), tracker.finish()))
 
 
 def milliseconds_for(*arguments) -> float:
@@ -147,8 +138,8 @@ def report_sequence(name: str, data: Path, cache: Path, live: bool) -> list[floa
     video, common = data / sequence.video, {"subjects": sequence.subjects}
     for copy, options in COPIES.items():
         path, mirrored = cache / f"{name}.{copy}.pickle", copy == "mirrored"
-        scale, blobs = stored(path, video, common | options, mirrored=mirrored)
-        arguments = scale, blobs, Settings.resolve(common), sequence.row, live
+        grid, blobs = stored(path, video, common | options, mirrored=mirrored)
+        arguments = grid, blobs, Settings.resolve(common), sequence.row, live
         frames = [frame for report in replay(*arguments) for frame in report.frames]
         if copy == "original":
             milliseconds = milliseconds_for(*arguments)
@@ -157,7 +148,7 @@ def report_sequence(name: str, data: Path, cache: Path, live: bool) -> list[floa
             up, down = sequence.counts
             cells.append(f"{counts['up']}/{up}, {counts['down']}/{down}")
         else:
-            mirror = scale.width if mirrored else None
+            mirror = grid.width if mirrored else None
             idf1, mota = scores_of(frames, video.with_name("truth.txt"), sequence.within, mirror)
             cells.append(f"{idf1:.2f}, {mota:.2f}")
             idf1s.append(idf1)
@@ -189,7 +180,7 @@ def crowd(count: int, length: int = 250) -> tuple:
         for x, y in np.abs((places + side - 6) % (2 * side - 12) - side + 6).astype(int):
             mask[0, y : y + 6, x : x + 6] = 255
         frames.append((number, number / 25, 0.0, *finder.describe(mask, mask[..., None])))
-    return Scale(side, side, 1, 1, 1 / 25), frames
+    return Grid(side, side, 1, 1, 1 / 25), frames
 
 
 def report_crowds(live: bool) -> None:

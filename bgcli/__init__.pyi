@@ -11,7 +11,7 @@ from bgcli.media import Pixels, Source
 from bgcli.media.reading.arrays import Frames
 from bgcli.models import Subtractor
 from bgcli.jobs.matte.job import MatteResult
-from bgcli.jobs.run.job import Result
+from bgcli.jobs.run.result import Result
 from bgcli.jobs.run.watch import Step
 from bgcli.models.cnt import Cnt
 from bgcli.models.gaussian import Gaussian
@@ -205,6 +205,7 @@ class _Settings(TypedDict, total=False):
     roi: str | os.PathLike[str] | collections.abc.Sequence[Any] | None
     ignore: str | os.PathLike[str] | collections.abc.Sequence[Any] | None
     clock: str | datetime.datetime | None
+    index: str | os.PathLike[str] | None
     skim: float | None
     step: int | None
     max_size: int | None
@@ -228,12 +229,14 @@ class _Settings(TypedDict, total=False):
     trust: str | os.PathLike[str] | None
     address: str | os.PathLike[str] | None
     look_ahead: bool | None
+    jobs: int | None
+    scheduler: str | os.PathLike[str] | None
+    device: str | None
+    threads: int | None
     scale: float | None
     start: float | str | datetime.datetime | None
     end: float | str | datetime.datetime | None
     batch: int | None
-    device: str | None
-    threads: int | None
     overwrite: bool | None
     config: str | os.PathLike[str] | collections.abc.Sequence[str | os.PathLike[str]] | None
     set: collections.abc.Mapping[str, object] | collections.abc.Sequence[str] | None
@@ -248,12 +251,15 @@ def matte(source: Source | Pixels, *, progress: Progress | None = ..., **options
     `source`, `plate` and `replace` may also be uint8 BGR arrays. For an array as the source,
     (H, W, 3) or (T, H, W, 3), the result holds `pictures` and `alphas` with the same leading axes."""
 
-def run(source: Source, *, progress: Progress | None = ..., **options: Unpack[_Settings]) -> Result:
+def run(source: Source, *, progress: Progress | None = ..., rows: collections.abc.Collection[str] | None = ..., **options: Unpack[_Settings]) -> Result:
     """`bgcli run` as a call: `run("in.mp4", algo="mog2", out="mask.mp4", set={"history": 200})`.
 
     Each option is a keyword in snake case, and a list of files is one recording.
     `progress(done, total)` is called after each batch. A damaged input raises nothing: what could
-    be read is kept, and the result says so."""
+    be read is kept, and the result says so.
+
+    The result's `rows` has the tables that `rows` names, such as "objects". By default those are
+    the events, tracks, crossings and counts that it writes, or all of them if it has no output."""
 
 def watch(source: Source | Frames, *, progress: Progress | None = ..., **options: Unpack[_Settings]) -> collections.abc.Generator[Step, None, None]:
     """Each frame of a run, with its `time`, `frame`, `mask`, `objects` and `event`.

@@ -3,6 +3,8 @@
 import math
 import signal
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _NAMES = (
     "SIGINT",
@@ -27,13 +29,33 @@ def raise_on_signals() -> None:
             signal.signal(number, handler)
 
 
+@contextmanager
+def held() -> Iterator[None]:
+    """A first signal waits until the block has ended. A second does not."""
+    handler = signal.getsignal(signal.SIGTERM)
+    if not isinstance(handler, _Handler):
+        yield
+        return
+    handler.may_wait, handler.waiting = True, None
+    try:
+        yield
+    finally:
+        handler.may_wait = False
+    if handler.waiting:
+        raise Interrupted(handler.waiting)
+
+
 class _Handler:
     """`timeout` sends its signal twice, and the second must not cut the clean-up short."""
 
     def __init__(self) -> None:
         self._last = -math.inf
+        self.may_wait = False
+        self.waiting: int | None = None
 
     def __call__(self, number: int, _: object) -> None:
         if time.monotonic() - self._last > _ECHO:
             self._last = time.monotonic()
-            raise Interrupted(number)
+            if not self.may_wait:
+                raise Interrupted(number)
+            self.may_wait, self.waiting = False, number

@@ -93,6 +93,7 @@ def stub_text():
             source, options = JOBS[name]
             returned = inspect.signature(getattr(bgcli, name)).return_annotation
             parameters = f"source: {source}, *, progress: Progress | None = ..., "
+            parameters += "rows: collections.abc.Collection[str] | None = ..., " * (name == "run")
             parameters += f"**options: Unpack[_{options.__name__}]"
             parts.append(function(name, parameters, spelling(returned, imports)))
         elif name != "create":

@@ -115,7 +115,9 @@ def test_a_preset_and_a_file_both_apply_and_neither_is_written_over(tmp_path, ca
 def test_a_preset_does_not_shorten_the_look_ahead_of_subjects(tmp_path, monkeypatch):
     ffmpeg("-f", "lavfi", "-i", "testsrc=s=64x48:r=5:d=40", "-g", 2, tmp_path / "in.mkv")
     pictures = []
-    monkeypatch.setattr(Steady, "learn_opening", lambda _, near, far: pictures.append(len(far)))
+    monkeypatch.setattr(
+        Steady, "_learn_opening", lambda _, given: pictures.append(len(given.later))
+    )
     for config in [], ["--config", "animal"]:
         assert bgcli("run", tmp_path / "in.mkv", "--subjects", 1, *config, "--json") == 0
     assert pictures[0] == pictures[1] > 12

@@ -6,7 +6,7 @@ from typing import Annotated
 from bgcli.cli.console import exit_if_damaged, log, print_json
 from bgcli.cli.options import Argument, Console, command, new_app
 from bgcli.errors import UsageError
-from bgcli.jobs.run import Result, RunJob, Settings
+from bgcli.jobs.run import Result, Settings, job_for
 
 app = new_app()
 
@@ -29,7 +29,8 @@ def run(
 ) -> None:
     """Find what moves in INPUT: a video, an image, a folder of images, a pattern such as
     in%06d.jpg, an rtsp or http address, or - for standard input. Several videos, or a folder of
-    them, are one recording. The presets of --config are scan, night, traffic and animal.
+    them, are one recording. An index answers in place of its video. The presets of --config are
+    scan, night, traffic and animal.
 
     bgcli run in.mp4 --out mask.mp4 --overlay overlay.mp4
     bgcli run in.mp4 --config scan --events events.csv --clips clips
@@ -38,9 +39,10 @@ def run(
         raise UsageError(f"nothing to write; add an output such as {_fitting_output(settings)}")
     source = source_of(inputs, settings)
     with console.progress() as report:
-        result = RunJob(source, settings, progress=report, new_outputs=console.outputs).run()
+        result = job_for(source, settings, progress=report, new_outputs=console.outputs).run()
     if console.json:
-        print_json({**asdict(result), "damaged": result.damaged})
+        figures = {name: value for name, value in asdict(result).items() if name != "rows"}
+        print_json(figures | {"damaged": result.damaged})
     log.info("%s", _summary(result))
     exit_if_damaged(result.damaged)
 

@@ -1,8 +1,8 @@
 """Describes the connected regions of masks on their device, so that little comes to the host."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,6 +61,29 @@ class FrameBlobs(NamedTuple):
         blobs = self.blobs[:count].copy()
         patches = self.patches[: int(blobs[:, -1].sum())].copy()
         return self._replace(blobs=blobs, patches=patches, labels=self.labels[:count])
+
+
+NO_BLOBS = FrameBlobs(*_NOTHING, 0.0, 0)
+
+
+def blob_tables(frames: Sequence[FrameBlobs]) -> dict[str, NDArray[Any]]:
+    """All that a tracer needs of them, as a few arrays."""
+    return {
+        "counts": np.array([(len(each.blobs), len(each.patches)) for each in frames], np.int32),
+        "unrest": np.array([each.unrest for each in frames], np.float32),
+        "blobs": np.concatenate([each.blobs for each in (NO_BLOBS, *frames)]),
+        "patches": np.concatenate([each.patches for each in (NO_BLOBS, *frames)]),
+        "labels": np.array([label for each in frames for label in each.labels], str),
+    }
+
+
+def frames_of_blobs(tables: Mapping[str, NDArray[Any]]) -> list[FrameBlobs]:
+    blobs, patches, labels = tables["blobs"], tables["patches"], tables["labels"].tolist()
+    bounds = pairwise([(0, 0), *tables["counts"].cumsum(axis=0).tolist()])
+    return [
+        FrameBlobs(blobs[a:b], patches[c:d], unrest, 0, None, labels[a:b])
+        for ((a, c), (b, d)), unrest in zip(bounds, tables["unrest"].tolist(), strict=True)
+    ]
 
 
 class BlobFinder(MaskFilters):

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from bgcli.image.drawing import draw_caption
-from bgcli.jobs.look_ahead import introduce
-from bgcli.jobs.runner import Job
+from bgcli.jobs.runner import FrameJob
 from bgcli.jobs.settings import JobOptions, LookAheadOptions, ParameterOptions
 from bgcli.jobs.values import words
 from bgcli.media import (
@@ -21,6 +20,7 @@ from bgcli.media import (
     write_image,
 )
 from bgcli.models import METHODS, create
+from bgcli.models.base import Outlook
 from bgcli.models.groups import choose_methods
 from bgcli.options import REQUIRED, option
 
@@ -36,7 +36,7 @@ class CompareSettings(LookAheadOptions, JobOptions, ParameterOptions):
     )
 
 
-class CompareJob(Job[CompareSettings, None, dict[str, Any]]):
+class CompareJob(FrameJob[CompareSettings, None, dict[str, Any]]):
     """A video gets every frame. A picture gets the one where the methods see most motion."""
 
     def check(self) -> None:
@@ -57,7 +57,7 @@ class CompareJob(Job[CompareSettings, None, dict[str, Any]]):
             self._writer = VideoWriter(outputs, out, self.video.info, "colour", option="--out")
         for model in self._models.values():
             ahead, threads = self.settings.look_ahead, self.settings.threads
-            introduce(model, self.video.info, look_ahead=ahead, threads=threads)
+            model.introduce(self.video.info, Outlook(ahead, threads=threads))
 
     def process(self, batch: Batch) -> None:
         masks = [model.apply_batch(batch.frames) for model in self._models.values()]

@@ -5,7 +5,7 @@ import logging
 import time
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any, Generic, TypeVar
 
 from bgcli.devices import Device
@@ -24,9 +24,9 @@ log = logging.getLogger("bgcli")
 
 
 class Job(ABC, Generic[SettingsT, StepT, ResultT]):
-    """One pass over a source. Call `run`, or take `steps` batch by batch and then `result`.
+    """Work on a source. Call `run`, or take its `steps` and then `result`.
 
-    A subclass gives `check`, `start`, `process`, `finish` and `result`, which are called in that
+    A subclass gives `check`, `start`, `work`, `finish` and `result`, which are called in that
     order. A `device` wins over the one in the settings.
     """
 
@@ -55,7 +55,7 @@ class Job(ABC, Generic[SettingsT, StepT, ResultT]):
         return self.result()
 
     def steps(self) -> Generator[StepT, None, None]:
-        """What `process` makes of each batch. The outputs are in place once it is used up.
+        """Those of `work`. The outputs are in place once it is used up.
 
         Stopping early discards a file's outputs. It is the usual end of a live source, whose
         outputs are kept.
@@ -68,7 +68,7 @@ class Job(ABC, Generic[SettingsT, StepT, ResultT]):
             if self._outputs:
                 self._outputs.begin()
             try:
-                for step in map(self._process_on_device, self.batches()):
+                for step in self.work():
                     self._report()
                     yield step
                     del step
@@ -103,18 +103,15 @@ class Job(ABC, Generic[SettingsT, StepT, ResultT]):
         self._outputs = self._new_outputs(inputs, overwrite=self.settings.overwrite, live=live)
         return self.resources.enter_context(self._outputs)
 
-    def batches(self) -> Iterable[Batch]:
-        return self.video.batches(self.settings.batch)
-
-    def _process_on_device(self, batch: Batch) -> StepT:
-        with self.device.current():
-            return self.process(batch)
+    @property
+    def frames_done(self) -> int:
+        return self.video.frames_read
 
     def _report(self) -> None:
         if self.seconds > _SETTLING:
             self._announce()
         if self.progress:
-            self.progress(self.video.frames_read, self.video.info.frames)
+            self.progress(self.frames_done, self.video.info.frames)
 
     def _announce(self) -> None:
         if self._unannounced:
@@ -130,7 +127,8 @@ class Job(ABC, Generic[SettingsT, StepT, ResultT]):
         """The source is open: reserve the outputs, and get ready for its frames."""
 
     @abstractmethod
-    def process(self, batch: Batch) -> StepT: ...
+    def work(self) -> Iterator[StepT]:
+        """Progress is reported after each step."""
 
     @abstractmethod
     def finish(self) -> None:
@@ -138,6 +136,23 @@ class Job(ABC, Generic[SettingsT, StepT, ResultT]):
 
     @abstractmethod
     def result(self) -> ResultT: ...
+
+
+class FrameJob(Job[SettingsT, StepT, ResultT]):
+    """One whose steps are what `process` makes of each batch."""
+
+    def work(self) -> Iterator[StepT]:
+        return map(self._process_on_device, self.batches())
+
+    def batches(self) -> Iterable[Batch]:
+        return self.video.batches(self.settings.batch)
+
+    def _process_on_device(self, batch: Batch) -> StepT:
+        with self.device.current():
+            return self.process(batch)
+
+    @abstractmethod
+    def process(self, batch: Batch) -> StepT: ...
 
 
 def announce(device: Device) -> None:

@@ -5,6 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from bgcli.errors import UsageError
 from bgcli.jobs.values import assignments, joined_places, moment, named_places, paths, word
 from bgcli.options import Option, Options, Panel, flag, option, refuse_unknown, respelt
 from bgcli.presets import config_path, load_config, with_key_names
@@ -57,6 +58,25 @@ class DeviceOptions(CommandOptions):
         from bgcli.devices import get_device
 
         return get_device(self.device, self.threads)
+
+
+class WorkerOptions(DeviceOptions):
+    jobs: int | None = option(
+        None,
+        "Pieces or files at once. It never changes results. Default: one a core.",
+        1,
+        1024,
+        panel=Panel.SPEED,
+    )
+    scheduler: str | None = option(
+        None, "Work on this Dask cluster.", metavar="ADDRESS", panel=Panel.SPEED
+    )
+
+    def check(self) -> None:
+        if self.scheduler and self.jobs:
+            raise UsageError(
+                "--jobs is for this machine, and a cluster has its workers; give only one"
+            )
 
 
 class OutputOptions(CommandOptions):

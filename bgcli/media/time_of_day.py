@@ -10,6 +10,9 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
 from typing import Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from bgcli.errors import UsageError
 from bgcli.media.times import YEARS, check_year
 
@@ -49,6 +52,14 @@ class TimeOfDay:
 
     def __call__(self, time: float) -> float:
         return self.posix(time)
+
+    def over(self, times: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Its readings at some times in order."""
+        first, last = float(times[0]), float(times[-1])
+        is_set = len({bisect.bisect(self.starts, time + 1e-6) for time in (first, last)}) > 1
+        if not is_set and abs(self(last) - self(first) - (last - first)) < 1e-6:
+            return self(first) + (times - first)
+        return np.array([self(time) for time in times.tolist()])
 
     def time_at(self, reading: float) -> float:
         """The first time of the recording that is not before a POSIX time."""

@@ -5,7 +5,7 @@ import math
 import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,9 @@ from bgcli.models.state import Layout, State, bytes_needed
 from bgcli.options import Option, Options
 from bgcli.storage import StoredModel, Target, open_model, save_model
 
+if TYPE_CHECKING:
+    from bgcli.media import VideoInfo
+
 STORED_KIND = "background"
 SEED = Option("seed", 0, "seed of the random draws", 0, 2**32 - 1)
 BATCH = 8
@@ -28,6 +31,17 @@ BATCH = 8
 WORKING_BYTES_PER_PIXEL = 16 * BATCH
 # Below this, 1 - rate is 1 in float32 and nothing would be learnt.
 SLOWEST_RATE = 1e-7
+
+
+class Outlook(NamedTuple):
+    """What a model may know of a file before its first frame."""
+
+    look_ahead: bool = True
+    lasting: bool = False
+    """Whether its subjects stay, however still they are."""
+    since: float | None = None
+    """If the run began earlier than this piece of it, the time at which it did."""
+    threads: int | None = None
 
 
 class Subtractor(ABC):
@@ -108,7 +122,29 @@ class Subtractor(ABC):
         self.prepare(frames.shape[1:], "each frame")
         return self._apply(frames, learning_rate)
 
-    def segment(self, frames: Frames, rate: float | None, *, with_masks: bool) -> Segmentation:
+    def introduce(self, info: "VideoInfo", outlook: Outlook) -> None:
+        """Get ready for a source from the start of its selection."""
+        self.prepare(info.frame_shape)
+
+    def reach(self, interval: float, *, lasting: bool) -> float | None:
+        """For how many seconds on each side it looks round the place at which it starts.
+
+        None if it cannot start in the middle of a file as well as it would have gone on.
+        """
+        return None
+
+    def camera_moves(self, log: NDArray[np.int64], times: NDArray[np.float64]) -> list[float]:
+        """The times of those that are new, given the latest batch's `move_log` and times."""
+        return []
+
+    def segment(
+        self,
+        frames: Frames,
+        rate: float | None,
+        *,
+        with_masks: bool,
+        times: NDArray[np.float64] | None = None,
+    ) -> Segmentation:
         """A job's way in, for a prepared model and frames that lie on its device."""
         pixels, masks = self._as_pixels(frames), self._new_masks(len(frames))
         for start in range(0, len(frames), size := self._batch_size(rate)):

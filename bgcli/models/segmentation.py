@@ -22,6 +22,8 @@ class Segmentation(NamedTuple):
     """Pixels along a cell's side. The last row and column of cells may reach past the frame."""
     level: int = 1
     """One grey level in `colours`."""
+    move_log: DeviceArray | None = None
+    """For `camera_moves`, from a model that notices them."""
 
     def copy(self) -> "Segmentation":
         """One that outlasts the model's next call."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bgcli.kernels.tracking.tables import are_alike
-from bgcli.tracking.tables import Rows, Runs, Scene, changes, in_order
+from bgcli.tracking.tables import Rows, Runs, Scene, changes, copied, in_order
 
 
 def leave_out_clusters(rows: Rows, scene: Scene, since: int, first_track: int) -> Rows:
@@ -34,7 +34,7 @@ def leave_out_clusters(rows: Rows, scene: Scene, since: int, first_track: int) -
     before = stretches.accumulate(is_crowd)
     after = before[stretches.last][stretches.index] - before + is_crowd
     is_lost = ((before > 0) | is_first) & ((after > 0) | is_last) & (before + after > 0) & is_open
-    pieces, kept = Runs(tracks.begins | changes(is_lost)), rows.copy()
+    pieces, kept = Runs(tracks.begins | changes(is_lost)), copied(rows)
     numbers = np.where(
         tracks.begins[pieces.first],
         rows["track"][pieces.first],

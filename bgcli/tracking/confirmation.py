@@ -14,6 +14,7 @@ from bgcli.tracking.tables import (
     Runs,
     Scene,
     common_area,
+    copied,
     lengths,
     norms,
     reach_of,
@@ -83,7 +84,7 @@ def confirm(rows: Rows, scene: Scene) -> Rows:
     is_visit = has_arrived[tracks.index] & (
         tracks.begins | (features.seconds < tuning.pause)[tracks.index]
     )
-    judged = rows.copy()
+    judged = copied(rows)
     judged["confirmed"] = is_real[tracks.index]
     judged["moving"] = (
         (is_under_way | stirs) & ~(sways & (not scene.subjects))[tracks.index]

@@ -3,11 +3,15 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from operator import add
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
-from bgcli.tracking.objects import Object, TrackedFrame
+import numpy as np
+
+from bgcli.tracking.objects import Object
 from bgcli.tracking.places import Zone
+from bgcli.tracking.tables import Rows, Runs
+from bgcli.tracking.tracks import Tracks
 
 _ROUNDING = 1e-6  # seconds
 _OBSCURED = 0.25  # what a thing's area counts for in choosing the best moment
@@ -41,7 +45,8 @@ class Event:
         self.labels |= other.labels
 
     def see(self, thing: Object, time: float, box: tuple[int, int, int, int]) -> None:
-        if self.best is None or _merit(thing) > _merit(self.best):
+        best = self.best and _merit(self.best.area, self.best.in_full_view)
+        if best is None or _merit(thing.area, thing.in_full_view) > best:
             self.best, self.best_time = thing, time
         x, y, width, height = self.box or box
         left, top = min(x, box[0]), min(y, box[1])
@@ -49,8 +54,8 @@ class Event:
         self.box = left, top, right - left, bottom - top
 
 
-def _merit(thing: Object) -> float:
-    return thing.area if thing.in_full_view else _OBSCURED * thing.area
+def _merit(area: Any, in_full_view: Any) -> Any:
+    return area * np.where(in_full_view, 1, _OBSCURED)
 
 
 class EventRules(NamedTuple):
@@ -91,18 +96,24 @@ class EventFinder:
     def _next_start(self) -> float:
         return (self._burst.start if self._burst else self._now) - self._rules.pad
 
-    def add(self, frame: TrackedFrame) -> list[Event]:
-        """The event that is now known to be over, if there is one."""
-        self._first = min(self._first, frame.time)
-        over = self._advance(frame.time)
-        if self._rules.min_share is None:
-            things = [thing for thing in frame.objects if thing.moving]
-            self._moving = bool(things)
+    def add(self, table: Tracks) -> list[Event]:
+        """The events that are now known to be over."""
+        times, shares, objects = table.frames["time"], table.frames["share"], table.objects
+        if (least := self._rules.min_share) is None:
+            objects = objects[objects["moving"]]
+            has_motion = np.bincount(objects["frame"], minlength=len(times)) > 0
         else:
-            things = frame.objects
-            self._moving = frame.share > 0 and frame.share >= self._rules.min_share
-        if self._moving:
-            self._note(frame, things)
+            has_motion = (shares > 0) & (shares >= least)
+        self._first = min(self._first, float(times[0]))
+        runs, over = Runs.of(has_motion), []
+        bounds = objects["frame"].searchsorted([*runs.first, len(times)]).tolist()
+        for first, last, own in zip(runs.first, runs.last, pairwise(bounds), strict=True):
+            over += self._advance(float(times[first]))
+            self._moving = bool(has_motion[first])
+            if self._moving:
+                self._note(table, table.frames[first : last + 1], objects[slice(*own)])
+            if last > first:
+                over += self._advance(float(times[last]))
         return over
 
     def finish(self) -> list[Event]:
@@ -111,20 +122,22 @@ class EventFinder:
         self._moving, self._burst, self._first = False, None, math.inf
         return over + self._close()
 
-    def _note(self, frame: TrackedFrame, things: list[Object]) -> None:
-        time = frame.time
-        burst = self._burst = self._burst or Event(0, time, time, time, frame.share)
-        if frame.share > burst.peak_share:
-            burst.peak_time, burst.peak_share = time, frame.share
-        if not things:
+    def _note(self, table: Tracks, frames: Rows, objects: Rows) -> None:
+        start, (_, time, share) = float(frames["time"][0]), frames[frames["share"].argmax()].item()
+        burst = self._burst = self._burst or Event(0, start, start, time, share)
+        if share > burst.peak_share:
+            burst.peak_time, burst.peak_share = time, share
+        if not len(objects):
             return
-        tracks, xs, ys, widths, heights, *_ = zip(*things, strict=True)
-        left, top = min(xs), min(ys)
-        right, bottom = max(map(add, xs, widths)), max(map(add, ys, heights))
-        burst.see(max(things, key=_merit), time, (left, top, right - left, bottom - top))
-        burst.tracks.update(tracks)
-        burst.labels.update(thing.usual_label for thing in things if thing.usual_label)
-        burst.zones.update(zone.name for zone in self._zones if any(map(zone.holds, things)))
+        left, top = int(objects["x"].min()), int(objects["y"].min())
+        width = int((objects["x"] + objects["width"]).max()) - left
+        height = int((objects["y"] + objects["height"]).max()) - top
+        best = objects[[_merit(objects["area"], objects["in_full_view"]).argmax()]]
+        time = float(table.frames["time"][best["frame"][0]])
+        burst.see(table.things(best)[0], time, (left, top, width, height))
+        burst.tracks.update(np.unique(objects["track"]).tolist())
+        burst.labels.update(table.labels[n] for n in np.unique(objects["usual_label"]) if n)
+        burst.zones.update(zone.name for zone in self._zones if zone.has(objects).any())
 
     def _advance(self, time: float) -> list[Event]:
         self._now, burst, rules = time, self._burst, self._rules

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bgcli.kernels.tracking.tables import PARTIAL, SHARED, are_alike
-from bgcli.tracking.tables import Indices, Numbers, Rows, Runs, Scene, around, roots
+from bgcli.tracking.tables import Indices, Numbers, Rows, Runs, Scene, around, copied, roots
 
 _NEIGHBOURS = 3
 
@@ -16,7 +16,7 @@ def fuse(rows: Rows, scene: Scene) -> Rows:
         return rows
     hosts = roots(len(rows), pieces[is_open], hosts[is_open])
     pieces = np.unique(pieces[is_open])
-    hosts, fused = hosts[pieces], rows.copy()
+    hosts, fused = hosts[pieces], copied(rows)
     were_sharing = hosts[rows["neighbour"][hosts] == rows["body"][pieces]]
     for column, value in ("view", PARTIAL), ("neighbour", 0), ("seen", True):
         fused[column][were_sharing] = value
@@ -32,7 +32,7 @@ def fuse(rows: Rows, scene: Scene) -> Rows:
         :, None
     ]
     np.add.at(fused["centre"], hosts, pull)
-    return np.delete(fused, pieces)
+    return fused.take(np.delete(np.arange(len(fused)), pieces))
 
 
 def _pieces(rows: Rows, scene: Scene) -> tuple[Indices, Indices]:

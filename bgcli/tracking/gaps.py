@@ -39,5 +39,5 @@ def fill_gaps(rows: Rows, start: int, stop: int, scene: Scene) -> Rows:
     for column in "box", "centre":
         filled[column] += part[:, None] * (later[column] - filled[column])
     filled["frame"], filled["view"], filled["label"] = missing, HIDDEN, 0
-    filled["seen"] = False
+    filled["seen"], filled["changed"] = False, 0
     return joined(rows[(frames >= start) & (frames < stop)], filled)

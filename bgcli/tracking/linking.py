@@ -12,6 +12,7 @@ from bgcli.tracking.tables import (
     Rows,
     Runs,
     Scene,
+    by_frame,
     changes,
     in_order,
     joined,
@@ -54,7 +55,7 @@ def link(rows: Rows, scene: Scene, first_track: int, spots: Rows) -> Rows:
     # Where two segments overlap, a row that was settled stays, and otherwise the later one's does.
     index = segments.runs.index
     precedence = np.where(known > 0, -np.inf, -segments.heads.rows["time"])
-    order = np.lexsort([precedence[index], rows["frame"], tracks[index]])
+    order = np.lexsort([precedence[index], by_frame(tracks[index], rows)])
     own = tracks[index[order]]
     is_kept = changes(own, rows["frame"][order]) & (own > 0)
     linked = rows.take(order[is_kept])
@@ -87,8 +88,8 @@ def _candidates(
         after = starts["time"][later].searchsorted(ends["time"][waiting] - lingering)
         owners, members = ranges(after, np.minimum(after + _NEXT, len(later)))
         pairs.append((waiting[owners], later[members]))
-    keys = np.unique(np.concatenate([tail * len(ends) + head for tail, head in pairs]))
-    tails, heads = np.divmod(keys, len(ends))
+    keys = np.sort(np.concatenate([tail * len(ends) + head for tail, head in pairs]))
+    tails, heads = np.divmod(keys[changes(keys)], len(ends))  # np.unique is several times slower
 
     unseen = starts["time"][heads] - ends["time"][tails] - scene.interval
     is_same = (ends["body"][tails] == starts["body"][heads]) & ~ends["closed"][tails]

@@ -3,7 +3,17 @@
 import numpy as np
 
 from bgcli.kernels.tracking.tables import SHARED
-from bgcli.tracking.tables import Numbers, Rows, Runs, Scene, around, common_area, in_order, joined
+from bgcli.tracking.tables import (
+    Numbers,
+    Rows,
+    Runs,
+    Scene,
+    around,
+    common_area,
+    copied,
+    in_order,
+    joined,
+)
 
 
 def trace_back(rows: Rows, scene: Scene, since: int) -> Rows:
@@ -18,7 +28,7 @@ def trace_back(rows: Rows, scene: Scene, since: int) -> Rows:
         rows["frame"][hosts],
         tracks.within(rows["time"], np.arange(len(rows)), tuning.pause),
     )
-    rows, bulk, added = rows.copy(), scene.bulk(rows), []
+    rows, bulk, added = copied(rows), scene.bulk(rows), []
     for child in children[np.argsort(-rows["frame"][children], kind="stable")]:  # the latest first
         box, near = (
             rows["box"][child],

@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bgcli.tracking.objects import Object
+from bgcli.tracking.tables import Flags, Rows
 
 Point = tuple[float, float]
 
@@ -25,8 +26,8 @@ class Line:
         sign = math.copysign(1, across if is_level else -down)
         self.normal = -down * sign, across * sign  # toward the second direction
 
-    def offset(self, x: float, y: float) -> float:
-        """How far a point lies from the line; positive below it, or else to its right."""
+    def offset(self, x: Any, y: Any) -> Any:
+        """How far points lie from the line; positive below it, or else to its right."""
         return (x - self.start[0]) * self.normal[0] + (y - self.start[1]) * self.normal[1]
 
     def spans(self, x: float, y: float) -> bool:
@@ -41,6 +42,11 @@ class Zone(NamedTuple):
 
     def holds(self, thing: Object) -> bool:
         return bool(self.pixels[round(thing.centre_y), round(thing.centre_x)])
+
+    def has(self, objects: Rows) -> Flags:
+        """The same for a table."""
+        ys, xs = (np.rint(objects[column]).astype(np.intp) for column in ("centre_y", "centre_x"))
+        return np.asarray(self.pixels[ys, xs])
 
 
 class Ground:

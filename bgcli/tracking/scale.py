@@ -3,13 +3,43 @@
 import numpy as np
 
 from bgcli.kernels.tracking.tables import ObjectScale
-from bgcli.tracking.tables import Numbers, Rows, Runs, Scene, changes, lengths, norms, rise, stored
+from bgcli.tracking.tables import (
+    NO_ROWS,
+    Flags,
+    Numbers,
+    Rows,
+    Runs,
+    Scene,
+    changes,
+    joined,
+    lengths,
+    norms,
+    rise,
+    stored,
+)
 
-_FEWEST, _SAMPLED, _ANCHORS = 5, 256, 16  # views
+_FEWEST, _KEPT, _SAMPLED, _ANCHORS = 5, 2000, 256, 16  # views
 _STEEPEST = 1.5  # a height grows by less than this for each row, unless the camera is on the floor
 
 
-def lone_views(rows: Rows, scene: Scene) -> Rows:
+class Views:
+    """The latest lone views."""
+
+    def __init__(self) -> None:
+        self.rows, self._has_news = stored(NO_ROWS), False
+
+    def add(self, rows: Rows) -> None:
+        if len(lone := rows[rows["lone"]]):
+            lone = stored(lone.take(np.lexsort([lone["body"], lone["frame"]])))
+            self.rows, self._has_news = joined(self.rows, lone)[-_KEPT:], True
+
+    def fitted(self, scene: Scene) -> Scene:
+        """With the scale that they give, if more have come."""
+        has_news, self._has_news = self._has_news, False
+        return scene._replace(scale=fit_scale(self.rows, scene)) if has_news else scene
+
+
+def is_lone(rows: Rows, scene: Scene) -> Flags:
     """Whole views of travellers, evenly along their paths. `rows` are in order of body."""
     bodies, side = Runs.of(rows["body"]), np.sqrt(rows["area"])
     stations = np.floor(bodies.accumulate(norms(rows["step"]) / side) / scene.tuning.spread)
@@ -22,7 +52,7 @@ def lone_views(rows: Rows, scene: Scene) -> Rows:
     )
     is_lasting = bodies.sizes * scene.interval > scene.tuning.pause
     is_traveller = scene.travels(rows, bodies) & is_smooth & is_lasting
-    return stored(rows[is_traveller[bodies.index] & scene.is_clear(rows) & is_station])
+    return np.asarray(is_traveller[bodies.index] & scene.is_clear(rows) & is_station)
 
 
 def fit_scale(views: Rows, scene: Scene) -> ObjectScale:

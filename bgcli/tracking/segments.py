@@ -98,9 +98,9 @@ def _running_looks(rows: Rows, scene: Scene) -> Numbers:
         colours = colours.reshape(-1, PARTS, 3).mean(axis=1)
     length = lengths(rows["box"]) / scene.usual_height(rows["box"])
     sums = np.zeros((3 + colours.shape[1], len(rows) + 1))
-    sums[:, 1:] = np.vstack([np.ones(len(rows)), size, length, colours.T]) * np.where(
-        is_clear, 1, _UNCLEAR
-    )
+    sums[_VIEWS, 1:] = weights = np.where(is_clear, 1, _UNCLEAR)
+    for column, values in (_SIZE, size), (_LENGTH, length), (_COLOURS, colours.T):
+        np.multiply(values, weights, out=sums[column, 1:])
     return sums.cumsum(axis=1, out=sums).T
 
 

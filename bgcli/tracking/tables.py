@@ -23,6 +23,7 @@ _TRACKED = [
     ("box", "f4", 4),  # left, top, right and bottom, in cells
     ("area", "f4"),
     ("centre", "f4", 2),
+    ("changed", "f4"),  # the share of it whose colour changed, beyond the scene's unrest
     ("label", "i2"),  # of its blob; 0 is none
     ("usual_label", "i2"),  # of its track
     ("view", "i1"),
@@ -44,12 +45,13 @@ ROW = np.dtype(
         ("waist", "f4"),  # how far the blob narrows between the two; 1 is not at all
         ("trust", "f4"),  # how well the blob bears it out, from 0 to 1
         ("shade", "f4"),  # the mean first channel of its own patches
-        ("changed", "f4"),  # the share of it whose colour changed, beyond the scene's unrest
         ("step", "f4", 2),  # its move since its last step, if that is now more than jitter
         ("colours", "f4", 3 * PARTS),
+        ("lone", "?"),  # a view that tells the scale
     ]
 )
 """An object in a frame, with all that the stages need."""
+NO_ROWS = np.zeros(0, ROW)
 
 
 class Scene(NamedTuple):
@@ -177,7 +179,18 @@ def rise(values: Numbers) -> Numbers:
 
 def in_order(rows: Rows, key: str) -> Rows:
     """By a column, and then by frame."""
-    return rows.take(np.lexsort([rows["frame"], rows[key]]))
+    return rows.take(by_frame(rows[key], rows).argsort(kind="stable"))
+
+
+def by_frame(keys: Numbers, rows: Rows) -> Numbers:
+    """One key that sorts as these do, and then the frames. That is quicker than two."""
+    frames = rows["frame"] - rows["frame"].min(initial=0)
+    return np.asarray(keys * (frames.max(initial=0) + 1) + frames)
+
+
+def copied(rows: Rows) -> Rows:
+    """`copy` would go column by column."""
+    return joined(rows)
 
 
 def joined(*tables: Rows) -> Rows:

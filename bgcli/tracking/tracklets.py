@@ -43,6 +43,8 @@ class Follower:
         `times` begins with that of the frame before them. `labels` has a number for each blob.
         """
         device, sizes = self._device, [len(frame.blobs) for frame in frames]
+        if not (any(sizes) or len(self._bodies)):
+            return np.zeros(0, ROW)
         footage, order = _footage(frames, sizes, np.diff(times), scene)
         first_blobs, labels = footage.first_blobs, labels[order]
         work = self._work(max(sizes), max(len(frame.patches) for frame in frames))

@@ -1,8 +1,11 @@
 """A writer, and what it is given for each batch."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from bgcli.media import Batch, Pixels, Times
+from bgcli.media.reading.info import Gap
 from bgcli.tracking.analyser import Report
 from bgcli.tracking.tables import Rows
 
@@ -21,6 +24,36 @@ class Analysis:
     def masks(self) -> Pixels:
         assert self.shown_masks is not None
         return self.shown_masks
+
+    def from_frame(self, first: int) -> "Analysis":
+        if not first:
+            return self
+        batch, later = self.batch, slice(first, None)
+        stamps = batch.times[later], batch.numbers[later]
+        rest = Batch(lambda: batch.frames[later], *stamps, batch.planes and batch.planes[later])
+        masks, labels = (e if e is None else e[later] for e in (self.shown_masks, self.labels))
+        return Analysis(rest, masks, self.shares[later], labels)
+
+
+@dataclass
+class Remarks:
+    """What a pass notices besides motion."""
+
+    warnings: list[str] = field(default_factory=list)
+    camera_moves: list[float] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+    faults: list[tuple[float, str]] = field(default_factory=list)
+    """The start of each segment that a piece found damaged, and how."""
+    resets: int = 0
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Remarks":
+        return cls(**{**stored, "gaps": [Gap(*each) for each in stored["gaps"]]})
+
+    def include(self, other: "Remarks") -> None:
+        for name, value in vars(other).items():
+            if value:
+                setattr(self, name, getattr(self, name) + value)
 
 
 class Writer:

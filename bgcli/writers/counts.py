@@ -5,23 +5,24 @@ from collections import Counter, deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
+
 from bgcli.tracking.analyser import Report
 from bgcli.tracking.objects import Crossing
-from bgcli.writers.tables import DECIMALS, Rows, Table, TableContext, significant
+from bgcli.writers.tables import DECIMALS, Rows, Table, TableContext, Target, significant
 
 _NOTE_EVERY = 2.0  # seconds of a live source's counts that a kill may lose
 _ROUNDING = 1e-6  # seconds
 
 
 class CrossingTable(Table):
-    def __init__(self, context: TableContext, name: str) -> None:
+    def __init__(self, context: TableContext, name: Target) -> None:
         super().__init__(context, name, "--crossings", list(Crossing._fields))
 
     def record(self, report: Report) -> None:
         self._write(
             each._replace(time=round(each.time, DECIMALS), speed=significant(each.speed))
-            for frame in report.frames
-            for each in frame.crossings
+            for each in report.crossings
         )
 
 
@@ -36,7 +37,7 @@ class CountTable(Table):
     """Intervals begin at multiples of their length, from midnight if there is a clock. One without
     any frame has no rows, and the first and last are cut to the recording."""
 
-    def __init__(self, context: TableContext, name: str, interval: float | None) -> None:
+    def __init__(self, context: TableContext, name: Target, interval: float | None) -> None:
         self._length, self._clock = interval, context.info.clock
         self._shows_clock = context.origins.has_clock or bool(interval and self._clock)
         columns = ["start", "end", "line", "direction", "count"]
@@ -48,12 +49,17 @@ class CountTable(Table):
 
     def record(self, report: Report) -> None:
         unwritten, clock = self._unwritten, self._clock
-        for frame in report.frames:
-            self._crossings += frame.crossings
-            self._last = frame.time
-            reading = (clock(frame.time) if clock else frame.time) + _ROUNDING
-            if not unwritten or reading >= unwritten[-1].end_by_clock:
-                unwritten.append(self._interval_at(frame.time, reading))
+        times = report.table.frames["time"]
+        readings, first = (clock.over(times) if clock else times) + _ROUNDING, 0
+        self._crossings += report.crossings
+        self._last = float(times[-1])
+        while len(
+            later := np.flatnonzero(
+                readings[first:] >= (unwritten[-1].end_by_clock if unwritten else -math.inf)
+            )
+        ):
+            first += int(later[0]) + 1
+            unwritten.append(self._interval_at(float(times[first - 1]), float(readings[first - 1])))
         while len(unwritten) > 1 and unwritten[1].start <= report.counted:
             self._write_first()
         if self._context.info.live and unwritten and self._last >= self._noted + _NOTE_EVERY:

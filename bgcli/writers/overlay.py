@@ -42,6 +42,7 @@ class Overlay(Writer):
         self._cpu, self._draw, self._shows_tracks = cpu, draw, shows_tracks
         self._keeps_planes = self._video.takes_planes and not info.selection.grey
         self._annotator = Annotator(info, draw, places)
+        self._size = info.frame_shape[:2]
         self._waiting: deque[Analysis] = deque()
         self._frames: list[TrackedFrame] = []
 
@@ -53,13 +54,18 @@ class Overlay(Writer):
 
     def record(self, report: Report) -> None:
         if self._shows_tracks:
-            self._frames += report.frames
+            self.show(report.frames)
+
+    def show(self, frames: Iterable[TrackedFrame]) -> None:
+        self._frames += frames
         while self._waiting and len(self._frames) >= (count := len(self._waiting[0].batch)):
             self._paint(self._waiting.popleft(), self._frames[:count])
             del self._frames[:count]
 
     def _paint(self, found: Analysis, frames: Sequence[TrackedFrame]) -> None:
-        masks = found.masks if "mask" in self._draw else np.zeros_like(found.masks)
+        masks = (
+            found.masks if "mask" in self._draw else np.zeros((len(found.batch), *self._size), "u1")
+        )
         planes, times = found.batch.planes, found.batch.times
         if planes and self._keeps_planes and all(each.is_on_host for each in planes):
             colours = planes[0].matrix, planes[0].full_range

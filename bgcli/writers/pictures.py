@@ -1,6 +1,7 @@
 """Masks, the cut-out foreground, and what the model has learnt."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from bgcli.devices import Device
 from bgcli.kernels.image import painting
 from bgcli.kernels.language import Kernel
-from bgcli.media import Outputs, Pixels, VideoInfo, VideoWriter, can_hold, write_image
+from bgcli.media import Outputs, Pixels, Times, VideoInfo, VideoWriter, can_hold, write_image
 from bgcli.media.writing.outputs import writing
 from bgcli.writers.base import Analysis, Writer
 
@@ -25,6 +26,9 @@ class Masks(Writer):
 
     def write(self, found: Analysis) -> None:
         self._video.write(found.masks, found.batch.times)
+
+    def add_encoded(self, path: Path, times: Times) -> None:
+        self._video.add_encoded(path, times)
 
 
 class Cutout(Writer):
@@ -43,15 +47,13 @@ class Cutout(Writer):
 
 
 class BackgroundImage(Writer):
-    def __init__(
-        self, outputs: Outputs, name: str, info: VideoInfo, background: Callable[[], Pixels]
-    ) -> None:
-        self._path, self._background = outputs.file(name, "--background"), background
+    def __init__(self, outputs: Outputs, name: str, draw: Callable[[], Pixels]) -> None:
+        self._path, self.draw = outputs.file(name, "--background"), draw
         self._name = name
 
     def finish(self) -> None:
         with writing(self._name):
-            write_image(self._path, self._background())
+            write_image(self._path, self.draw())
 
 
 class BackgroundVideo(Writer):

@@ -1,4 +1,4 @@
-"""A second pass over a file, for a writer that needs each frame together with its tracks."""
+"""A second pass over a file, for an overlay that needs each frame together with its tracks."""
 
 from collections.abc import Callable, Generator
 
@@ -8,7 +8,9 @@ from bgcli.errors import BgcliError
 from bgcli.media import Batch, Name, Outputs, Pixels, VideoInfo, reopen
 from bgcli.media.writing.outputs import writing
 from bgcli.tracking.analyser import Report
+from bgcli.tracking.tables import Rows
 from bgcli.writers.base import Analysis, Writer
+from bgcli.writers.overlay import Overlay
 
 _LENGTH = 4  # bytes
 
@@ -19,7 +21,7 @@ class Replay(Writer):
 
     def __init__(
         self,
-        writer: Writer,
+        overlay: Overlay,
         outputs: Outputs,
         name: Name,
         info: VideoInfo,
@@ -28,31 +30,33 @@ class Replay(Writer):
         threads: int | None,
         progress: Callable[[int, int | None], None] | None,
     ) -> None:
-        self._writer, self._name, self._info = writer, name, info
+        self._overlay, self._name, self._info = overlay, name, info
         self._threads, self._progress = threads, progress
         with writing(name):
             self._masks = outputs.scratch_file() if with_masks else None
         self._frames, self._end = 0, 0.0
-        self._ahead = 0  # frames that the writer has, and lacks the tracks of
+        self._ahead = 0  # frames that the overlay has, and lacks the tracks of
         self._again = self._read_again()
         outputs.add(self)
 
     def write(self, found: Analysis) -> None:
         from imagecodecs import zstd_encode
 
-        self._frames, self._end = self._frames + len(found.batch), float(found.batch.times[-1])
         if self._masks:
             with writing(self._name):
                 for packed in (zstd_encode(mask, level=1) for mask in found.masks):
                     self._masks.write(len(packed).to_bytes(_LENGTH) + packed)
 
+    def note(self, frames: Rows) -> None:
+        self._frames, self._end = self._frames + len(frames), float(frames["time"][-1])
+
     def record(self, report: Report) -> None:
         for frame in report.frames:
             if not self._ahead:
-                self._writer.write(found := next(self._again))
+                self._overlay.write(found := next(self._again))
                 self._ahead = len(found.batch)
             self._ahead -= 1
-            self._writer.record(Report([frame]))
+            self._overlay.show([frame])
 
     def _read_again(self) -> Generator[Analysis]:
         if self._masks:

@@ -1,20 +1,22 @@
 """The empty scene and where things moved in it, from any length of video in fixed memory."""
 
+import io
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from bgcli.devices import Device
 from bgcli.media import VideoInfo
 from bgcli.media.reading.info import Gap
+from bgcli.tracking.grid import Grid
 from bgcli.writers.base import Analysis, Writer
-from bgcli.writers.stills import Size, Still, median_of, still_of
+from bgcli.writers.stills import Size, Still, median_of, shown_size, still_of
 
 _SPANS, _FEWEST = 12, 3
+_KEPT_SIDE = 1280
 _RANGE = 50  # the scale is logarithmic down to this part of its top, and linear below
 _FAINTEST = 0.04  # the place on it of whatever moved at all
 _PLACES = 0, 0.25, 0.5, 0.75, 1
@@ -28,35 +30,71 @@ class _Sample(NamedTuple):
     still: Still
 
 
+class Glance(NamedTuple):
+    """A survey of a few minutes, as an index keeps it."""
+
+    start: float
+    end: float
+    frames: int
+    share: float
+    """Of the picture that moved in the quietest frame."""
+    picture: bytes
+    """The empty scene, as a JPEG."""
+    heat: NDArray[np.uint32]
+    """For each cell, in how many frames it was foreground."""
+
+
 class Survey(Writer):
     """The scene is the median of the quietest frames of some spans, which double as they fill."""
 
-    def __init__(self, info: VideoInfo, device: Device, cell_size: Callable[[], int]) -> None:
-        self._info, self._device, self._cell_size = info, device, cell_size
+    def __init__(self, info: VideoInfo, grid: Grid, device: Device) -> None:
+        self._info, self._grid, self._device = info, grid, device
+        self.clear()
+
+    def clear(self) -> None:
         self._samples: list[_Sample] = []
-        self._frames, self._span = 0, 1
-        self._counts = np.zeros((), np.uint32)  # of frames with foreground, for each cell
+        self._frames, self._offered, self._span = 0, 0, 1
+        self._counts = np.zeros(self._grid.cells[::-1], np.uint32)  # as a glance's heat
         self.start, self.end = math.inf, 0.0
 
     def write(self, found: Analysis) -> None:
         times, labels = found.batch.times, found.labels
         assert labels is not None
-        self.start = min(self.start, float(times[0]))
-        self.end = float(times[-1]) + self._info.interval
-        if not self._frames:
-            self._counts = np.zeros(labels.shape[1:], np.uint32)
+        self._extend(float(times[0]), float(times[-1]) + self._info.interval, len(times))
         if len(moving := labels[found.shares > 0]):
             self._counts += (moving == 255).sum(axis=0, dtype=np.min_scalar_type(len(moving)))
         for index, share in enumerate(found.shares.tolist()):
-            if self._frames == _SPANS * self._span:
-                pairs = zip(self._samples[::2], self._samples[1::2], strict=True)
-                self._samples = [min(pair, key=lambda sample: sample.share) for pair in pairs]
-                self._span *= 2
-            place = self._frames // self._span
-            if place == len(self._samples) or share < self._samples[place].share:
+            if (place := self._place_for(share)) is not None:
                 still = still_of(found.batch, index, self._info, self._device)
                 self._samples[place:] = [_Sample(share, still)]
-            self._frames += 1
+
+    def include(self, glance: Glance) -> None:
+        """In place of its frames."""
+        self._extend(*glance[:3])
+        self._counts += glance.heat
+        if (place := self._place_for(glance.share)) is not None:
+            with Image.open(io.BytesIO(glance.picture), formats=["JPEG"]) as picture:
+                still = Still([np.ascontiguousarray(np.asarray(picture)[..., ::-1])])
+            self._samples[place:] = [_Sample(glance.share, still)]
+
+    def glance(self) -> Glance:
+        self.scene(shown_size(self._info, _KEPT_SIDE)).save(
+            file := io.BytesIO(), "JPEG", quality=80
+        )
+        share = min(sample.share for sample in self._samples)
+        return Glance(self.start, self.end, self._frames, share, file.getvalue(), self._counts)
+
+    def _extend(self, start: float, end: float, frames: int) -> None:
+        self.start, self.end, self._frames = min(self.start, start), end, self._frames + frames
+
+    def _place_for(self, share: float) -> int | None:
+        """Among the samples, if the next picture is to be one."""
+        if self._offered == _SPANS * self._span:
+            pairs = zip(self._samples[::2], self._samples[1::2], strict=True)
+            self._samples = [min(pair, key=lambda sample: sample.share) for pair in pairs]
+            self._span *= 2
+        place, self._offered = self._offered // self._span, self._offered + 1
+        return place if place == len(self._samples) or share < self._samples[place].share else None
 
     @property
     def is_empty(self) -> bool:
@@ -71,14 +109,16 @@ class Survey(Writer):
         """A busy road's is made from all the samples, and a room's from its empty spells."""
         samples = sorted(self._samples, key=lambda sample: sample.share)
         most = 2 * samples[:_FEWEST][-1].share
-        count = sum(sample.share <= most for sample in samples) | 1  # an even one would darken it
+        count = sum(sample.share <= most for sample in samples)
+        count = min(count, len(samples) - 1) | 1  # an even one would darken it
         return median_of([sample.still for sample in samples[:count]]).image(size)
 
     def heat(self, size: Size) -> Image.Image:
         """A layer for the scene, which is clear where nothing moved."""
         counts = self._counts.astype(np.float32)
         levels = 255 * np.maximum(_place(counts / max(counts.max(), 1)), _FAINTEST * (counts > 0))
-        height, width = (side / self._cell_size() for side in self._info.frame_shape[:2])
+        grid, (rows, columns) = self._grid, counts.shape
+        width, height = min(grid.width / grid.across, columns), min(grid.height / grid.down, rows)
         cells = Image.fromarray(levels.round().astype(np.uint8))
         layer = cells.resize(size, Image.Resampling.BILINEAR, (0, 0, width, height))
         places = np.linspace(0, 1, 256)

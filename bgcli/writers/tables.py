@@ -9,12 +9,16 @@ from bgcli.tracking.analyser import Report
 from bgcli.tracking.events import Event
 from bgcli.tracking.objects import Object
 from bgcli.tracking.places import Places
-from bgcli.writers.base import Analysis, Writer
+from bgcli.tracking.tables import Rows as Frames
+from bgcli.writers.base import Writer
 from bgcli.writers.origins import Origins
 
 DECIMALS = 6
 Row = Sequence[object]
 Rows = Iterable[Sequence[Any]]
+KeptRows = list[dict[str, Any]]
+Target = str | KeptRows
+"""A file's name, or a list to fill."""
 
 
 @dataclass(frozen=True)
@@ -28,15 +32,29 @@ class TableContext:
     labelled: bool
 
 
+class _Keeper:
+    def __init__(self, kept: KeptRows, columns: list[str]) -> None:
+        self._kept, self._columns = kept, columns
+
+    def write(self, rows: Rows, still_open: Rows) -> None:
+        self._kept += (dict(zip(self._columns, row, strict=True)) for row in rows)
+
+
 class Table(Writer):
     """Where there is a clock, its time follows the other columns, unless they include it."""
 
-    def __init__(self, context: TableContext, name: str, option: str, columns: list[str]) -> None:
+    def __init__(
+        self, context: TableContext, name: Target, option: str, columns: list[str]
+    ) -> None:
         self._context = context
         self._adds_clock = context.origins.has_clock and "clock" not in columns
         self._timed = columns.index("time" if "time" in columns else "start")
         self.columns = columns + ["clock"] * self._adds_clock
-        self._records = RecordWriter(context.outputs, name, self.columns, option=option)
+        self._records = (
+            RecordWriter(context.outputs, name, self.columns, option=option)
+            if isinstance(name, str)
+            else _Keeper(name, self.columns)
+        )
 
     def _write(self, rows: Rows, still_open: Rows = ()) -> None:
         if self._adds_clock:
@@ -48,7 +66,7 @@ class Table(Writer):
 
 
 class ObjectTable(Table):
-    def __init__(self, context: TableContext, name: str) -> None:
+    def __init__(self, context: TableContext, name: Target) -> None:
         self._fields = 8 + context.labelled
         columns = ["frame", "time", *Object._fields[: self._fields]]
         columns += ["clock"] * context.origins.has_clock + ["seen"]
@@ -81,7 +99,7 @@ class MotTable(Writer):
 
 
 class TrackTable(Table):
-    def __init__(self, context: TableContext, name: str) -> None:
+    def __init__(self, context: TableContext, name: Target) -> None:
         columns = ["track", "start", "end", "distance", "mean_speed", "label"]
         zones = [f"time_in_{zone.name}" for zone in context.places.zones]
         super().__init__(context, name, "--tracks", columns + zones)
@@ -107,7 +125,7 @@ def significant(measure: float | None) -> float | None:
 
 
 class EventTable(Table):
-    def __init__(self, context: TableContext, name: str) -> None:
+    def __init__(self, context: TableContext, name: Target) -> None:
         columns = ["event", "start", "end", "peak_time", "peak_share", "file", "file_time", "clock"]
         columns += ["x", "y", "width", "height", "tracks"]
         columns += ["zones"] * bool(context.places.zones) + ["labels"] * context.labelled
@@ -134,7 +152,7 @@ class EventTable(Table):
 class StartTable(Table):
     """Each event as soon as it is known to have begun, for a script that acts on it."""
 
-    def __init__(self, context: TableContext, name: str) -> None:
+    def __init__(self, context: TableContext, name: Target) -> None:
         super().__init__(context, name, "--starts", ["event", "start"])
         self._last = 0
 
@@ -146,9 +164,9 @@ class StartTable(Table):
 
 
 class ActivityTable(Table):
-    def __init__(self, context: TableContext, name: str) -> None:
+    def __init__(self, context: TableContext, name: Target) -> None:
         super().__init__(context, name, "--activity", ["frame", "time", "share"])
 
-    def write(self, found: Analysis) -> None:
-        times, shares = found.batch.times.round(DECIMALS), found.shares.round(DECIMALS + 2)
-        self._write(zip(found.batch.numbers.tolist(), times.tolist(), shares.tolist(), strict=True))
+    def note(self, frames: Frames) -> None:
+        times, shares = frames["time"].round(DECIMALS), frames["share"].round(DECIMALS + 2)
+        self._write(zip(frames["number"].tolist(), times.tolist(), shares.tolist(), strict=True))

@@ -26,7 +26,7 @@ def test_masks_do_not_depend_on_the_vectors(algo):
 
 def test_masks_on_arm_owe_nothing_to_ffmpegs_colours(monkeypatch, tmp_path):
     bgcli.run(clip("noisy.mp4"), out=tmp_path / "usual.mkv", device="cpu")
-    monkeypatch.setattr("bgcli.jobs.uploads.ffmpeg_rounds_otherwise", lambda: True)
+    monkeypatch.setattr("bgcli.models.uploads.ffmpeg_rounds_otherwise", lambda: True)
     monkeypatch.delattr("bgcli.media.reading.conversion.Converter.fill")
     bgcli.run(clip("noisy.mp4"), out=tmp_path / "arm.mkv", device="cpu")
     usual, arm = (decode(tmp_path / name)[1] for name in ("usual.mkv", "arm.mkv"))

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from bgcli.jobs.batch.work import process
+from bgcli.devices import get_device
+from bgcli.jobs.workers.base import ThisProcess
 from tests.footage import bgcli, clip, rows
 
 MOG2 = ("--algo", "mog2", "--device", "cpu")
@@ -30,6 +31,6 @@ def column(name, out="out"):
 def without_workers(monkeypatch):
     """Starting a process takes longer than a small file does."""
     monkeypatch.setattr(
-        "bgcli.jobs.batch.driver.run_locally",
-        lambda tasks, devices, threads: enumerate(process(task, "cpu", 1) for task in tasks),
+        "bgcli.jobs.batch.spreading.pool_for",
+        lambda tasks, device: ThisProcess(get_device("cpu", 1), 1),
     )

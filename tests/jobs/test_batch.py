@@ -1,6 +1,7 @@
 import json
 import os
 import random
+import shutil
 import signal
 import time
 from pathlib import Path
@@ -8,10 +9,11 @@ from pathlib import Path
 import psutil
 import pytest
 
-from bgcli.jobs.batch.cluster import run_on_cluster
+from bgcli.jobs.workers.cluster import Cluster
 from bgcli.media.writing.ledger import claims_in
 from tests.footage import bgcli, clip, is_gone, listing, rows, start, wait_for
 from tests.jobs.batches import MOG2, OUTPUTS, batch, column, footage
+from tests.long_footage import long_clip
 
 
 @pytest.fixture(autouse=True)
@@ -133,7 +135,7 @@ def test_kills_at_random_moments_leave_no_trace(unbroken):
 
 def test_a_killed_worker_is_replaced(unbroken):
     run, children = started_batch("--jobs", 1)
-    next(child for child in children if "spawn_main" in " ".join(child.cmdline())).kill()
+    next(child for child in children if "workers.worker" in " ".join(child.cmdline())).kill()
     run.communicate()
     assert run.returncode == 0 and results("out") == unbroken
 
@@ -176,14 +178,32 @@ def test_dask_workers_that_are_killed_lose_no_file_and_redo_none(unbroken, clust
 
 def test_each_thread_of_a_cluster_is_dealt_a_card(cluster):
     def pretend_two_cards():
-        from bgcli.jobs.batch import cluster, work
+        from bgcli.jobs.workers import base, cluster
 
         cluster.card_count = lambda: 2
-        cluster.process = lambda task, device, threads: (
-            time.sleep(0.3) or work.Outcome("ok", device)
-        )
+        base.get_device = lambda name, threads: time.sleep(0.3) or name
 
     with cluster.get_client() as client:
         client.run(pretend_two_cards)
-    outcomes = run_on_cluster(range(8), cluster.scheduler_address, "cuda", 1)
-    assert {outcome.message for _, outcome in outcomes} == {"cuda:0", "cuda:1"}
+    with Cluster(cluster.scheduler_address, "cuda", 1) as pool:
+        futures = [pool.submit(lambda place: place.device, among=8) for _ in range(8)]
+        assert {future.result() for future in futures} == {"cuda:0", "cuda:1"}
+
+
+@pytest.mark.parametrize("job", ["run", "batch"])
+def test_a_cluster_measures_the_pieces_of_one_file(job, cluster):
+    shutil.copy(long_clip(), "long.mp4")
+    assert bgcli("run", "long.mp4", "--jobs", 1, "--objects", "alone.csv") == 0
+    where = ["--out-dir", "."] * (job == "batch") + ["--scheduler", cluster.scheduler_address]
+    name = "{stem}.csv" if job == "batch" else "long.csv"
+    assert bgcli(job, "long.mp4", "--objects", name, *where) == 0
+    assert Path("long.csv").read_bytes() == Path("alone.csv").read_bytes()
+    done = [worker["executed"] for worker in _counts(cluster)]
+    assert min(done) > 0 and sum(done) == (4 if job == "run" else 6)
+
+
+def _counts(cluster):
+    with cluster.get_client() as client:
+        return client.run(
+            lambda dask_worker: {"executed": dask_worker.state.executed_count}
+        ).values()

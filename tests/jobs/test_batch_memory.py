@@ -6,11 +6,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from bgcli.jobs.batch import memory
-from bgcli.jobs.batch.cluster import card_for, place_on_machine
+from bgcli.jobs.batch import spreading
 from bgcli.jobs.batch.inputs import Input
 from bgcli.jobs.batch.plan import plan
 from bgcli.jobs.run import Settings
+from bgcli.jobs.workers import processes, sizing
+from bgcli.jobs.workers.cluster import card_for, place_on_machine
 from tests.footage import clip, ffmpeg
 
 GIB = 1 << 30
@@ -27,19 +28,21 @@ def full_hd(tmp_path_factory):
 def workers(monkeypatch, full_hd):
     """Workers by device, on a machine of 16 cores whose cards have so many GiB free."""
 
-    def count(*free, host=128, jobs=None, **options):
+    def count(*free, host=128, **options):
         cards = {
             f"cuda:{n}": SimpleNamespace(name=f"cuda:{n}", free_memory=lambda gib=gib: gib * GIB)
             for n, gib in enumerate(free)
         }
-        cpu = memory.get_device("cpu", 1)
-        monkeypatch.setattr(memory, "get_device", lambda name, threads=1: cards.get(name, cpu))
-        monkeypatch.setattr(memory, "card_count", cards.__len__)
-        monkeypatch.setattr(memory, "available_cores", lambda: 16)
-        monkeypatch.setattr(memory, "available_memory", lambda: host * GIB)
+        cpu = sizing.get_device("cpu", 1)
+        monkeypatch.setattr(sizing, "get_device", lambda name, threads=1: cards.get(name, cpu))
+        monkeypatch.setattr(sizing, "card_count", cards.__len__)
+        monkeypatch.setattr(spreading, "available_cores", lambda: 16)
+        monkeypatch.setattr(sizing, "available_memory", lambda: host * GIB)
         inputs = [Input(Path("missing.mp4"))] * 8 + [Input(clip("short.mp4"))] * 8
         tasks = plan(inputs + [Input(full_hd)] * 8, Settings(**options), Path("out"))
-        return Counter(memory.plan_workers(tasks, cards.get("cuda:0", cpu), jobs))
+        monkeypatch.setattr(processes, "Processes", lambda devices, *_: Counter(devices))
+        monkeypatch.setattr(spreading, "announce", lambda device: None)
+        return spreading.pool_for(tasks, cards.get("cuda:0", cpu))
 
     return count
 

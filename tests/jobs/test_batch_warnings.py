@@ -5,7 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from bgcli.devices import get_device
 from bgcli.jobs.batch.work import process
+from bgcli.jobs.workers.base import Place, ignore
 from bgcli.writers.pages import data_in
 from tests import scenes
 from tests.footage import bgcli, clip, draw
@@ -15,12 +17,14 @@ from tests.jobs.batches import column
 def test_each_file_gets_its_own_warnings_and_again_when_it_is_skipped(
     tmp_path, monkeypatch, capsys
 ):
-    def all_at_once(tasks, devices, threads):
+    def all_at_once(tasks, device):
         """As a cluster's worker with several threads does."""
-        with ThreadPoolExecutor(len(tasks)) as pool:
-            yield from enumerate(pool.map(lambda task: process(task, "cpu", 1), tasks))
+        with ThreadPoolExecutor(3) as pool:
+            yield from enumerate(
+                pool.map(lambda task: process(task, Place(get_device("cpu", 1), 1, ignore)), tasks)
+            )
 
-    monkeypatch.setattr("bgcli.jobs.batch.driver.run_locally", all_at_once)
+    monkeypatch.setattr("bgcli.jobs.batch.driver.spread", all_at_once)
     monkeypatch.chdir(tmp_path)
     wide = scenes.with_noise(scenes.still(100, scenes.backdrop(120, 200)), 2.0)
     draw("bumped.mkv", np.concatenate([wide[:50, :, :160], wide[50:, :, 40:]]))

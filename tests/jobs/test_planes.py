@@ -10,9 +10,10 @@ import bgcli
 from bgcli.jobs.run import segmenter
 from bgcli.jobs.run.job import RunJob
 from bgcli.jobs.run.settings import Settings
-from bgcli.jobs.uploads import upload_for
+from bgcli.jobs.run.wanted import Wanted
 from bgcli.media import open_video, read_image
 from bgcli.media.reading.decoder import Decoder
+from bgcli.models.uploads import upload_for
 from tests.conftest import open_device
 from tests.simulated_cuda import runtime
 
@@ -39,7 +40,7 @@ def test_a_method_that_wants_bgr_gets_the_readers_own(
         codec.colorspace, codec.color_range = colour_space, 1 + full_range
         noise = np.random.default_rng(0).integers(0, 256, (363, 328), "u1")
         file.mux(stream.encode(av.VideoFrame.from_ndarray(noise, "yuv420p")) + stream.encode())
-    monkeypatch.setattr("bgcli.jobs.uploads._WORTH_CONVERTING", 0)
+    monkeypatch.setattr("bgcli.models.uploads._WORTH_CONVERTING", 0)
     options = {"algo": "gaussian", "background": tmp_path / "seen.png", "device": "cpu"}
     bgcli.run(tmp_path / "noise.mkv", **options)
     ((_, frame),) = bgcli.frames(tmp_path / "noise.mkv")
@@ -54,9 +55,10 @@ def test_steady_sees_in_planes_what_it_sees_in_frames(working_size, grey):
     seen = []
     for planes in False, True:
         settings = Settings.resolve({"working_size": working_size, "grey": grey})
-        work = segmenter.Segmenter(settings, open_device("cpu"))
+        work = segmenter.Segmenter(settings, open_device("cpu"), Wanted())
         with open_video(STREET, start=4, grey=grey) as video:
             work.prepare(video.info)
+            work.begin(video.info)
             frames = upload_for(work.model, next(video.batches(2, planes=planes)))
         cells = work.model.segment(frames, None, with_masks=False)
         seen.append(cells.colours / cells.level)

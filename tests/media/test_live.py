@@ -57,7 +57,10 @@ def test_a_piped_file_gives_the_files_results(tmp_path):
     bgcli("run", clip("box.mkv"), *outputs[:3], tmp_path / "m.mkv", "--objects", tmp_path / "c.csv")
     assert (piped.returncode, redirected.returncode) == (0, 0)
     a, b, c = ([row | {"clock": ""} for row in rows(tmp_path / f"{name}.csv")] for name in "abc")
-    assert a == b == c != []
+    assert a == c != []
+    # A pipe may never end, so it is tracked without hindsight. That can move a box's edges.
+    for key, within in ("frame", 0), ("track", 0), ("centre_x", 2), ("centre_y", 2):
+        assert [row[key] for row in b] == pytest.approx([row[key] for row in c], abs=within)
     assert np.array_equal(decode(tmp_path / "piped.mkv")[1], decode(tmp_path / "m.mkv")[1])
 
 

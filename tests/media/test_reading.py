@@ -55,7 +55,7 @@ def test_segments_read_as_the_unbroken_recording(tmp_path, suffix, options):
     )
     video, numbers, times, frames = read(sorted(tmp_path.iterdir()), **options)
     _, *whole = read(clip("box.mp4"), **options)
-    assert len(video.info.pieces) == 3 and not video.damage
+    assert len(video.info.segments) == 3 and not video.damage
     assert np.array_equal(numbers, whole[0]) and np.array_equal(frames, whole[2])
     assert times == pytest.approx(whole[1], abs=1e-6)
 

@@ -43,8 +43,17 @@ EVERY_OUTPUT = {
     "reel": "reel.mp4",
     "heat-map": "heat.png",
     "save-model": "model.npz",
+    "index": "index.db",
 }
-EXACT_PICTURES = ("mask.mp4", "live.mkv", "alpha.mkv", "large.mkv", "mog2.mkv", "batch/2.mkv")
+EXACT_PICTURES = (
+    "mask.mp4",
+    "live.mkv",
+    "alpha.mkv",
+    "large.mkv",
+    "mog2.mkv",
+    "batch/2.mkv",
+    "long.mkv",
+)
 EXACT_TEXTS = (
     "objects.csv",
     "events.jsonl",
@@ -53,6 +62,7 @@ EXACT_TEXTS = (
     "crossings.csv",
     "batch/2.csv",
     "piped.csv",
+    "long.csv",
 )
 
 
@@ -67,6 +77,9 @@ def make_inputs():
     ffmpeg("-i", CLIP, "-c:v", "ffv1", "-pix_fmt", "bgr0", "-an", "colours.mkv")
     ffmpeg("-i", CLIP, "-frames:v", "1", "footage/plate.png")
     ffmpeg(*street, "-vf", "select='not(mod(n,8))'", "-t", "3", "-s", "720x540", "large.mp4")
+    ffmpeg(
+        "-stream_loop", "45", *street, "-t", "280", "-r", "5", "-s", "96x72", "-g", "10", "long.mp4"
+    )
 
 
 def command(*arguments, status=0, **options):
@@ -119,6 +132,15 @@ def batch():
         assert (summary["ok"], summary["skipped"]) == (2, skipped), summary
 
 
+def pieces():
+    """Two workers measure it, and its index answers."""
+    command(
+        "run", "long.mp4", "--jobs=2", "--out=long.mkv", "--objects=long.csv", "--index=long.db"
+    )
+    assert command("run", "long.db", "--objects=-") == Path("long.csv").read_bytes()
+    assert len(pictures("long.mkv")) == 1400 and records(Path("long.csv"))
+
+
 def live_pipe():
     line = "run", "-", "--no-drop", "--out=live.mkv", "--clips=live", "--events=-"
     Path("piped.csv").write_bytes(command(*line, input=Path("footage/2.mkv").read_bytes()))
@@ -153,7 +175,7 @@ def refusals():
     command("doctor")
     command("run", "missing.mp4", "--out=never.mp4", status=1)
     command("run", CLIP, f"--out={CLIP}", status=2)
-    assert not [path for path in Path().rglob("*") if "partial" in path.name]
+    assert not [path for path in Path().rglob("*") if path.suffix in (".partial", ".pieces")]
 
 
 def pictures(name):
@@ -191,12 +213,12 @@ def main(folder, expected=None):
     os.chdir(folder)
     if expected:
         shutil.copytree(expected / "footage", "footage")
-        for name in ("large.mp4", "colours.mkv"):
+        for name in ("large.mp4", "colours.mkv", "long.mp4"):
             shutil.copy(expected / name, ".")
     else:
         make_inputs()
-    jobs = every_output, large_frames, every_method, batch, live_pipe, live_restart, matte, refusals
-    for job in jobs:
+    runs = every_output, large_frames, every_method, batch, pieces, live_pipe, live_restart
+    for job in *runs, matte, refusals:
         began = time.perf_counter()
         job()
         print(

@@ -1,17 +1,22 @@
 """Boxes that move over an empty scene, taken straight to the tracker as perfect masks."""
 
 from collections import defaultdict
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 
 import numpy as np
 
 from bgcli.devices import get_device
 from bgcli.image.blobs import BlobFinder
-from bgcli.tracking.analyser import Analyser, Scale
+from bgcli.tracking.analyser import Analyser
 from bgcli.tracking.events import EventRules
+from bgcli.tracking.grid import Grid
 from bgcli.tracking.places import Line, Places
+from bgcli.tracking.tracer import Tracer
+from bgcli.tracking.tracker import Tracker
 
 WIDTH, HEIGHT = 320, 180
+EVENTS = EventRules(None, 0, 1, 0)
 
 
 def pictures(paths, seconds, rate, hidden=None):
@@ -29,7 +34,7 @@ def pictures(paths, seconds, rate, hidden=None):
 
 
 def frames_of(paths, seconds, rate=25, hidden=None):
-    """What an analyser takes."""
+    """What a tracer takes."""
     finder, frames = BlobFinder(get_device("cpu", 1)), []
     drawn = pictures(paths, seconds, rate, hidden)
     while batch := list(islice(drawn, 25)):
@@ -39,16 +44,39 @@ def frames_of(paths, seconds, rate=25, hidden=None):
     return frames
 
 
+class Stages:
+    """From blobs to reports, as a run has them."""
+
+    def __init__(self, rate, lines=(), hindsight=True, rules=EVENTS, subjects=None, **linking):
+        self.grid = grid = Grid(WIDTH, HEIGHT, 1, 1, 1 / rate)
+        places = Places(tuple(Line(f"line{n}", *ends) for n, ends in enumerate(lines)))
+        self.new_tracer = partial(Tracer, grid, subjects, is_prompt=not hindsight)
+        self.tracer = self.new_tracer()
+        self.tracker = Tracker(grid, hindsight=hindsight, subjects=subjects, **linking)
+        self.analyser = Analyser(grid, places, rules=rules, measures=True)
+
+    def take(self, blocks):
+        return [self.analyser.add(table) for block in blocks for table in self.tracker.add(block)]
+
+    def add(self, frames):
+        return self.take(self.tracer.add(frames))
+
+    def interrupt(self):
+        return self.take(self.tracer.interrupt())
+
+    def finish(self):
+        yield from self.take([self.tracer.flush()])
+        yield from map(self.analyser.add, self.tracker.finish())
+
+
 def reports_of(frames, rate=25, lines=(), batch=8, **options):
-    places = Places(tuple(Line(f"line{n}", *ends) for n, ends in enumerate(lines)))
-    options = {"rules": EventRules(None, 0, 1, 0), "measures": True, "hindsight": True} | options
-    analyser = Analyser(Scale(WIDTH, HEIGHT, 1, 1, 1 / rate), places, **options)
-    reports = [analyser.add(frames[n : n + batch]) for n in range(0, len(frames), batch)]
-    return [*reports, *analyser.finish()]
+    stages = Stages(rate, lines, **options)
+    batches = (stages.add(frames[n : n + batch]) for n in range(0, len(frames), batch))
+    return [*chain.from_iterable(batches), *stages.finish()]
 
 
 def crossings_of(reports):
-    return [each for report in reports for frame in report.frames for each in frame.crossings]
+    return [each for report in reports for each in report.crossings]
 
 
 def analyse(paths, seconds, rate=25, hidden=None, **options):

@@ -12,9 +12,11 @@ import bgcli
 from bgcli.jobs.run import Settings
 from bgcli.jobs.run.places import places_for
 from bgcli.media import VideoInfo
+from bgcli.tracking.analyser import Report
 from bgcli.tracking.crossings import CrossingFinder
 from bgcli.tracking.measures import Measurer
-from bgcli.tracking.objects import Object, TrackedFrame
+from bgcli.tracking.tables import FRAME
+from bgcli.tracking.tracks import END, OBJECT, Tracks
 from tests.footage import bgcli as command
 from tests.footage import clip, decode, ffmpeg, rows
 
@@ -23,15 +25,28 @@ def places(**options):
     return places_for(Settings.resolve(options), VideoInfo(400, 300))
 
 
+def table_along(path, size=20):
+    frames = np.array([(n, n / 25, 0.0) for n in range(len(path))], FRAME)
+    objects, (xs, ys) = np.zeros(len(path), OBJECT), np.transpose(path)
+    objects[["track", "width", "height", "area", "seen"]] = 1, size, size, size**2, True
+    objects["frame"], objects["centre_x"], objects["centre_y"] = frames["number"], xs, ys
+    objects["x"], objects["y"] = np.rint(xs - size / 2), np.rint(ys - size / 2)
+    return Tracks(frames, objects, np.array([(len(path) - 1, 1)], END))
+
+
 def frames_along(path, size=20):
-    for number, (x, y) in enumerate(path):
-        thing = Object(1, round(x - size / 2), round(y - size / 2), size, size, size**2, x, y)
-        yield TrackedFrame(number, number / 25, 0.0, [thing], [1] * (number == len(path) - 1), [])
+    return Report(table_along(path, size)).frames
 
 
 def crossings(xs, line="50%,0,50%,50%", y=100):
-    finder = CrossingFinder(places(line=line))
-    return [each for frame in frames_along([(x, y) for x in xs]) for each in finder.add(frame)]
+    """They are the same however the frames are divided into tables."""
+    table, found = table_along([(x, y) for x in xs]), []
+    for size in 1, 7, len(xs):
+        finder = CrossingFinder(places(line=line))
+        parts = (table.part(first, first + size) for first in range(0, len(xs), size))
+        found.append([crossing for part in parts for crossing, _ in finder.add(part)])
+    assert found[0] == found[1] == found[2]
+    return found[0]
 
 
 def dither(length):
@@ -111,7 +126,7 @@ def test_four_points_undo_perspective():
 )
 def test_what_cannot_work_is_refused(options):
     with pytest.raises(bgcli.UsageError, match=f"--{next(iter(options))}"):
-        places(**options)
+        bgcli.run(clip("short.mp4"), **options)
 
 
 def test_every_table_of_one_run(tmp_path):

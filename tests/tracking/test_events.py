@@ -2,15 +2,18 @@ import numpy as np
 import pytest
 
 from bgcli.tracking.events import EventFinder, EventRules
-from bgcli.tracking.objects import TrackedFrame
+from bgcli.tracking.tables import FRAME
+from bgcli.tracking.tracks import END, OBJECT, Tracks
 
 
 def find(shares, max_gap, pad, min_event=0.1):
     """One frame a second."""
     finder, events, announced = EventFinder(EventRules(0.001, min_event, max_gap, pad), 1.0), [], []
-    for time, share in enumerate(shares):
+    frames = np.array([(time, time, share) for time, share in enumerate(shares)], FRAME)
+    cuts = np.flatnonzero(np.random.default_rng(len(shares)).random(len(shares) - 1) < 0.3) + 1
+    for some in np.split(frames, cuts):
         settled = finder.settled
-        new = finder.add(TrackedFrame(time, float(time), float(share), [], [], []))
+        new = finder.add(Tracks(some, np.zeros(0, OBJECT), np.zeros(0, END)))
         assert all(event.start >= settled for event in new)
         events += new
         if finder.open:

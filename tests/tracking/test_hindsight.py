@@ -1,22 +1,22 @@
 """The whole file against a sliding window, and what must hold for any blobs."""
 
 import tracemalloc
+from collections import Counter
 
 import numpy as np
 import pytest
 
-from bgcli.tracking import tracker
-from bgcli.tracking.analyser import Analyser, Scale
-from bgcli.tracking.places import Places
-from tests.tracking.scenes import HEIGHT, WIDTH, analyse, findings, frames_of, reports_of
+from bgcli.tracking import linker, scale, tracer
+from tests.tracking.scenes import HEIGHT, WIDTH, Stages, analyse, findings, frames_of, reports_of
 
 
 @pytest.fixture
 def short_windows(monkeypatch):
     """So that seconds of footage go through as many windows as hours would."""
-    monkeypatch.setattr(tracker, "_BLOCK", 25)
-    monkeypatch.setattr(tracker, "_LONG_BLOCK", 50)
-    monkeypatch.setattr(tracker, "_WINDOW", 100)
+    monkeypatch.setattr(tracer, "BLOCK", 25)
+    monkeypatch.setattr(linker, "_SHORTEST_WINDOW", 25)
+    monkeypatch.setattr(tracer, "_LONG_BLOCK", 50)
+    monkeypatch.setattr(linker, "_WINDOW", 100)
 
 
 def wanderers(seed, count=8):
@@ -60,14 +60,11 @@ def test_reports_are_whole_and_do_not_depend_on_the_batches(
 
 
 def test_a_window_reports_within_its_delay_and_a_file_only_at_its_end():
-    frames, scale = (
-        frames_of([lambda t: (40 * t, 80, 20, 20)], 6, 10),
-        Scale(WIDTH, HEIGHT, 1, 1, 0.1),
-    )
-    window, whole = (Analyser(scale, Places(), hindsight=each) for each in (False, True))
-    told = np.cumsum([len(window.add([frame]).frames) for frame in frames])
-    assert (np.arange(1, 61) - told).max() == scale.delay == 40
-    assert not (whole.add(frames).frames or whole.interrupt().frames)
+    frames = frames_of([lambda t: (40 * t, 80, 20, 20)], 6, 10)
+    window, whole = (Stages(10, hindsight=each) for each in (False, True))
+    told = np.cumsum([sum(len(r.frames) for r in window.add([frame])) for frame in frames])
+    assert (np.arange(1, 61) - told).max() == window.grid.delay == 40
+    assert not (whole.add(frames) or whole.interrupt())
     assert sum(len(report.frames) for report in whole.finish()) == 60
 
 
@@ -96,14 +93,13 @@ def test_a_rest_that_outlasts_a_window_has_estimated_rows(short_windows, subject
 def test_nothing_spans_an_interruption_and_numbers_go_on(subjects, hindsight):
     frames = frames_of([lambda t: (40 * t, 80, 20, 20)], 6, 10)
     options = {"subjects": subjects, "hindsight": hindsight}
-    analyser = Analyser(Scale(WIDTH, HEIGHT, 1, 1, 0.1), Places(), **options)
-    analyser.last_number = 7
+    stages = Stages(10, last_number=7, **options)
     later = [(number, time + 3600, *rest) for number, time, *rest in frames[30:]]
     reports = [
-        analyser.add(frames[:30]),
-        analyser.interrupt(),
-        analyser.add(later),
-        *analyser.finish(),
+        *stages.add(frames[:30]),
+        *stages.interrupt(),
+        *stages.add(later),
+        *stages.finish(),
     ]
     told = [frame for report in reports for frame in report.frames]
     assert [[thing.track for thing in frame.objects] for frame in told] == [[8]] * 30 + [[9]] * 30
@@ -111,9 +107,9 @@ def test_nothing_spans_an_interruption_and_numbers_go_on(subjects, hindsight):
 
 
 def test_memory_is_flat_for_a_track_that_never_ends(monkeypatch):
-    monkeypatch.setattr(tracker, "_LONG_BLOCK", 200)
-    monkeypatch.setattr(tracker, "_WINDOW", 400)
-    monkeypatch.setattr(tracker, "_VIEWS", 600)
+    monkeypatch.setattr(tracer, "_LONG_BLOCK", 200)
+    monkeypatch.setattr(linker, "_WINDOW", 400)
+    monkeypatch.setattr(scale, "_KEPT", 600)
     lap = frames_of(
         [lambda t: (150 + 99 * np.cos(t * np.pi / 2), 80 + 60 * np.sin(t * np.pi / 2), 12, 12)],
         4,
@@ -121,14 +117,14 @@ def test_memory_is_flat_for_a_track_that_never_ends(monkeypatch):
     )
 
     def peak(length):
-        analyser = Analyser(Scale(WIDTH, HEIGHT, 1, 1, 0.1), Places(), hindsight=True)
+        stages = Stages(10)
         tracemalloc.start()
         try:
-            analyser.add((n, n / 10, 0.0, lap[n % 40][3]) for n in range(length))
-            assert sum(len(f.objects) for r in analyser.finish() for f in r.frames) == length
+            stages.add((n, n / 10, 0.0, lap[n % 40][3]) for n in range(length))
+            tracks = Counter(o.track for r in stages.finish() for f in r.frames for o in f.objects)
+            assert tracks == {1: length}
             return tracemalloc.get_traced_memory()[1]
         finally:
-            assert analyser.last_number == 1
             tracemalloc.stop()
 
     peak(50)  # for what is loaded once

@@ -14,7 +14,7 @@ from bgcli.tracking.fusing import fuse
 from bgcli.tracking.gaps import fill_gaps
 from bgcli.tracking.linking import link
 from bgcli.tracking.parting import trace_back
-from bgcli.tracking.scale import fit_scale, lone_views
+from bgcli.tracking.scale import fit_scale, is_lone
 from bgcli.tracking.subjects import place_starts
 from bgcli.tracking.tables import ROW, Runs, Scene, in_order, joined
 from bgcli.tracking.tracklets import Follower
@@ -54,7 +54,7 @@ def test_the_scale_is_that_of_lone_travellers_and_not_of_leaves_or_groups():
     paths = [*map(walker, range(60, 180, 20)), walker(90, 3), *[eastward(150, 3)] * 6]
     rows = joined(*(drawn(n, range(100), path) for n, path in enumerate(paths, 1)))
     rows = joined(rows, drawn(99, range(100), lambda n: (50, 20, 90, 90)))
-    scale = fit_scale(lone_views(rows, SCENE), SCENE)
+    scale = fit_scale(rows[is_lone(rows, SCENE)], SCENE)
     assert (scale.base, scale.slope, scale.aspect) == pytest.approx((10, 0.25, 0.4), rel=0.05)
     assert scale.is_upright and not scale.turns
 

@@ -5,18 +5,16 @@ import logging
 import re
 import time
 from collections import Counter
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bgcli.devices import Device, available_cores, get_device
+from bgcli.devices import Device, get_device
 from bgcli.errors import BgcliError, UsageError
-from bgcli.jobs.batch.cluster import run_on_cluster
 from bgcli.jobs.batch.footage import Footage
 from bgcli.jobs.batch.forgetting import forget, sweep
 from bgcli.jobs.batch.inputs import find_inputs
 from bgcli.jobs.batch.ledger import Entry
-from bgcli.jobs.batch.memory import plan_workers
 from bgcli.jobs.batch.plan import (
     Task,
     check_clashes,
@@ -24,15 +22,16 @@ from bgcli.jobs.batch.plan import (
     parse_shard,
     plan,
 )
-from bgcli.jobs.batch.pool import run_locally
 from bgcli.jobs.batch.review import JoinedReview
+from bgcli.jobs.batch.spreading import spread
 from bgcli.jobs.batch.tables import JoinedTable
 from bgcli.jobs.batch.work import Outcome
 from bgcli.jobs.run import Settings
-from bgcli.jobs.run.job import files_read
+from bgcli.jobs.run.base import files_read
 from bgcli.jobs.run.segmenter import Segmenter
+from bgcli.jobs.run.wanted import Wanted
 from bgcli.jobs.run.wiring import check_names
-from bgcli.jobs.runner import Progress, announce
+from bgcli.jobs.runner import Progress
 from bgcli.jobs.settings import CommandOptions
 from bgcli.jobs.values import paths
 from bgcli.media import Outputs, RecordWriter, check_records_name
@@ -49,14 +48,8 @@ log = logging.getLogger("bgcli")
 
 class BatchOptions(CommandOptions):
     out_dir: str = option(REQUIRED, "Where all outputs go.", metavar="DIR", panel=Panel.BATCH)
-    jobs: int | None = option(
-        None, "Files at once. Default: one a core.", 1, 1024, panel=Panel.BATCH
-    )
     shard: str | None = option(
         None, "Do only the Ith of N equal parts.", metavar="I/N", panel=Panel.BATCH
-    )
-    scheduler: str | None = option(
-        None, "Run on this Dask cluster.", metavar="ADDRESS", panel=Panel.BATCH
     )
     report: str | None = option(
         None, "A row for each file. Default: report.csv in DIR.", panel=Panel.BATCH
@@ -73,10 +66,6 @@ class BatchOptions(CommandOptions):
     def check(self) -> None:
         if self.forget and self.shard:
             raise UsageError("--forget is for the whole batch; give it without --shard")
-        if self.scheduler and self.jobs:
-            raise UsageError(
-                "--jobs is for this machine, and a cluster has its workers; give only one"
-            )
 
 
 @dataclass(frozen=True)
@@ -99,7 +88,7 @@ def run_batch(
     progress: Progress | None = None,
 ) -> Summary:
     began = time.perf_counter()
-    out_dir, shard, scheduler = Path(options.out_dir), options.shard, options.scheduler
+    out_dir, shard, scheduler = Path(options.out_dir), options.shard, settings.scheduler
     index, count = parse_shard(shard) if shard else (0, 1)
     report = options.report or (f"report-{index + 1}-of-{count}.csv" if shard else "report.csv")
     report_path = out_dir / report
@@ -140,7 +129,7 @@ def run_batch(
         outcomes = _earlier_outcomes(tasks)
         skipped = set(outcomes)
         left = [number for number in range(len(tasks)) if number not in skipped]
-        finishing = _run([tasks[number] for number in left], device, options.jobs, scheduler)
+        finishing = spread([tasks[number] for number in left], device)
         with contextlib.closing(finishing):
             for place, outcome in finishing:
                 outcomes[left[place]] = outcome
@@ -199,7 +188,7 @@ def _check_settings(settings: Settings, device: Device) -> None:
     for name in files_read(settings):
         if not Path(name).is_file():
             raise BgcliError(f"{name} does not exist; check the name")
-    Segmenter(settings, device)
+    Segmenter(settings, device, Wanted.of(settings))
 
 
 def _earlier_outcomes(tasks: Sequence[Task]) -> dict[int, Outcome]:
@@ -210,22 +199,6 @@ def _earlier_outcomes(tasks: Sequence[Task]) -> dict[int, Outcome]:
             if outcomes[number].message:
                 log.warning("%s", _naming(task, outcomes[number].message))
     return outcomes
-
-
-def _run(
-    tasks: Sequence[Task], device: Device, jobs: int | None, scheduler: str | None
-) -> Generator[tuple[int, Outcome], None, None]:
-    if not tasks:
-        return
-    settings = tasks[0].shared
-    if scheduler:
-        yield from run_on_cluster(tasks, scheduler, settings.device, settings.threads or 1)
-        return
-    if settings.device == "auto":
-        announce(device)
-    devices = plan_workers(tasks, device, jobs)
-    threads = settings.threads or max(1, available_cores() // len(devices))
-    yield from run_locally(tasks, devices, threads)
 
 
 def _naming(task: Task, message: str) -> str:

@@ -22,6 +22,7 @@ from bgcli.writers.names import is_clip
 LIST_SUFFIXES = (".txt", ".list", ".lst")
 # A camera's small copies of its recordings, and its thumbnails.
 SIDECAR_SUFFIXES = (".lrv", ".lrf", ".glv", ".thm")
+_UNFINISHED = ".partial", ".pieces"  # our own hidden folders
 
 
 @dataclass(frozen=True)
@@ -144,7 +145,7 @@ def _walk(root: Path, out_dirs: list[Path]) -> Iterator[Path]:
             real = os.path.realpath(Path(parent, folder))
             if folder == FOLDER:
                 out_dirs.append(Path(parent))
-            elif real not in visited and not (_is_hidden(folder) and folder.endswith(".partial")):
+            elif real not in visited and not (_is_hidden(folder) and folder.endswith(_UNFINISHED)):
                 visited.add(real)
                 folders.append(folder)
         yield from (Path(parent, file) for file in sorted(sorted(files), key=natural_order))

@@ -22,7 +22,7 @@ from bgcli.jobs.batch.owners import (
 )
 from bgcli.jobs.batch.plan import Task, plan
 from bgcli.jobs.run import Settings
-from bgcli.jobs.run.job import files_read
+from bgcli.jobs.run.base import files_read
 from bgcli.media import Name
 from bgcli.media.reading.fingerprints import ends_of, fingerprint
 from bgcli.media.writing.ledger import Claim, State, after, latest, read_claims, write_claims
@@ -35,6 +35,8 @@ from bgcli.writers.names import DATA
 _NO_EFFECT = (
     "device",
     "threads",
+    "jobs",
+    "scheduler",
     "batch",
     "drop",
     "retry",

@@ -5,13 +5,11 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from bgcli.errors import UsageError
 from bgcli.jobs.batch.inputs import Input
 from bgcli.jobs.batch.owners import note_path
 from bgcli.jobs.run import Settings
-from bgcli.jobs.run.places import split_name
 from bgcli.jobs.run.settings import TABLES
 from bgcli.media import is_image
 from bgcli.media.writing.ledger import Claim, key_of
@@ -39,7 +37,7 @@ class Task:
 
 
 def plan(inputs: Sequence[Input], settings: Settings, out_dir: Path) -> list[Task]:
-    settings, out_dir = _with_absolute_paths(settings), out_dir.resolve()
+    settings, out_dir = settings.with_absolute_paths(), out_dir.resolve()
     patterns = settings.outputs or {"out": DEFAULT_OUTPUT}
     for option, pattern in patterns.items():
         if pattern == "-" or Path(pattern).is_absolute() or ".." in Path(pattern).parts:
@@ -86,22 +84,6 @@ def _fill(pattern: str, source: Path) -> str:
             f"{pattern} has the field {{{min(unknown)}}}; use {{stem}}, {{name}} or {{parent}}"
         )
     return _FIELD.sub(lambda field: values[field[1]], pattern)
-
-
-def _with_absolute_paths(settings: Settings) -> Settings:
-    changes: dict[str, Any] = {
-        name: str(Path(path).absolute())
-        for name in ("plate", "load_model", "classify")
-        if (path := getattr(settings, name))
-    }
-    for name in ("roi", "ignore"):
-        regions = getattr(settings, name)
-        changes[name] = tuple(str(Path(r).absolute()) if is_image(r) else r for r in regions)
-    changes["zone"] = tuple(
-        f"{name}={Path(region).absolute() if is_image(region) else region}"
-        for name, region in map(split_name, settings.zone)
-    )
-    return settings.changed(config=(), **changes)
 
 
 def check_clashes(tasks: Sequence[Task], report: Path, tables: Iterable[Path] = ()) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from bgcli.devices import Device
 from bgcli.errors import BgcliError, UsageError
 from bgcli.jobs.matte.settings import MatteSettings
-from bgcli.jobs.runner import Job, Progress
+from bgcli.jobs.runner import FrameJob, Progress
 from bgcli.matting.backdrop import open_backdrop
 from bgcli.matting.choice import Model, open_model
 from bgcli.matting.footage import open_footage
@@ -86,7 +86,7 @@ def matte(
     return MatteJob(source, MatteSettings.resolve(options), progress=progress, device=device).run()
 
 
-class MatteJob(Job[MatteSettings, None, MatteResult]):
+class MatteJob(FrameJob[MatteSettings, None, MatteResult]):
     def check(self) -> None:
         settings, out = self.settings, self.settings.out
         self._parameters = MatteParameters.resolve(settings.parameters)

@@ -71,9 +71,12 @@ class RegionsJob(RunJob):
         self._path = outputs.file(self._out, "--out")
         return outputs
 
+    def check(self) -> None:
+        self.wanted = self.wanted._replace(labels=True, frames=True)
+        super().check()
+
     def start(self) -> None:
         super().start()
-        self.segmenter.with_labels = True
         self._survey = self.wiring.add_survey()
 
     def finish(self) -> None:

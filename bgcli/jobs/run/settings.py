@@ -1,22 +1,24 @@
 """Every option of `run`, declared once for the command line, configs and the API."""
 
 from collections.abc import Mapping
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 from bgcli.errors import UsageError
-from bgcli.jobs.settings import ConfigOptions, JobOptions, LookAheadOptions
+from bgcli.jobs.settings import ConfigOptions, JobOptions, LookAheadOptions, WorkerOptions
 from bgcli.jobs.values import clock, named_places, region, share, time, value_range, word, words
+from bgcli.media import is_image
 from bgcli.models import DEFAULT_METHOD, METHODS, method_named
 from bgcli.options import Panel, option
 
 TABLES = ("objects", "events", "starts", "activity", "tracks", "crossings", "counts")
 OUTPUTS = (
     *("out", "overlay", "cutout", "background", *TABLES, "mot"),
-    *("clips", "review", "reel", "heat_map", "save_model"),
+    *("clips", "review", "reel", "heat_map", "save_model", "index"),
 )
 
 
-class Settings(LookAheadOptions, JobOptions, ConfigOptions):
+class Settings(LookAheadOptions, WorkerOptions, JobOptions, ConfigOptions):
     owner = "run"
     parameter_names = frozenset().union(
         *(each.parameter_class.declared for each in METHODS.values())
@@ -176,6 +178,11 @@ class Settings(LookAheadOptions, JobOptions, ConfigOptions):
         panel=Panel.SELECTION,
     )
 
+    index: str | None = option(
+        None,
+        "Keep what was measured. `bgcli run FILE` then answers without the video.",
+        panel=Panel.SPEED,
+    )
     skim: float | None = option(
         None,
         "Use about this many frames a second, and decode fewer.",
@@ -272,6 +279,7 @@ class Settings(LookAheadOptions, JobOptions, ConfigOptions):
         return str(values.get("algo", "" if "load_model" in values else DEFAULT_METHOD))
 
     def check(self) -> None:
+        WorkerOptions.check(self)
         strangers = self.parameters.keys() - self.parameter_names
         if misplaced := strangers & {*self.declared, "clean_up", "path"}:
             raise UsageError(
@@ -287,23 +295,35 @@ class Settings(LookAheadOptions, JobOptions, ConfigOptions):
             raise UsageError(f"--reset-above must be between 0 and 1, got {self.reset_above}")
         if self.reset_above is not None and self.learning_rate == 0:
             raise UsageError("--reset-above relearns, and --learning-rate 0 freezes; give only one")
-        if (self.crossings or self.counts) and not self.line:
-            raise UsageError("--crossings and --counts need a line; add --line NAME=X1,Y1,X2,Y2")
-        if self.interval is not None and not (self.counts and self.interval >= 0.001):
-            raise UsageError("--interval is a length of time for --counts; give both")
+        if self.interval is not None and self.interval < 0.001:
+            raise UsageError("--interval must be at least a millisecond")
+
+    def with_absolute_paths(self) -> Self:
+        """Of the files that it reads, for a worker that may have another current folder."""
+
+        def absolute(region: str) -> str:
+            return str(Path(region).absolute()) if is_image(region) else region
+
+        changes: dict[str, Any] = {
+            name: str(Path(path).absolute())
+            for name in ("plate", "load_model", "classify")
+            if (path := getattr(self, name))
+        }
+        changes |= {name: tuple(map(absolute, getattr(self, name))) for name in ("roi", "ignore")}
+        zones = (zone.partition("=") for zone in self.zone)
+        changes["zone"] = tuple(f"{name}={absolute(region)}" for name, _, region in zones)
+        return self.changed(config=(), **changes)
 
     @property
     def shows_tracks(self) -> bool:
         return bool(self.overlay and (self.line or {"boxes", "tracks"} & set(self.draw)))
 
     @property
-    def needs_events(self) -> bool:
-        return bool(self.events or self.starts or self.clips or self.review or self.reel)
-
-    @property
-    def needs_tracks(self) -> bool:
-        records = self.objects, self.tracks, self.crossings, self.counts, self.mot
-        return any(records) or self.shows_tracks or self.needs_events
+    def needs_one_pass(self) -> bool:
+        """Whether an option says how the model starts, learns or ends."""
+        is_steered = self.learning_rate is not None or self.reset_above is not None
+        is_given = bool(self.plate or self.load_model or not self.look_ahead)
+        return is_steered or is_given or bool(self.save_model)
 
     @property
     def outputs(self) -> dict[str, str]:

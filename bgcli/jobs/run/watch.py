@@ -50,8 +50,8 @@ def watch(
     `source` may also be your own frames: uint8 arrays, or pairs of a time in seconds and an array.
     The options are those of `run`. Steps come a few seconds late, once their tracks are certain.
     """
-    job = _WatchJob(source, Settings.resolve(options), progress=progress)
-    return job.watcher.of(job)
+    steps = _Steps()
+    return steps.of(_WatchJob(source, Settings.resolve(options), progress=progress, watcher=steps))
 
 
 class _Steps(Watcher):
@@ -74,8 +74,7 @@ class _Steps(Watcher):
     def of(self, job: RunJob) -> Generator[Step, None, None]:
         with closing(job.steps()) as batches:
             for _ in batches:
-                assert job.wiring.analyser
-                yield from self._ready(job.wiring.analyser.scale.delay)
+                yield from self._ready(job.wiring.grid.delay)
         yield from self._ready(0)
 
     def _ready(self, most_waiting: int) -> Iterator[Step]:
@@ -91,12 +90,6 @@ class _Steps(Watcher):
 
 
 class _WatchJob(RunJob):
-    watcher: _Steps
-
-    def check(self) -> None:
-        self.watcher = _Steps()
-        super().check()
-
     def open(self, **changes: Any) -> Video:
         source, settings = self.source, self.settings
         is_listed = isinstance(source, list | tuple) and bool(source)

@@ -1,25 +1,18 @@
-"""Builds the writers that the settings ask for, and only the analysis that those need."""
+"""Builds the writers that the settings ask for."""
 
-import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from bgcli.devices import Device, get_device
 from bgcli.errors import UsageError
-from bgcli.image.blobs import FrameBlobs
-from bgcli.jobs.run.analysis import BlobDescriber, new_analyser, warn_of_guesses
 from bgcli.jobs.run.places import check_places, places_for
-from bgcli.jobs.run.segmenter import Describe
 from bgcli.jobs.run.settings import TABLES, Settings
 from bgcli.jobs.runner import Progress
 from bgcli.media import (
     Outputs,
     Video,
-    VideoInfo,
     check_format,
     check_image_name,
     check_records_name,
@@ -27,11 +20,11 @@ from bgcli.media import (
     is_pattern,
 )
 from bgcli.media.writing.formats import CONTAINERS, suffix_of
+from bgcli.media.writing.outputs import is_device
 from bgcli.models import Subtractor
 from bgcli.options import flag
-from bgcli.tracking.analyser import Analyser, Report
-from bgcli.tracking.tables import FRAME
-from bgcli.writers.base import Analysis, Watcher, Writer
+from bgcli.tracking.grid import Grid
+from bgcli.writers.base import Watcher, Writer
 from bgcli.writers.clips import Clips
 from bgcli.writers.counts import CountTable, CrossingTable
 from bgcli.writers.origins import Origins
@@ -41,6 +34,7 @@ from bgcli.writers.replay import Replay
 from bgcli.writers.tables import (
     ActivityTable,
     EventTable,
+    KeptRows,
     MotTable,
     ObjectTable,
     StartTable,
@@ -52,10 +46,8 @@ from bgcli.writers.timeline import Timeline
 if TYPE_CHECKING:
     from bgcli.writers.survey import Survey
 
-log = logging.getLogger("bgcli")
 
-
-def check_names(settings: Settings, *, is_watched: bool = False) -> None:
+def check_names(settings: Settings) -> None:
     """Refuse what can be refused without opening the source."""
     for name, value in settings.outputs.items():
         if name == "out":
@@ -70,120 +62,121 @@ def check_names(settings: Settings, *, is_watched: bool = False) -> None:
             raise UsageError(f"--reel cannot be written as {value}; use {', '.join(CONTAINERS)}")
         elif name == "review" and value == "-":
             raise UsageError("--review cannot go to standard output; give a folder")
+        elif name == "index" and (value == "-" or is_device(value)):
+            raise UsageError(f"--index must be a file, such as in.db; got {value}")
         elif name in TABLES:
             check_records_name(value, flag(name))
     piped = [flag(name) for name, value in settings.outputs.items() if value == "-"]
     if len(piped) > 1:
         raise UsageError(f"{' and '.join(piped)} both use standard output; send one to a file")
-    if settings.classify and not (settings.needs_tracks or is_watched):
-        raise UsageError("--classify labels objects; add --objects, or --overlay --draw boxes")
     check_places(settings)
 
 
 class Wiring:
+    """`model` is None where all comes from an index. `rows` are to be filled with those tables."""
+
     def __init__(
         self,
         settings: Settings,
         video: Video,
         outputs: Outputs,
-        model: Subtractor,
+        grid: Grid,
+        model: Subtractor | None,
+        *,
+        rows: Mapping[str, KeptRows],
         watcher: Watcher | None = None,
         progress: Progress | None = None,
     ) -> None:
-        self._settings, self._model, info = settings, model, video.info
-        self._hindsight, self._progress = info.repeatable and not watcher, progress
-        self._places = places_for(settings, info)
+        self._settings, self._progress, info = settings, progress, video.info
+        self.info, self.outputs, self.grid = info, outputs, grid
+        shows_frames = settings.clips or settings.reel or settings.review or settings.shows_tracks
+        # A piped recording's frames cannot be read again, but its tables can wait for its end.
+        self.has_hindsight = not watcher and (info.repeatable or not (info.live or shows_frames))
+        self.places = places_for(settings, info)
         origins = Origins(info, bool(settings.clock))
-        self._context = TableContext(outputs, info, origins, self._places, bool(settings.classify))
-        self._outputs, self.frame_by_frame = outputs, False
-        self._writers = self._picture_writers(video, outputs) + self._table_writers(video, outputs)
-        self._writers += filter(None, [watcher])
+        self._context = TableContext(outputs, info, origins, self.places, bool(settings.classify))
+        self._device = model.device if model else get_device("cpu", settings.threads)
+        self.masks: Masks | None = None
+        self.background: BackgroundImage | None = None
+        self.survey: Survey | None = None
+        self.writers: list[Writer] = []
+        self._add_pictures(model)
+        self._add_tables(rows)
+        if settings.clips:
+            self.writers.append(Clips(outputs, Path(settings.clips), video, settings.clip_codec))
+        self.writers += filter(None, [watcher])
         self._add_summaries(video, outputs)
-        self.analyser: Analyser | None = None
-        self.describe: Describe | None = None
-        self._finds_events = settings.needs_events or bool(watcher and watcher.needs_tracks)
-        self.track_count = 0 if settings.needs_tracks or self._finds_events else None
-        self.event_count = 0 if self._finds_events else None
-        self.crossing_count = self.track_count if settings.line else None
 
-    def prepare(self, info: VideoInfo) -> None:
-        """The model now knows its size."""
-        if self.track_count is not None:
-            settings, factor = self._settings, self._model.cell_size()
-            self.describe = BlobDescriber(settings, self._model, info).describe
-            self.analyser = new_analyser(
-                settings,
-                info,
-                factor,
-                self._places,
-                events=self._finds_events,
-                hindsight=self._hindsight,
-            )
-            self.analyser.last_number = self._outputs.last_numbers["track"]
-            if self.analyser.events:
-                self.analyser.events.last_number = self._outputs.last_numbers["event"]
+    @property
+    def needs_notes(self) -> bool:
+        return any(type(writer).note is not Writer.note for writer in self.writers)
 
-    def _picture_writers(self, video: Video, outputs: Outputs) -> list[Writer]:
-        settings, info, model = self._settings, video.info, self._model
-        writers: list[Writer] = []
+    def _add_pictures(self, model: Subtractor | None) -> None:
+        settings, info, outputs, writers = self._settings, self.info, self.outputs, self.writers
         painter = get_device("cpu", settings.threads)  # the frames are bound for ffmpeg anyway
         if settings.out:
-            writers.append(Masks(outputs, settings.out, info))
+            self.masks = Masks(outputs, settings.out, info)
+            writers.append(self.masks)
         if settings.overlay:
-            writers.append(self._overlay(settings.overlay, info, painter))
+            writers.append(self._overlay(settings.overlay, painter))
         if settings.cutout:
             writers.append(Cutout(outputs, settings.cutout, info, painter))
-        if name := settings.background:
-            self.frame_by_frame = not is_image(name) or is_pattern(name)
-            kind = BackgroundVideo if self.frame_by_frame else BackgroundImage
-            writers.append(kind(outputs, name, info, model.background))
-        if settings.save_model and not info.live:
+        if model and (name := settings.background):
+            if is_pattern(name) or not is_image(name):
+                writers.append(BackgroundVideo(outputs, name, info, model.background))
+            else:
+                self.background = BackgroundImage(outputs, name, model.background)
+                writers.append(self.background)
+        if model and settings.save_model and not info.live:
             writers.append(SavedModel(outputs, settings.save_model, model.save))
-        return writers
 
-    def _overlay(self, name: str, info: VideoInfo, painter: Device) -> Writer:
-        settings, outputs = self._settings, self._outputs
-        drawn = settings.draw, self._places, settings.shows_tracks
-        overlay = Overlay(outputs, name, info, painter, *drawn)
-        if not (settings.shows_tracks and self._hindsight):
+    def _overlay(self, name: str, painter: Device) -> Writer:
+        settings, outputs = self._settings, self.outputs
+        drawn = settings.draw, self.places, settings.shows_tracks
+        overlay = Overlay(outputs, name, self.info, painter, *drawn)
+        if not (settings.shows_tracks and self.has_hindsight):
             return overlay
         return Replay(
             overlay,
             outputs,
             name,
-            info,
+            self.info,
             with_masks="mask" in settings.draw,
             threads=settings.threads,
             progress=self._progress,
         )
 
-    def _table_writers(self, video: Video, outputs: Outputs) -> list[Writer]:
-        settings, info = self._settings, video.info
-        tables: list[tuple[str | None, Callable[[TableContext, str], Writer]]] = [
-            (settings.objects, ObjectTable),
-            (settings.mot, MotTable),
-            (settings.tracks, TrackTable),
-            (settings.crossings, CrossingTable),
-            (settings.counts, partial(CountTable, interval=settings.interval)),
-            (settings.events, EventTable),
-            (settings.starts, StartTable),
-        ]
-        writers = [table(self._context, name) for name, table in tables if name]
-        if settings.activity and is_image(settings.activity):
-            writers.append(Timeline(outputs, settings.activity, info, settings.min_share or 0))
-        elif settings.activity:
-            writers.append(ActivityTable(self._context, settings.activity))
-        if settings.clips:
-            writers.append(Clips(outputs, Path(settings.clips), video, settings.clip_codec))
-        return writers
+    def _add_tables(self, rows: Mapping[str, KeptRows]) -> None:
+        settings, context = self._settings, self._context
+        tables: dict[str, Callable[[TableContext, str | KeptRows], Writer]] = {
+            "objects": ObjectTable,
+            "tracks": TrackTable,
+            "crossings": CrossingTable,
+            "counts": partial(CountTable, interval=settings.interval),
+            "events": EventTable,
+            "starts": StartTable,
+            "activity": ActivityTable,
+        }
+        for key, table in tables.items():
+            name = getattr(settings, key)
+            if key == "activity" and name and is_image(name):
+                self.writers.append(
+                    Timeline(self.outputs, name, self.info, settings.min_share or 0)
+                )
+            elif name:
+                self.writers.append(table(context, name))
+            if key in rows:
+                self.writers.append(table(context, rows[key]))
+        if settings.mot:
+            self.writers.append(MotTable(context, settings.mot))
 
     def add_survey(self) -> "Survey":
-        """The segmenter must give its labels."""
+        """It needs a pass's labels, or an index's glances."""
         from bgcli.writers.survey import Survey
 
-        survey = Survey(self._context.info, self._model.device, self._model.cell_size)
-        self._writers.append(survey)
-        return survey
+        self.survey = Survey(self.info, self.grid, self._device)
+        self.writers.append(self.survey)
+        return self.survey
 
     def _add_summaries(self, video: Video, outputs: Outputs) -> None:
         """Their modules are slow to import, so only a run that has them does so."""
@@ -191,14 +184,14 @@ class Wiring:
         if settings.reel:
             from bgcli.writers.reel import Reel
 
-            self._writers.append(Reel(outputs, settings.reel, info, self._context.origins))
+            self.writers.append(Reel(outputs, settings.reel, info, self._context.origins))
         if not (settings.heat_map or settings.review):
             return
         survey = self.add_survey()
         if settings.heat_map:
             from bgcli.writers.heat_map import HeatMap
 
-            self._writers.append(HeatMap(outputs, settings.heat_map, info, survey))
+            self.writers.append(HeatMap(outputs, settings.heat_map, info, survey))
         if settings.review:
             from bgcli.writers.review.moments import FoundAgain, Held
             from bgcli.writers.review.writer import Review
@@ -208,46 +201,6 @@ class Wiring:
             )
             clips = Path(settings.clips) if settings.clips and not may_be_h265 else None
             paths = any((settings.tracks, settings.subjects, settings.line, settings.zone))
-            moments = (FoundAgain if self._hindsight else Held)(info, self._model.device)
+            moments = (FoundAgain if self.has_hindsight else Held)(info, self._device)
             review = Review(self._context, settings.review, video, survey, moments, clips, paths)
-            self._writers += filter(None, [review, review.previews])
-
-    def write(self, found: Analysis, blobs: list[FrameBlobs]) -> None:
-        for writer in self._writers:
-            writer.write(found)
-        frames = np.rec.fromarrays([found.batch.numbers, found.batch.times, found.shares], FRAME)
-        for writer in self._writers:
-            writer.note(frames)
-        if self.analyser:
-            stamps = found.batch.numbers.tolist(), found.batch.times.tolist(), found.shares.tolist()
-            self._record(self.analyser.add(zip(*stamps, blobs, strict=True)))
-
-    def interrupt(self) -> None:
-        """The picture was lost: end every track and event at the last frame. More may follow."""
-        if self.analyser:
-            self._record(self.analyser.interrupt())
-
-    def finish(self) -> None:
-        for report in self.analyser.finish() if self.analyser else ():
-            self._record(report)
-        for writer in self._writers:
-            with self._outputs.surviving():
-                writer.finish()
-        if self.analyser:
-            warn_of_guesses(self.analyser)
-        if (self.track_count or 0) < (wanted := self._settings.subjects or 0) and self.analyser:
-            log.warning(
-                "only %d of the %d subjects were ever seen; check them with --overlay",
-                *(self.track_count, wanted),
-            )
-
-    def _record(self, report: Report) -> None:
-        if self.track_count is not None:
-            self.track_count += sum(len(frame.ended) for frame in report.frames)
-        if self.crossing_count is not None:
-            self.crossing_count += sum(len(frame.crossings) for frame in report.frames)
-        if self.event_count is not None:
-            self.event_count += len(report.events)
-        for writer in self._writers:
-            writer.record(report)
-        self._outputs.settle()
+            self.writers += filter(None, [review, review.previews])

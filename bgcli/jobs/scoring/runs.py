@@ -46,8 +46,7 @@ class _Masks(Watcher):
 
 @contextmanager
 def masks_from(source: Path, settings: Settings) -> Iterator[tuple[Video, Iterator[Pixels]]]:
-    job, masks = RunJob(source, _without_outputs(settings)), _Masks()
-    job.watcher = masks
+    job = RunJob(source, _without_outputs(settings), watcher=(masks := _Masks()))
     with closing(job.steps()) as steps:
         next(steps, None)  # which opens the video
         yield job.video, masks.during(steps)

@@ -28,6 +28,10 @@ class Bookmark(NamedTuple):
     after_landmark: int = 0  # packets between the two
 
 
+def _time_of(mark: Bookmark) -> float:
+    return mark.time
+
+
 class Reading(NamedTuple):
     demuxer: Demuxer
     packets: Iterator[Packet]
@@ -39,7 +43,7 @@ class Bookmarks:
 
     def __init__(self, path: Path, header: Header, first_time: float) -> None:
         """`first_time` is the first frame's, by the file's own clock."""
-        self._path, self._header = path, header
+        self._path, self._header, self.first_time = path, header, first_time
         self._first = round((first_time - 1e-6) * SECOND)
         self._marks = [Bookmark(-math.inf)]
         self._totals: tuple[int, float] | None = None
@@ -53,6 +57,29 @@ class Bookmarks:
         self._before(math.inf)
         assert self._totals
         return self._totals
+
+    def key_frame_from(self, time: float) -> float | None:
+        """The time of the first at which the file can be entered, by its own clock."""
+        if not self._can_enter or self._header.pixel_format == "pal8":  # see `around`
+            return None
+        index = self._before(time - 1e-6) + 1
+        return self._marks[index].time if index < len(self._marks) else None
+
+    def around(self, start: float, end: float) -> "Bookmarks":
+        """A copy for another process, which knows only the key frames near this stretch."""
+        copy = Bookmarks(self._path.absolute(), self._header, self.first_time)
+        if self._header.pixel_format != "pal8":  # a palette cannot be pickled
+            with self._lock:
+                first, stop = (bisect.bisect(self._marks, t, key=_time_of) for t in (start, end))
+                copy._marks += self._marks[max(1, first - 2) : stop + 1]
+                copy._totals = self._totals if stop + 1 >= len(self._marks) else None
+        return copy
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_lock": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.Lock())
 
     def gives_frame(self, packet: Packet, shift: int) -> bool:
         """A file that is cut out of a stream begins with packets that give none."""
@@ -92,7 +119,7 @@ class Bookmarks:
         with self._lock:
             if not self._totals and self._marks[-1].time <= time:
                 self._search(time)
-            return bisect.bisect(self._marks, time, key=lambda mark: mark.time) - 1
+            return bisect.bisect(self._marks, time, key=_time_of) - 1
 
     def _search(self, time: float) -> None:
         latest, frames, count, landmark, after = self._marks[-1]

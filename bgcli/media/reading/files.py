@@ -13,7 +13,7 @@ from bgcli.media.reading.conversion import turn_of
 from bgcli.media.reading.decoded import Decoded, Picture, Pictures
 from bgcli.media.reading.decoder import Decoder, Timed
 from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, decoded_at, shown_at
-from bgcli.media.reading.info import BREAK, Piece, Recording, Selection, VideoInfo
+from bgcli.media.reading.info import BREAK, Recording, Segment, Selection, VideoInfo
 from bgcli.media.reading.skimming import Skimmer
 from bgcli.media.times import format_time
 
@@ -35,23 +35,23 @@ class Files(Decoded):
         quiet: bool = False,
     ) -> None:
         super().__init__(card)
-        self.quiet, pieces = quiet, recording.pieces
+        self.quiet, segments = quiet, recording.segments
         self._on_card = card and CardDecoder(card, self._warn)
         self._threads, self._interrupted = threads, False
-        first, header = pieces[0], pieces[0].header
-        name = f"{first.path} and {len(pieces) - 1} more" if pieces[1:] else str(first.path)
-        end = pieces[-1].end if math.isfinite(pieces[-1].end) else None
-        spans = [(each.start, each.end) for each in pieces]
+        first, header = segments[0], segments[0].header
+        name = f"{first.path} and {len(segments) - 1} more" if segments[1:] else str(first.path)
+        end = segments[-1].end if math.isfinite(segments[-1].end) else None
+        spans = [(each.start, each.end) for each in segments]
         self.info = VideoInfo(
             header.width,
             header.height,
             rate=header.rate,
-            time_base=_FINE_TIME_BASE if pieces[1:] else header.time_base,
+            time_base=_FINE_TIME_BASE if segments[1:] else header.time_base,
             aspect=header.aspect,
             name=name,
             frames=None if end is None else selection.count(spans, header.rate),
             selection=selection,
-            pieces=tuple(pieces),
+            segments=tuple(segments),
             ranges=tuple(recording.ranges),
             clock=recording.clock,
             header=header,
@@ -59,11 +59,8 @@ class Files(Decoded):
         )
         self._start = -math.inf if selection.start is None else selection.start - _ROUNDING
         self._end = math.inf if selection.end is None else selection.end - _ROUNDING
-        self._first_number: int | None = None
         if not self._begin(self._read()):
-            if self.damage:
-                raise BgcliError(f"{self.damage[0]}; use an intact copy")
-            raise selection.nothing_in(name, first.start, end)
+            self._has_no_frame(end)
         self._note_ranges(name, recording.ranges)
         self._note_rate(name, self.info.headers)
         self.notes += recording.notes
@@ -71,27 +68,36 @@ class Files(Decoded):
         for warning in recording.warnings:
             self._warn(warning)
 
-    def _read(self) -> Pictures:
-        pieces, reached = self.info.pieces, math.inf
-        for piece in pieces:
-            known_end = piece.end if piece.header.indexed or pieces[1:] else math.inf
-            if self._start < known_end and piece.start < self._end and not self._interrupted:
-                if piece.start - reached > BREAK:
-                    yield self._gap(reached, piece.start)
-                yield from self._read_piece(piece)
-                reached = piece.end
+    def _has_no_frame(self, end: float | None) -> None:
+        if self.damage:
+            raise BgcliError(f"{self.damage[0]}; use an intact copy")
+        raise self.info.selection.nothing_in(self.info.name, self.info.segments[0].start, end)
 
-    def _read_piece(self, piece: Piece) -> Pictures:
-        header, selection, turn, taken = piece.header, self.info.selection, None, 0
-        start = max(self._start, piece.start - 0.5 / header.rate if piece.overlap else -math.inf)
+    def _read(self) -> Pictures:
+        segments, reached = self.info.segments, math.inf
+        for segment in segments:
+            known_end = segment.end if segment.header.indexed or segments[1:] else math.inf
+            if self._start < known_end and segment.start < self._end and not self._interrupted:
+                if segment.start - reached > BREAK:
+                    yield self._gap(reached, segment.start)
+                yield from self._read_segment(segment)
+                reached = segment.end
+
+    def _read_segment(self, segment: Segment) -> Pictures:
+        header, selection, turn, taken = segment.header, self.info.selection, None, 0
+        start = max(
+            self._start, segment.start - 0.5 / header.rate if segment.overlap else -math.inf
+        )
         # Where frames state no times, some are needed to find them again.
-        demuxer, packets, before = piece.bookmarks.read(start - header.order_unknown, piece.shift)
-        lead_in = _LeadIn(piece, start, before)
+        demuxer, packets, before = segment.bookmarks.read(
+            start - header.order_unknown, segment.shift
+        )
+        lead_in = _LeadIn(segment, start, before)
         with demuxer:
             packets, number, last = lead_in.noting(packets), None, math.inf
             if skimmer := Skimmer(selection.skim, demuxer, header) if selection.skim else None:
                 packets = skimmer.noting(packets, start)
-            for time, frame in self._decode(demuxer, piece, packets):
+            for time, frame in self._decode(demuxer, segment, packets):
                 if time < start:
                     lead_in.decoded += 1
                     if before:
@@ -100,76 +106,84 @@ class Files(Decoded):
                 if (time := self._on_a_tick(time)) >= self._end:
                     break
                 if number is None:
-                    number = piece.first_number + lead_in.frames - piece.frames_repeated
+                    number = segment.first_number + lead_in.frames - segment.frames_repeated
                 number += skimmer.skipped_before(time) if skimmer else 0
                 if header.may_jump and self._has_jumped(time - last):
                     yield self._gap(last + 1 / header.rate, time)
                 last = time
-                if self._first_number is None:
-                    self._first_number = number
-                is_due = (number - self._first_number) % selection.step == 0
+                if self.first_number is None:
+                    self.first_number = number
+                is_due = (number - self.first_number) % selection.step == 0
                 if is_due and (skimmer is None or skimmer.takes(time)):
                     turn = turn or turn_of(frame)
                     yield Picture(number, time, frame, turn)
                     taken += 1
                 number += 1
             else:
-                if self._ends_early(piece, demuxer):
+                if self._ends_early(segment, demuxer):
                     demuxer.faults.add(f"it ends at {format_time(demuxer.times.end / SECOND)}")
         if demuxer.faults.first and not self._interrupted:
-            self._note_damage(piece, demuxer.faults.first, taken)
+            self._note_damage(segment, demuxer.faults.first, taken)
 
-    def _decode(self, demuxer: Demuxer, piece: Piece, packets: Iterable[Packet]) -> Iterator[Timed]:
+    def _decode(
+        self, demuxer: Demuxer, segment: Segment, packets: Iterable[Packet]
+    ) -> Iterator[Timed]:
         def software(packets: Iterable[Packet]) -> Iterator[Timed]:
             return Decoder.of(demuxer, self._threads, quiet=self.quiet).frames(packets)
 
         packets = itertools.takewhile(lambda _: not self._interrupted, packets)
         if self._on_card:
-            return self._on_card.frames(demuxer, piece.header, packets, software)
+            return self._on_card.frames(demuxer, segment.header, packets, software)
         return software(packets)
 
-    def _ends_early(self, piece: Piece, demuxer: Demuxer) -> bool:
+    def _ends_early(self, segment: Segment, demuxer: Demuxer) -> bool:
         """Whether it lost whole packets, which FFmpeg passes over in silence."""
         if demuxer.format == "avi":  # FFmpeg shortens the duration, but the file knows its size
-            with piece.path.open("rb") as file:
+            with segment.path.open("rb") as file:
                 size = int.from_bytes(file.read(8)[4:], "little")
-            is_cut = piece.path.stat().st_size < size < 0x7FFF_0000  # above, it means "unknown"
+            is_cut = segment.path.stat().st_size < size < 0x7FFF_0000  # above, it means "unknown"
             return is_cut or demuxer.times.end <= demuxer.last_in_index()
         if not demuxer.indexed or not demuxer.alone:  # sound may outlast the picture
             return False
-        reached = demuxer.times.end / SECOND - min(piece.shift, piece.start)
+        reached = demuxer.times.end / SECOND - min(segment.shift, segment.start)
         return reached < (demuxer.duration or 0) - _MISSING_TAIL
 
-    def _note_damage(self, piece: Piece, cause: str, taken: int) -> None:
-        read = f"{taken} frames were read"
-        if piece.header.duration:
-            end = piece.start + piece.header.duration if self.info.pieces[1:] else piece.end
-            expected = self.info.selection.count([(piece.start, end)], piece.header.rate)
-            read = f"{taken} of about {expected} frames were read"
-        self.damage.append(f"{piece.path} is damaged ({cause}): {read}")
+    def _note_damage(self, segment: Segment, cause: str, taken: int) -> None:
+        self.damage.append(damage_in(self.info, segment, cause, taken))
 
     def interrupt(self) -> None:
         self._interrupted = True
 
 
+def damage_in(info: VideoInfo, segment: Segment, cause: str, taken: int) -> str:
+    read = f"{taken} frames were read"
+    if duration := segment.header.duration:
+        end = segment.start + duration if info.segments[1:] else segment.end
+        expected = info.selection.count([(segment.start, end)], segment.header.rate)
+        read = f"{taken} of about {expected} frames were read"
+    return f"{segment.path} is damaged ({cause}): {read}"
+
+
 class _LeadIn:
     """Counts a file's frames before a time. Some of those that are read for it give no picture."""
 
-    def __init__(self, piece: Piece, start: float, passed_over: int) -> None:
-        self._piece, self._start, self._passed_over = piece, start * SECOND, passed_over
+    def __init__(self, segment: Segment, start: float, passed_over: int) -> None:
+        self._segment, self._start, self._passed_over = segment, start * SECOND, passed_over
         self.decoded = self._packets = 0
 
     def noting(self, packets: Iterator[Packet]) -> Iterator[Packet]:
-        piece, shift = self._piece, round(self._piece.shift * SECOND)
+        segment, shift = self._segment, round(self._segment.shift * SECOND)
         for packet in packets:
             shown = shown_at(packet)
-            if piece.header.order_unknown:  # one frame is shown for each that is decoded, but later
+            if (
+                segment.header.order_unknown
+            ):  # one frame is shown for each that is decoded, but later
                 delay = stream_of(packet).codec_context.reorder_depth * (packet.duration or 0)
                 shown = decoded_at(packet) + delay
-            self._packets += shown < self._start and piece.bookmarks.gives_frame(packet, shift)
+            self._packets += shown < self._start and segment.bookmarks.gives_frame(packet, shift)
             yield packet
 
     @property
     def frames(self) -> int:
-        is_by_packets = self._passed_over or self._piece.header.indexed
+        is_by_packets = self._passed_over or self._segment.header.indexed
         return self._passed_over + self._packets if is_by_packets else self.decoded

@@ -74,7 +74,7 @@ class Selection:
 
 
 @dataclass(frozen=True)
-class Piece:
+class Segment:
     """A file's place on the timeline."""
 
     path: Path
@@ -85,7 +85,7 @@ class Piece:
     shift: float = 0.0  # added to the file's own times
     first_number: int = 0  # of its first frame
     origin: float = 0.0  # the time that would be 0 if it were read alone
-    overlap: float = 0.0  # seconds before `start` that it repeats from the piece before
+    overlap: float = 0.0  # seconds before `start` that it repeats from the segment before
 
     @property
     def frames_repeated(self) -> int:
@@ -103,7 +103,7 @@ class Gap(NamedTuple):
 class Recording:
     """Video files, ready to be read."""
 
-    pieces: Sequence[Piece]
+    segments: Sequence[Segment]
     ranges: Sequence[ValueRange]
     clock: TimeOfDay | None
     unread: Mapping[Path, str] = field(default_factory=dict)  # segments, and what is wrong
@@ -111,9 +111,13 @@ class Recording:
     warnings: Sequence[str] = ()
 
 
-def piece_at(pieces: Sequence[Piece], time: float) -> Piece:
-    """The last that has begun by then, or else the first."""
-    return pieces[max(0, bisect.bisect(pieces, time + 1e-6, key=lambda each: each.start) - 1)]
+def place_among(segments: Sequence[Segment], time: float) -> int:
+    """That of the last that has begun by then, or else of the first."""
+    return max(0, bisect.bisect(segments, time + 1e-6, key=lambda each: each.start) - 1)
+
+
+def segment_at(segments: Sequence[Segment], time: float) -> Segment:
+    return segments[place_among(segments, time)]
 
 
 @dataclass(frozen=True)
@@ -128,7 +132,7 @@ class VideoInfo:
     name: str = ""  # for messages: it holds no password
     frames: int | None = None  # expected of the selection; a guess for most videos
     selection: Selection = Selection()
-    pieces: tuple[Piece, ...] = ()  # the video files behind it, for sound and clips
+    segments: tuple[Segment, ...] = ()  # the video files behind it, for sound and clips
     images: tuple[Path, ...] = ()  # or the image files
     first_number: int = 1  # for numbered outputs
     live: bool = False
@@ -151,14 +155,14 @@ class VideoInfo:
 
     @property
     def files(self) -> list[Path]:
-        return [*self.images, *(piece.path for piece in self.pieces)]
+        return [*self.images, *(segment.path for segment in self.segments)]
 
     @property
     def headers(self) -> list[Header]:
         """Those of its video files, or of the stream."""
-        return [piece.header for piece in self.pieces] or [*filter(None, [self.header])]
+        return [segment.header for segment in self.segments] or [*filter(None, [self.header])]
 
     @property
     def repeatable(self) -> bool:
         """Whether `reopen` can read it again."""
-        return bool(self.images or self.pieces)
+        return bool(self.images or self.segments)

@@ -17,7 +17,7 @@ from bgcli.media.reading.conversion import deep_values, depth_of, holds_data, va
 from bgcli.media.reading.decoder import Decoder, describe
 from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, decoded_at
 from bgcli.media.reading.header import Header
-from bgcli.media.reading.info import Piece, Recording
+from bgcli.media.reading.info import Recording, Segment
 from bgcli.media.reading.timeline import place
 
 _DURATION_FROM_ZERO = ("matroska", "nut", "asf")  # and not from the first frame
@@ -32,7 +32,7 @@ def lay_out(
     paths: Sequence[Path], choice: RangeChoice, clock: str | None, fps: float | None
 ) -> Recording:
     """A segment that gives no frame is left out, unless all are. Deep data gets its range."""
-    files: list[Piece] = []
+    files: list[Segment] = []
     unread: dict[Path, BgcliError] = {}
     first = None
     for path in paths:
@@ -52,8 +52,8 @@ def lay_out(
         raise unread[paths[0]]
     timeline = place(files, clock)
     return Recording(
-        timeline.pieces,
-        _ranges(timeline.pieces, first, choice),
+        timeline.segments,
+        _ranges(timeline.segments, first, choice),
         timeline.clock,
         {path: str(error) for path, error in unread.items()},
         timeline.notes,
@@ -61,7 +61,7 @@ def lay_out(
     )
 
 
-def _check_size(file: Piece, first: Piece) -> None:
+def _check_size(file: Segment, first: Segment) -> None:
     size, wanted = (f"{each.header.width}x{each.header.height}" for each in (file, first))
     if size != wanted:
         raise UsageError(
@@ -70,7 +70,7 @@ def _check_size(file: Piece, first: Piece) -> None:
         )
 
 
-def _look_at(path: Path, fps: float | None) -> tuple[Piece, VideoFrame]:
+def _look_at(path: Path, fps: float | None) -> tuple[Segment, VideoFrame]:
     if not path.stat().st_size:
         raise BgcliError(f"{path} is empty; give a complete video or image")
     with Demuxer.of_file(path) as demuxer:
@@ -84,7 +84,7 @@ def _look_at(path: Path, fps: float | None) -> tuple[Piece, VideoFrame]:
     end = time - zero + (header.duration or math.inf)
     if header.format in _DURATION_FROM_ZERO and (header.duration or 0) > time:
         end -= time
-    return Piece(path, header, Bookmarks(path, header, time), time - zero, end, -zero), first
+    return Segment(path, header, Bookmarks(path, header, time), time - zero, end, -zero), first
 
 
 def _measured(header: Header, packets: Iterator[Packet]) -> Header:
@@ -100,35 +100,37 @@ def _measured(header: Header, packets: Iterator[Packet]) -> Header:
     return header if agrees or rate < min(_IDLE_RATE, header.rate) else replace(header, rate=rate)
 
 
-def packets_of(pieces: Sequence[Piece], start: float, sound: bool = False) -> Generator[Packet]:
+def packets_of(segments: Sequence[Segment], start: float, sound: bool = False) -> Generator[Packet]:
     """The packets of a recording, from some time before `start`."""
-    for piece in pieces:
-        if piece.end <= start and piece is not pieces[-1]:
+    for segment in segments:
+        if segment.end <= start and segment is not segments[-1]:
             continue
-        if piece.header.indexed:  # its own index spares the search for bookmarks
-            demuxer = piece.bookmarks.open(piece.shift)
-            if start - 1 > piece.start:
+        if segment.header.indexed:  # its own index spares the search for bookmarks
+            demuxer = segment.bookmarks.open(segment.shift)
+            if start - 1 > segment.start:
                 demuxer.seek(start - 1)
             packets = demuxer.packets(sound)
         else:
-            demuxer, packets, _ = piece.bookmarks.read(start - 1, piece.shift, sound)
+            demuxer, packets, _ = segment.bookmarks.read(start - 1, segment.shift, sound)
         with demuxer:
             yield from packets
 
 
-def _ranges(pieces: Sequence[Piece], first: VideoFrame, choice: RangeChoice) -> list[ValueRange]:
+def _ranges(
+    segments: Sequence[Segment], first: VideoFrame, choice: RangeChoice
+) -> list[ValueRange]:
     if depth_of(first) <= 8:
         return []
     if isinstance(choice, ValueRange):
         return [choice]
     bits = value_bits(first)
     if holds_data(first):
-        return [choose_range(map(deep_values, _samples(pieces)), choice, bits)]
+        return [choose_range(map(deep_values, _samples(segments)), choice, bits)]
     # Grey data comes out of H.264 as YUV. Unlike a film, it has no colour and a narrow range.
     if choice == "stored" or not _is_colourless(first):
         return []
     samples = []
-    for frame in _samples(pieces):
+    for frame in _samples(segments):
         if not _is_colourless(frame):
             return []
         samples.append(deep_values(frame))
@@ -142,20 +144,20 @@ def _is_colourless(frame: VideoFrame) -> bool:
     )
 
 
-def _samples(pieces: Sequence[Piece]) -> Iterator[VideoFrame]:
+def _samples(segments: Sequence[Segment]) -> Iterator[VideoFrame]:
     """Frames from all over a recording, or its first ones if its length is not known."""
-    header, before = pieces[0].header, 0.0
-    count = min(sum(piece.end - piece.start for piece in pieces) * header.rate, 1e9)
+    header, before = segments[0].header, 0.0
+    count = min(sum(segment.end - segment.start for segment in segments) * header.rate, 1e9)
     places = places_to_sample(round(count), header.width * header.height)
-    for piece in pieces:
-        times = [piece.start + each / header.rate - before for each in places]
-        before += piece.end - piece.start
-        if wanted := [time for time in times if piece.start <= time < piece.end]:
-            with piece.bookmarks.open(piece.shift) as demuxer:
+    for segment in segments:
+        times = [segment.start + each / header.rate - before for each in places]
+        before += segment.end - segment.start
+        if wanted := [time for time in times if segment.start <= time < segment.end]:
+            with segment.bookmarks.open(segment.shift) as demuxer:
                 frames = Decoder.of(demuxer, 1).frames(demuxer.packets())
-                reached = piece.start
+                reached = segment.start
                 for time in wanted:
-                    if math.isinf(piece.end):
+                    if math.isinf(segment.end):
                         time = reached
                     elif (time - reached) * header.rate > _NEAR:
                         demuxer.seek(time)

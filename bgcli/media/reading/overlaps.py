@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from bgcli.media.pixels import Times
 from bgcli.media.reading.conversion import Converter, Turn
 from bgcli.media.reading.decoder import Decoder
-from bgcli.media.reading.info import Piece
+from bgcli.media.reading.info import Segment
 
 LONGEST_OVERLAP = 60.0  # seconds
 _SHAPE = 72, 96
@@ -15,7 +15,7 @@ _MOST_CHANGED = 2  # of a thumbnail's pixels
 _MOST_COMPARED = 100  # frames
 
 
-def repeated_length(earlier: Piece, later: Piece, claimed: float, slack: float) -> float | None:
+def repeated_length(earlier: Segment, later: Segment, claimed: float, slack: float) -> float | None:
     """How many seconds are in both, within `slack` of what their clocks say; None if none are."""
     if (longest := claimed + slack) > LONGEST_OVERLAP:
         return None
@@ -36,14 +36,14 @@ def repeated_length(earlier: Piece, later: Piece, claimed: float, slack: float) 
     return min(fits)[2] if fits and min(fits)[0] <= _MOST_CHANGED else None
 
 
-def _thumbnails(piece: Piece, start: float, end: float) -> tuple[Times, NDArray[np.int16]]:
+def _thumbnails(segment: Segment, start: float, end: float) -> tuple[Times, NDArray[np.int16]]:
     times, pictures, converter = [], [], Converter(_SHAPE, ())
-    demuxer, packets, _ = piece.bookmarks.read(start, piece.shift)
+    demuxer, packets, _ = segment.bookmarks.read(start, segment.shift)
     with demuxer:
         for time, frame in Decoder.of(demuxer, None, quiet=True).frames(packets):
             if time >= end:
                 break
-            if time >= max(start, piece.start - 1e-6):
+            if time >= max(start, segment.start - 1e-6):
                 times.append(time)
                 pictures.append(np.empty(_SHAPE, np.uint8))
                 converter.fill(pictures[-1], converter.prepare(frame, Turn()))

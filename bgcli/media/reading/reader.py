@@ -84,6 +84,7 @@ class Video(ABC):
     """An open source. It can be read once; use it in a `with` block."""
 
     info: VideoInfo
+    first_number: int | None = None  # of a file's frame from which its steps are counted
     quiet = False  # a second reading has nothing new to say
 
     def __init__(self) -> None:
@@ -117,8 +118,7 @@ class Video(ABC):
         size = self._batch_size(size)
         shape = (size, *self.info.frame_shape)
         read = partial(copy_context().run, self._read_batch, Buffers(shape), planes)
-        for note in () if self.quiet else (*self.notes, *self.guesses):
-            log.info("%s", note)
+        self.say_notes()
         # Reading well ahead goes on while kernels load, but would delay a live source.
         depth = 1 if self.info.live else max(1, min(32, _AHEAD_BYTES // math.prod(shape)))
         coming = deque(self._ahead.submit(read) for _ in range(depth))
@@ -129,6 +129,13 @@ class Video(ABC):
                 yield batch
             if batch.before_break:
                 self.on_break()
+        self.say_damage()
+
+    def say_notes(self) -> None:
+        for note in () if self.quiet else (*self.notes, *self.guesses):
+            log.info("%s", note)
+
+    def say_damage(self) -> None:
         for message in self.damage:
             self._warn(message)
 

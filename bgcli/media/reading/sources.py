@@ -123,7 +123,7 @@ def open_video(
 
     recording = lay_out(paths, choice, clock, fps)
     selection = stretch.select(form, recording.clock, names[0])
-    if skim and is_worth_skimming(recording.pieces[0].header, skim * step):
+    if skim and is_worth_skimming(recording.segments[0].header, skim * step):
         # Which frames a decoder can leave out must not depend on the device.
         selection, card = replace(selection, skim=skim, step=1), None
     return Files(recording, selection, threads, card, quiet=quiet)
@@ -139,7 +139,7 @@ def reopen(info: VideoInfo, *, threads: int | None = None, **changes: Any) -> Vi
         from bgcli.media.reading.files import Files
 
         return Files(
-            Recording(info.pieces, info.ranges, info.clock), selection, threads, quiet=True
+            Recording(info.segments, info.ranges, info.clock), selection, threads, quiet=True
         )
     video = Images(info.name, info.images, selection, info.rate, list(info.ranges), info.clock)
     video.quiet = True

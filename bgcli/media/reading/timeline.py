@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple
 
-from bgcli.media.reading.info import Piece
+from bgcli.media.reading.info import Segment
 from bgcli.media.reading.overlaps import repeated_length
 from bgcli.media.time_of_day import (
     TimeOfDay,
@@ -30,13 +30,13 @@ class _Clocks(NamedTuple):
 
 @dataclass
 class Timeline:
-    pieces: list[Piece] = field(default_factory=list)
+    segments: list[Segment] = field(default_factory=list)
     clock: TimeOfDay | None = None
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
-def place(files: Sequence[Piece], clock: str | None) -> Timeline:
+def place(files: Sequence[Segment], clock: str | None) -> Timeline:
     """Each of `files` has its own times so far. `clock` is what the user gave."""
     timeline, own = Timeline(), _own_clocks(files, clock)
     if own.source and (is_for_names(clock) or _can_be_true(files, own)):
@@ -48,13 +48,15 @@ def place(files: Sequence[Piece], clock: str | None) -> Timeline:
         zero = datetime.fromisoformat(clock).timestamp() + files[0].start
         readings = [zero + (reading - readings[0]) for reading in readings]
     if clock or own.source:
-        timeline.clock = TimeOfDay.set_at([each.start for each in timeline.pieces], readings, clock)
+        timeline.clock = TimeOfDay.set_at(
+            [each.start for each in timeline.segments], readings, clock
+        )
     if own.source and not is_for_names(clock) and files[1:]:
         timeline.notes.append(f"the {len(files)} files are placed in time by {own.source}")
     return timeline
 
 
-def _own_clocks(files: Sequence[Piece], clock: str | None) -> _Clocks:
+def _own_clocks(files: Sequence[Segment], clock: str | None) -> _Clocks:
     paths, lengths = [each.path for each in files], [each.end - each.start for each in files]
 
     def at_first_frames(readings: Sequence[float]) -> list[float]:
@@ -72,7 +74,7 @@ def _own_clocks(files: Sequence[Piece], clock: str | None) -> _Clocks:
     return next(itertools.chain(likely, stated, _without_time_of_day(files, lengths)))
 
 
-def _without_time_of_day(files: Sequence[Piece], lengths: Sequence[float]) -> Iterator[_Clocks]:
+def _without_time_of_day(files: Sequence[Segment], lengths: Sequence[float]) -> Iterator[_Clocks]:
     """MPEG's timestamps may run on from file to file. Else each begins where the last ends."""
     stamps = [each.start - each.shift for each in files]
     steps = (after - before for before, after in itertools.pairwise(stamps))
@@ -83,7 +85,7 @@ def _without_time_of_day(files: Sequence[Piece], lengths: Sequence[float]) -> It
     yield _Clocks([0.0, *itertools.accumulate(lengths[:-1])], "")
 
 
-def _can_be_true(files: Sequence[Piece], clocks: _Clocks) -> bool:
+def _can_be_true(files: Sequence[Segment], clocks: _Clocks) -> bool:
     """The chapters of one film share a time, and a converted file has that of its conversion."""
     spans = sorted(zip(clocks.readings, (each.end - each.start for each in files), strict=True))
     return all(
@@ -92,15 +94,15 @@ def _can_be_true(files: Sequence[Piece], clocks: _Clocks) -> bool:
     )
 
 
-def _join(files: Sequence[Piece], own: _Clocks, timeline: Timeline) -> list[float]:
-    """Fills the timeline's pieces, and returns the clock's reading at the start of each."""
-    pieces, readings = timeline.pieces, [own.readings[0]]
-    pieces.append(files[0])
+def _join(files: Sequence[Segment], own: _Clocks, timeline: Timeline) -> list[float]:
+    """Fills the timeline's segments, and returns the clock's reading at the start of each."""
+    segments, readings = timeline.segments, [own.readings[0]]
+    segments.append(files[0])
     slack = own.resolution - _ROUNDING
     for file, (stated_before, stated) in zip(
         files[1:], itertools.pairwise(own.readings), strict=True
     ):
-        last = pieces[-1]
+        last = segments[-1]
         reading = readings[-1] + last.end - last.start
         gap, overlap = stated - reading, 0.0
         if gap >= slack:
@@ -119,14 +121,14 @@ def _join(files: Sequence[Piece], own: _Clocks, timeline: Timeline) -> list[floa
         if overlap > file.end - file.start - 0.5 / file.header.rate:
             timeline.notes.append(f"{file.path} only repeats {last.path}, and is passed over")
             continue
-        pieces.append(_after(last, file, gap if gap >= slack else 0.0, overlap))
+        segments.append(_after(last, file, gap if gap >= slack else 0.0, overlap))
         readings.append(reading)
-    if repeated := sum(each.overlap for each in pieces):
+    if repeated := sum(each.overlap for each in segments):
         timeline.notes.append(f"{repeated:.1f} s are in two files, and are read once")
     return readings
 
 
-def _after(last: Piece, file: Piece, gap: float, overlap: float) -> Piece:
+def _after(last: Segment, file: Segment, gap: float, overlap: float) -> Segment:
     later = last.end + gap - overlap - file.start
     frames = last.bookmarks.totals()[0] - last.frames_repeated
     return replace(

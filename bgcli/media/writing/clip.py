@@ -102,7 +102,7 @@ class EncodedClip:
     ) -> None:
         self._start, self._info = target.start - EARLY, info
         info = replace(
-            info, selection=Selection(start=max(EARLY, target.start)), pieces=(), taps=None
+            info, selection=Selection(start=max(EARLY, target.start)), segments=(), taps=None
         )
         self.encoder: FrameSink = sink or Encoder(
             target.name, target.path, H264, info, True, sound=sound, comment=target.comment

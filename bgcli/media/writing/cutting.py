@@ -7,7 +7,7 @@ from typing import Any
 
 from bgcli.media.reading.demuxer import SECOND, Packet, decoded_at, shown_at
 from bgcli.media.reading.header import Header
-from bgcli.media.reading.info import Piece, VideoInfo
+from bgcli.media.reading.info import Segment, VideoInfo
 from bgcli.media.reading.layout import packets_of
 from bgcli.media.reading.sources import reopen
 from bgcli.media.reading.taps import Detacher, Feed
@@ -47,13 +47,13 @@ class Cutter:
     def begin(self, target: Target, end: float) -> None:
         """`end` is as much as is known of it."""
         info, self._start = self._info, target.start
-        pieces = [p for p in info.pieces if p.end > target.start + EARLY and p.start < end]
-        if info.pieces and not self._is_near(target.start):
+        segments = [p for p in info.segments if p.end > target.start + EARLY and p.start < end]
+        if info.segments and not self._is_near(target.start):
             self._close_source()
-            self._packets = packets_of(info.pieces, target.start + EARLY)
+            self._packets = packets_of(info.segments, target.start + EARLY)
             self._sound = Sound.of(info, target.start)
         self.skip_to(target.start)
-        self._clip = self._new_clip(target, pieces)
+        self._clip = self._new_clip(target, segments)
         for packet in self._since_key:
             self._clip.add(packet, end)
 
@@ -61,9 +61,9 @@ class Cutter:
         """Whether it is quicker to read on than to open the source again."""
         return self._coming is not None and 0 <= time - decoded_at(self._coming) / SECOND < _NEAR
 
-    def _new_clip(self, target: Target, pieces: list[Piece]) -> CopiedClip | EncodedClip:
-        headers = [piece.header for piece in pieces] or self._info.headers[:1]
-        repeats = any(piece.overlap for piece in pieces[1:])
+    def _new_clip(self, target: Target, segments: list[Segment]) -> CopiedClip | EncodedClip:
+        headers = [segment.header for segment in segments] or self._info.headers[:1]
+        repeats = any(segment.overlap for segment in segments[1:])
         if not (self._info.ranges or repeats) and self._can_copy(headers):
             return CopiedClip(target, headers[0], self._sound, self._info.live)
         return EncodedClip(target, self._info, self._sound)

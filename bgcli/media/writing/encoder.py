@@ -1,7 +1,7 @@
 """Frames, their times and the source's sound into ffmpeg, as one NUT stream."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import av
 import numpy as np
 
 from bgcli.media.pixels import Name, Pixels, Times
+from bgcli.media.reading.containers import ONLY_FILES, Packet, open_container
 from bgcli.media.reading.info import VideoInfo
 from bgcli.media.reading.sniffing import MADE_HERE, MADE_LIVE
 from bgcli.media.writing.ffmpeg import Ffmpeg
@@ -60,20 +61,37 @@ class Encoder:
         """With `colours`, the frames are yuv420p."""
         with self._explained():
             if not self._ffmpeg:
-                self._start(frames.shape[1:], colours, float(times[0]))
-            numerator, denominator = self._info.time_base.as_integer_ratio()
-            for frame, time in zip(frames, times.tolist(), strict=True):
-                self._close_gaps(time)
-                tick = round((time - self._origin) * denominator / numerator)
-                self._last_tick = max(tick, self._last_tick + 1)
-                packet = av.Packet(np.ascontiguousarray(frame).reshape(-1).data)
-                packet.stream, packet.time_base = self._stream, Fraction(1, denominator)
-                packet.pts = packet.dts = self._last_tick * numerator + _OFFSET * denominator
-                packet.is_keyframe = True
-                self._nut.mux(packet)
-            self._end = float(times[-1]) + self._interval
-            if self._track:
-                self._track.write(float(times[-1]) - _SOUND_TRAILS * bool(self._info.taps))
+                self._start(float(times[0]), self._encoding_arguments(colours))
+                self._add_raw_stream(frames.shape[1:], colours)
+                self._add_sound()
+            flat = (np.ascontiguousarray(frame).reshape(-1) for frame in frames)
+            self._mux((av.Packet(each.data) for each in flat), times)
+
+    def copy(self, path: Path, times: Times) -> None:
+        """The packets of a video that was encoded as this one is, with only key frames."""
+        with self._explained(), open_container(f"file:{path}", ONLY_FILES) as source:
+            video = source.streams.video[0]
+            if not self._ffmpeg:
+                lengths = f"setts=duration={self._interval}/TB"  # or the last frame has none
+                self._start(float(times[0]), ["-c:v", "copy", "-bsf:v", lengths])
+                self._stream = self._nut.add_stream_from_template(video, True)
+                self._stream.time_base = Fraction(1, self._info.time_base.denominator)
+                self._stream.codec_context.sample_aspect_ratio = self._info.aspect
+            self._mux((packet for packet in source.demux(video) if packet.size), times)
+
+    def _mux(self, packets: Iterable[Packet], times: Times) -> None:
+        numerator, denominator = self._info.time_base.as_integer_ratio()
+        for packet, time in zip(packets, times.tolist(), strict=True):
+            self._close_gaps(time)
+            tick = round((time - self._origin) * denominator / numerator)
+            self._last_tick = max(tick, self._last_tick + 1)
+            packet.stream, packet.time_base = self._stream, Fraction(1, denominator)
+            packet.pts = packet.dts = self._last_tick * numerator + _OFFSET * denominator
+            packet.is_keyframe, packet.duration = True, 0
+            self._nut.mux(packet)
+        self._end = float(times[-1]) + self._interval
+        if self._track:
+            self._track.write(float(times[-1]) - _SOUND_TRAILS * bool(self._info.taps))
 
     def _close_gaps(self, time: float) -> None:
         """Nobody wants to watch one frame for an hour, and MP4 cannot even hold it."""
@@ -85,18 +103,18 @@ class Encoder:
                 if isinstance(self._track, EncodedTrack):
                     self._track.leave_out(gap)
 
-    def _start(self, shape: tuple[int, ...], colours: Colours | None, first_time: float) -> None:
+    def _start(self, first_time: float, of_video: list[str]) -> None:
         info = self._info
         late = info.selection.start or first_time > _LATE
         self._origin = first_time if (self._ordinary and late) or first_time < 0 else 0.0
-        copies = (
+        self._copies_sound = (
             self._sound is not None
-            and len(info.pieces) == 1
-            and (self._origin, info.pieces[0].shift, info.selection.end) == (0, 0, None)
-            and info.pieces[0].header.format in ("mov", "matroska")
-            and info.pieces[0].header.sound_codec in self._container.copies
+            and len(info.segments) == 1
+            and (self._origin, info.segments[0].shift, info.selection.end) == (0, 0, None)
+            and info.segments[0].header.format in ("mov", "matroska")
+            and info.segments[0].header.sound_codec in self._container.copies
         )
-        self._ffmpeg = Ffmpeg(self._arguments(colours, copies))
+        self._ffmpeg = Ffmpeg(self._arguments(of_video))
         self._resources.callback(self._ffmpeg.input.close)
         self._resources.callback(self._ffmpeg.kill)
         if self._aborted:
@@ -105,29 +123,37 @@ class Encoder:
         self._nut = av.open(
             self._ffmpeg.input, "w", "nut", container_options=options, buffer_size=1 << 18
         )
+
+    def _add_raw_stream(self, shape: tuple[int, ...], colours: Colours | None) -> None:
         self._stream = self._nut.add_stream(
             "rawvideo",
             Fraction(1 / self._interval).limit_denominator(100_000),
             width=shape[1],
             height=shape[0] * 2 // 3 if colours else shape[0],
             pix_fmt="yuv420p" if colours else _PIXEL_FORMATS[shape[2:]],
-            time_base=Fraction(1, info.time_base.denominator),
+            time_base=Fraction(1, self._info.time_base.denominator),
         )
-        if copies:
-            copied = CopiedTrack(self._nut, info.pieces[0], _OFFSET)
+
+    def _add_sound(self) -> None:
+        if self._copies_sound:
+            copied = CopiedTrack(self._nut, self._info.segments[0], _OFFSET)
             self._track = self._resources.enter_context(contextlib.closing(copied))
         elif self._sound:
             self._track = EncodedTrack(self._nut, "pcm_s16le", self._sound, self._origin, _OFFSET)
 
-    def _arguments(self, colours: Colours | None, copies_sound: bool) -> list[str]:
-        info, muxer = self._info, self._container.muxer
+    def _encoding_arguments(self, colours: Colours | None) -> list[str]:
+        info = self._info
         aspect = f"setsar=r={info.aspect.numerator}/{info.aspect.denominator}:max=65535"
         filters = colours.filters if colours else self._encoding.filters
+        arguments = ["-vf", f"{aspect},{filters}", "-fps_mode", "passthrough"]
+        arguments += ["-enc_time_base:v", str(info.time_base)]
+        return [*arguments, *self._encoding.arguments.split()]
+
+    def _arguments(self, of_video: list[str]) -> list[str]:
+        info, muxer = self._info, self._container.muxer
         arguments = ["-y", "-copyts", "-itsoffset", f"-{_OFFSET}", "-probesize", "32"]
-        arguments += ["-f", "nut", "-i", "pipe:0", "-vf", f"{aspect},{filters}"]
-        arguments += ["-fps_mode", "passthrough", "-enc_time_base:v", str(info.time_base)]
-        arguments += self._encoding.arguments.split()
-        arguments += ["-c:a", "copy" if copies_sound else self._container.sound_codec]
+        arguments += ["-f", "nut", "-i", "pipe:0", *of_video]
+        arguments += ["-c:a", "copy" if self._copies_sound else self._container.sound_codec]
         arguments += ["-avoid_negative_ts", "disabled", "-fflags", "+bitexact"]
         arguments += ["-map_metadata", "-1", "-metadata", f"comment={self._comment}"]
         if info.live:  # all but the last second can be played, whatever ends the run

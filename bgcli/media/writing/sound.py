@@ -14,7 +14,7 @@ from bgcli.media.reading.decoder import sound_in
 from bgcli.media.reading.demuxer import SECOND, decoded_at
 from bgcli.media.reading.faults import Faults
 from bgcli.media.reading.header import Header
-from bgcli.media.reading.info import Gap, Piece, VideoInfo
+from bgcli.media.reading.info import Gap, Segment, VideoInfo
 from bgcli.media.reading.layout import packets_of
 from bgcli.media.reading.taps import Feed, Tap, moved
 
@@ -39,8 +39,10 @@ class Sound:
         """From some time before `start`."""
         if info.taps and info.header and info.header.sound_codec:
             return cls(info.taps.sound.tap(), info.header)
-        header = next((piece.header for piece in info.pieces if piece.header.sound_codec), None)
-        return cls(_decoded(info.pieces, start), header) if header else None
+        header = next(
+            (segment.header for segment in info.segments if segment.header.sound_codec), None
+        )
+        return cls(_decoded(info.segments, start), header) if header else None
 
     def take(self, first: int, last: int) -> NDArray[np.int16]:
         """From one sample up to another. All that comes earlier is given up."""
@@ -73,8 +75,8 @@ class Sound:
         self._frames.close()
 
 
-def _decoded(pieces: Sequence[Piece], start: float) -> Generator[AudioFrame]:
-    for packet in packets_of(pieces, start, sound=True):
+def _decoded(segments: Sequence[Segment], start: float) -> Generator[AudioFrame]:
+    for packet in packets_of(segments, start, sound=True):
         if stream_of(packet).type == "audio" and decoded_at(packet) > (start - 1) * SECOND:
             yield from sound_in(packet)
 
@@ -114,9 +116,9 @@ class EncodedTrack:
 class CopiedTrack:
     """A whole file's sound as it is, written `offset` seconds late."""
 
-    def __init__(self, container: OutputContainer, piece: Piece, offset: int) -> None:
+    def __init__(self, container: OutputContainer, segment: Segment, offset: int) -> None:
         self._container, self._later = container, offset * SECOND
-        self._demuxer = piece.bookmarks.open(piece.shift)
+        self._demuxer = segment.bookmarks.open(segment.shift)
         assert self._demuxer.audio
         self._stream = container.add_stream_from_template(self._demuxer.audio)
         self._packets = self._demuxer.packets(sound=True)

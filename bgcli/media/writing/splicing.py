@@ -8,7 +8,7 @@ from av import AudioFrame
 
 from bgcli.media.pixels import Name, Pixels, Times
 from bgcli.media.reading.demuxer import SECOND
-from bgcli.media.reading.info import Piece, Selection, VideoInfo
+from bgcli.media.reading.info import Segment, Selection, VideoInfo
 from bgcli.media.reading.taps import Taps
 from bgcli.media.writing.clip import EncodedClip, Target
 from bgcli.media.writing.cutting import Cutter
@@ -31,7 +31,9 @@ class Splicer(Cutter):
         header = next((each for each in info.headers if each.sound_codec), None)
         # The writer takes the spliced sound as it would take a stream's.
         taps = Taps()
-        spliced = replace(info, selection=Selection(), pieces=(), gaps=[], header=header, taps=taps)
+        spliced = replace(
+            info, selection=Selection(), segments=(), gaps=[], header=header, taps=taps
+        )
         self.video = VideoWriter(outputs, name, spliced, "colour", option=option)
         taps.sound.begin()
         self._joiner = _Joiner(self.video, 1 / info.rate, paint, self._pass_sound)
@@ -44,7 +46,7 @@ class Splicer(Cutter):
     def begin_at(self, start: float, end: float) -> None:
         self.begin(Target(self._name, Path(), start, ""), end)
 
-    def _new_clip(self, target: Target, pieces: list[Piece]) -> EncodedClip:
+    def _new_clip(self, target: Target, segments: list[Segment]) -> EncodedClip:
         self._joiner.shift = None
         return EncodedClip(target, self._info, self._sound, self._joiner)
 

@@ -1,6 +1,7 @@
 """Pictures out: a video, numbered images or one image, by the output's name."""
 
 import os
+import shutil
 import sys
 import time
 from collections import deque
@@ -27,6 +28,7 @@ _FIRST_REST, _LONGEST_REST = 5.0, 600.0  # seconds before a live video that fail
 
 class _Sink(Protocol):
     def write(self, frames: Pixels, times: Times, colours: Colours | None) -> None: ...
+    def copy(self, path: Path, times: Times) -> None: ...
     def finish(self) -> None: ...
     def interrupt(self) -> None: ...
     def close(self) -> None: ...
@@ -85,6 +87,11 @@ class VideoWriter:
         assert self.takes_planes
         self._queue(pictures, times, Colours(matrix, full_range))
 
+    def add_encoded(self, path: Path, times: Times) -> None:
+        """In place of `write`: masks that another writer put in an MP4, or numbered from 1."""
+        if len(times):
+            self._sink.copy(path, times)
+
     def _queue(self, frames: Pixels, times: Times, colours: Colours | None) -> None:
         if len(frames):
             self._waiting.append(self._thread.submit(self._write, frames, times, colours))
@@ -132,6 +139,9 @@ class _GrowingVideo:
             self._encoder, self._again = None, time.monotonic() + self._rest
             raise
 
+    def copy(self, path: Path, times: Times) -> None:
+        raise NotImplementedError("a live source is one pass")
+
     def finish(self) -> None:
         if self._encoder:
             self._encoder.finish()
@@ -173,15 +183,22 @@ class _ImageSink:
             "name a video, a folder/ or a pattern such as frames/%06d.png"
         )
 
-    def write(self, frames: Pixels, times: Times, colours: Colours | None) -> None:
-        numbers = range(self._number, self._number + len(frames))
+    def _next_paths(self, count: int) -> list[Path]:
+        numbers = range(self._number, self._number + count)
         self._number = numbers.stop
         if self._pattern:
-            paths = [self._path / self._pattern.name(number) for number in numbers]
-        elif self._number > self._first + 1:
+            return [self._path / self._pattern.name(number) for number in numbers]
+        if self._number > self._first + 1:
             raise self._too_many()
-        else:
-            paths = [self._path]
+        return [self._path]
+
+    def copy(self, path: Path, times: Times) -> None:
+        with writing(self._name):
+            for number, target in enumerate(self._next_paths(len(times)), 1):
+                shutil.copyfile(path.with_name(path.name % number), target)
+
+    def write(self, frames: Pixels, times: Times, colours: Colours | None) -> None:
+        paths = self._next_paths(len(frames))
         with writing(self._name):
             list(self._threads.map(write_image, paths, frames))
             for path in paths if self._outputs.live and self._pattern else ():

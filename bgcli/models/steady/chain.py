@@ -32,7 +32,7 @@ class Chain:
         self._single_plans: dict[object, Step] = {}
         self._steps: list[Step] = []
         self._sequences: dict[int | None, list[Step]] = {}
-        self._plans: dict[tuple[int, int | None], Step] = {}
+        self._plans: dict[tuple[range, int | None], Step] = {}
         self._direct = device
         self.device = device.recorder(self._steps)
         self.filters = MaskFilters(self.device)
@@ -72,9 +72,9 @@ class Chain:
         launch(pictures.load_frame, self.grid, self.cells[0], self.frame)
         launch(learning.start, self.grid, self.frame, self.model, confirmed)
 
-    def run(self, count: int, learnt: int, clock: pictures.Clock) -> None:
-        """Fill `labels` and `scenes` from `cells`, and learn from them unless the rate is 0."""
-        key = count, learnt % CYCLE if clock.rate else None
+    def run(self, span: range, learnt: int, clock: pictures.Clock) -> None:
+        """Fill a span of `labels` and `scenes` from `cells`, and learn unless the rate is 0."""
+        key = span, learnt % CYCLE if clock.rate else None
         if key not in self._plans:
             if len(self._plans) == MOST_PLANS:
                 del self._plans[next(iter(self._plans))]
@@ -93,11 +93,11 @@ class Chain:
         self.scenes = self.device.empty((count, SCENE_FIELDS), np.float32)
         self._plans.clear()
 
-    def _plan(self, count: int, first_turn: int | None) -> Step:
+    def _plan(self, span: range, first_turn: int | None) -> Step:
         steps: list[Step] = []
         launch, grid, scene = self._direct.recorder(steps).launch, self.grid, self.scene
-        for t in range(count):
-            turn = None if first_turn is None else (first_turn + t) % CYCLE
+        for t in span:
+            turn = None if first_turn is None else (first_turn + t - span.start) % CYCLE
             launch(pictures.load_frame, grid, self.cells[t], self.frame)
             steps += self._sequence(turn)
             launch(pictures.shift_back, grid, self.steadied_labels, scene, self.labels[t])

@@ -1,7 +1,8 @@
 """Steady, bgcli's own method. docs/steady.md explains it."""
 
 import math
-from collections.abc import Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,19 +14,25 @@ from bgcli.kernels.steady.ghosts import TRUSTED_AFTER
 from bgcli.kernels.steady.model import CYCLE, FIELDS, TICKS_A_SECOND
 from bgcli.kernels.steady.scaling import LEVEL
 from bgcli.kernels.steady.view import VIEW_FIELDS
-from bgcli.models.base import Subtractor
+from bgcli.models.base import Outlook, Subtractor
 from bgcli.models.declarations import LONGEST_HISTORY, ShadowParameters
 from bgcli.models.frame_checks import FrameShape
 from bgcli.models.segmentation import Frames, Segmentation
 from bgcli.models.state import Field, Layout
 from bgcli.models.steady.chain import Chain
 from bgcli.models.steady.format1 import Format1
-from bgcli.models.steady.opening import learn_opening
+from bgcli.models.steady.opening import Pictures, learn_opening
+from bgcli.models.steady.pace import Pace
 from bgcli.models.steady.scaling import Scaler
 from bgcli.options import option
 from bgcli.storage import StoredModel
 
+if TYPE_CHECKING:
+    from bgcli.media import VideoInfo
+
 LARGEST_FACTOR = 32
+PATIENCE = 120.0
+"""Seconds after which a still object is absorbed, unless `absorb_after` is set."""
 HISTORY = 2.0
 """In seconds."""
 SHORTEST_HISTORY = 5
@@ -72,10 +79,8 @@ class Steady(Subtractor):
     format_version = 2
     summary = "The most accurate. Follows light and shake, learns shadows, and keeps what stops."
     parameters: SteadyParameters
-    interval = 1 / TICKS_A_SECOND
-    """Seconds from one frame to the next. A job sets it from its source."""
-    patience = 120.0
-    """Seconds after which a still object is absorbed, unless `absorb_after` is set."""
+    _interval = 1 / TICKS_A_SECOND  # seconds, usually, from one frame to the next
+    _patience = PATIENCE
 
     def _factor(self, shape: FrameShape) -> int:
         """How many pixels along each side make one working pixel."""
@@ -96,40 +101,45 @@ class Steady(Subtractor):
         self._chain = Chain(self.device, self.parameters, self._state)
         self._scaler = Scaler(self.device, self._factor(self.shape))
         self._picture_begins = 0
+        self._pace, self._paces = Pace(), list[float]()  # of the frames that are about to come
 
     def restore(self, stored: StoredModel) -> None:
         super().restore(Format1(stored) if stored.details["format"] == 1 else stored)
 
-    @property
-    def absorb_frames(self) -> float:
-        return self.parameters.absorb_after or self.patience / self.interval
+    def introduce(self, info: "VideoInfo", outlook: Outlook) -> None:
+        from bgcli.models.steady.look_ahead import LookAhead
+
+        self.prepare(info.frame_shape)
+        self._interval, self._patience = info.interval, math.inf if outlook.lasting else PATIENCE
+        if outlook.look_ahead and info.repeatable:
+            with self.device.current():
+                look = LookAhead(self, self._shrink, self._chain.grid, info, outlook)
+                self._learn_opening(look.pictures(self._absorb_frames))
+
+    def reach(self, interval: float, *, lasting: bool) -> float | None:
+        """A new start would lengthen a short patience, and shorten a long history."""
+        patience = self.parameters.absorb_after * interval or (math.inf if lasting else PATIENCE)
+        is_usual = patience >= PATIENCE and self.parameters.history * interval <= 2 * HISTORY
+        return patience if is_usual else None
 
     @property
-    def cells_shape(self) -> tuple[int, int, int]:
-        return *self._chain.grid, 3
+    def _absorb_frames(self) -> float:
+        return self.parameters.absorb_after or self._patience / self._interval
 
-    def shrink(self, frames: Frames) -> DeviceArray:
-        """Frames at the working size, for `learn_opening`."""
-        cells = self.device.empty((len(frames), *self.cells_shape), np.int16)
+    def _shrink(self, frames: Frames) -> DeviceArray:
+        cells = self.device.empty((len(frames), *self._chain.grid, 3), np.int16)
         self._scaler.shrink(frames, cells)
         return cells
 
-    def learn_opening(self, near: Sequence[DeviceArray], far: Sequence[DeviceArray]) -> None:
-        """Start from what is to come: the first seconds in order, and some later pictures."""
-        worth = learn_opening(self.device, self._chain, self._clock(None), near, far)
-        self.frames_learnt = self._picture_begins = worth
-        self.camera_moves()  # they are still to come
+    def _learn_opening(self, pictures: Pictures) -> None:
+        if pictures.near:
+            worth = learn_opening(self.device, self._chain, self._clock(None), pictures)
+            self.frames_learnt = self._picture_begins = worth
+            self._chain.take_moves(None)  # they are still to come
 
-    @property
-    def move_log(self) -> DeviceArray:
-        return self._chain.moves
-
-    def camera_moves(self, log: NDArray[np.int64] | None = None) -> list[int]:
-        """How many frames ago the camera moved, for each move found since the last call.
-
-        A caller who has fetched `move_log` with other results gives it, which spares a wait.
-        """
-        return self._chain.take_moves(log)
+    def camera_moves(self, log: NDArray[np.int64], times: NDArray[np.float64]) -> list[float]:
+        places = (len(times) - 1 - ago for ago in self._chain.take_moves(log))
+        return [float(times[max(each, 0)]) + min(each, 0) * self._interval for each in places]
 
     def takes_planes(self) -> bool:
         return self.cell_size() > 1
@@ -138,9 +148,18 @@ class Steady(Subtractor):
         """The sides of clean-up filters count the frame's pixels, so they need whole masks."""
         return 1 if self.clean_up.has_filters else self._scaler.factor
 
-    def segment(self, frames: Frames, rate: float | None, *, with_masks: bool) -> Segmentation:
+    def segment(
+        self,
+        frames: Frames,
+        rate: float | None,
+        *,
+        with_masks: bool,
+        times: NDArray[np.float64] | None = None,
+    ) -> Segmentation:
+        self._paces = [] if times is None else self._pace.of(times, self._interval)
         if self.cell_size() == 1:
-            return super().segment(frames, rate, with_masks=with_masks)
+            found = super().segment(frames, rate, with_masks=with_masks)
+            return found._replace(move_log=self._chain.moves)
         if rate == 0 and not self.frames_learnt:
             self._learn_plate(frames[:1])
         count, factor, masks = len(frames), self._scaler.factor, None
@@ -151,7 +170,8 @@ class Steady(Subtractor):
         self._filters.remove_small(labels, -(-self.clean_up.min_area // factor**2))
         if with_masks:
             self._filters.clean(masks, self.clean_up)
-        return Segmentation(labels, self._chain.cells[:count], masks, factor, LEVEL)
+        cells = self._chain.cells[:count]
+        return Segmentation(labels, cells, masks, factor, LEVEL, self._chain.moves)
 
     def _segment(self, frames: DeviceArray, masks: DeviceArray, rate: float | None) -> None:
         self._label(frames.reshape(-1, *self.shape), masks.reshape(-1, *self.shape[:2]), rate)
@@ -162,19 +182,23 @@ class Steady(Subtractor):
         self._scaler.shrink(frames, cells)
         if not self.frames_learnt:
             chain.start(confirmed=0)
-        chain.run(count, self.frames_learnt, self._clock(rate))
+        paces, self._paces, first = self._paces[:count] or [1.0] * count, self._paces[count:], 0
+        for pace, alike in groupby(paces):
+            span, learnt = range(first, first + len([*alike])), self.frames_learnt
+            chain.run(span, learnt + first * (rate != 0), self._clock(rate, pace))
+            first = span.stop
         if masks is not None:
             self._scaler.enlarge(chain.labels[:count], cells, frames, masks)
             if rate != 0 and self.keeps_background:
                 self._learn_picture(frames, masks)
         return chain.labels[:count]
 
-    def _history(self) -> float:
-        return self.parameters.history or max(HISTORY / self.interval, SHORTEST_HISTORY)
+    def _history(self, pace: float = 1.0) -> float:
+        return self.parameters.history or max(HISTORY / (pace * self._interval), SHORTEST_HISTORY)
 
-    def _clock(self, rate: float | None) -> pictures.Clock:
-        rate = 1 / self._history() if rate is None else rate
-        return pictures.Clock(rate, self.interval * TICKS_A_SECOND, self.absorb_frames)
+    def _clock(self, rate: float | None, pace: float = 1.0) -> pictures.Clock:
+        rate = 1 / self._history(pace) if rate is None else rate
+        return pictures.Clock(rate, pace * self._interval * TICKS_A_SECOND, self._absorb_frames)
 
     def _learn_picture(self, frames: Frames, masks: DeviceArray) -> None:
         for t in range(-self.frames_learnt % CYCLE, len(frames), CYCLE):
@@ -184,7 +208,9 @@ class Steady(Subtractor):
             self.device.launch(pictures.learn_picture, masks.shape[1:], *sources, *picture)
 
     def _learn_plate(self, plate: Frames) -> None:
+        paces, self._paces = self._paces, []
         self._label(plate, self.device.empty((1, *self.shape[:2]), np.uint8), None)
+        self._paces = paces
         self._chain.start(confirmed=TRUSTED_AFTER)
         self.frames_learnt = math.ceil(self._history())
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,17 +25,18 @@ BLOCKS, BLOCK_SAMPLES = 4, 8
 LONGEST_DIFFERENCE = 30.0
 
 
-def learn_opening(
-    device: Device,
-    chain: Chain,
-    clock: pictures.Clock,
-    near: Sequence[DeviceArray],
-    far: Sequence[DeviceArray],
-) -> int:
-    """Fill an empty model from the cells of the opening and of some later pictures.
+class Pictures(NamedTuple):
+    """The cells of some frames, each in order of time."""
 
-    Gives the number of frames that this is worth.
-    """
+    near: Sequence[DeviceArray]
+    """Of the opening."""
+    later: Sequence[DeviceArray]
+    earlier: Sequence[DeviceArray]
+
+
+def learn_opening(device: Device, chain: Chain, clock: pictures.Clock, given: Pictures) -> int:
+    """Fill an empty model. Gives the number of frames that this is worth."""
+    near = given.near
     step = -(-len(near) // MODE_PICTURES)
     alike, typical = _of_one_view([device.download(cells) for cells in near[::step]])
     chain.cells_for(1)[0] = near[typical * step]
@@ -51,7 +53,8 @@ def learn_opening(
     if finds_ghosts:
         chain.uncover(near[0], near[0], FIRST_OUTLINE)
         spacing = max(len(near) // UNCOVERING_PICTURES, 1)
-        for cells, witness in pairwise([*near[spacing::spacing], *far]):
+        later = pairwise([*near[spacing::spacing], *given.later])
+        for cells, witness in *later, *pairwise(given.earlier[::-1]):
             chain.uncover(cells, witness, LATER_OUTLINE)
 
     # Going backward ends with the model as it should be at the first frame.
@@ -61,7 +64,7 @@ def learn_opening(
         batch = backward[learnt : learnt + CYCLE]
         for target, cells in zip(chain.cells_for(len(batch)), batch, strict=True):
             target[...] = cells
-        chain.run(len(batch), learnt, clock)
+        chain.run(range(len(batch)), learnt, clock)
     device.launch(view.settle_view, (1,), chain.scene, chain.view)
     if finds_ghosts:
         chain.uncover(near[0], near[0], FIRST_OUTLINE)

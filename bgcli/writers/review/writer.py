@@ -132,7 +132,7 @@ class Review(Writer):
             "start": round(event.start, 3),
             "end": round(event.end, 3),
             "clock": origins.clock(event.start),
-            "file": file if len(info.pieces) > 1 else None,
+            "file": file if len(info.segments) > 1 else None,
             "file_time": round(file_time, 3),
             "box": box and (np.array(box) / (sides * 2)).round(4).tolist(),
             "size": round(event.best.area / np.prod(sides) if event.best else event.peak_share, 8),

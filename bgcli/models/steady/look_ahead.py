@@ -1,18 +1,19 @@
-"""Tells `steady` about its source: the time between frames, and what a file has in store."""
+"""Takes from a file the pictures that `steady` starts from."""
 
 import contextlib
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 
 from bgcli.devices import DeviceArray
 from bgcli.errors import BgcliError
 from bgcli.image.yuv import YuvFrames
-from bgcli.jobs.uploads import upload_for, wants_planes
 from bgcli.media import Batch, VideoInfo, key_frames, reopen
-from bgcli.models import Subtractor
+from bgcli.models.base import Outlook, Subtractor
 from bgcli.models.segmentation import Frames
-from bgcli.models.steady.method import Steady
+from bgcli.models.steady.opening import Pictures
+from bgcli.models.uploads import upload_for, wants_planes
 
 OPENING = 12.0
 """Seconds."""
@@ -29,45 +30,39 @@ KEPT_BYTES = 1 << 27
 """For the opening's pictures, and again for the later ones."""
 
 
-def introduce(
-    model: Subtractor,
-    info: VideoInfo,
-    *,
-    look_ahead: bool = True,
-    lasting: bool = False,
-    threads: int | None = None,
-) -> None:
-    """Prepare a new model for a source. `lasting` subjects stay, however still they are.
-
-    Later pictures are taken from as long as a still thing stays foreground.
-    """
-    model.prepare(info.frame_shape)
-    if isinstance(model, Steady):
-        model.interval = info.interval
-        if lasting:
-            model.patience = math.inf
-        if look_ahead and info.repeatable:
-            with model.device.current():
-                _Preview(model, info, threads).show(whole_file=lasting)
-
-
-class _Preview:
-    def __init__(self, model: Steady, info: VideoInfo, threads: int | None) -> None:
-        self._model, self._info, self._threads = model, info, threads
+class LookAhead:
+    def __init__(
+        self,
+        model: Subtractor,
+        shrink: Callable[[Frames], DeviceArray],
+        grid: tuple[int, int],
+        info: VideoInfo,
+        outlook: Outlook,
+    ) -> None:
+        """`shrink` takes frames to cells, of which there are as many as `grid` says."""
+        self._model, self._shrink, self._info, self._outlook = model, shrink, info, outlook
         self._planes = wants_planes(model, info)
-        self._room = max(KEPT_BYTES // (2 * math.prod(model.cells_shape)), FEW_KEY_FRAMES)
+        self._room = max(KEPT_BYTES // (2 * 3 * math.prod(grid)), FEW_KEY_FRAMES)
         self._most_near = min(NEAR_PICTURES, self._room)
 
-    def show(self, *, whole_file: bool) -> None:
-        info, model = self._info, self._model
-        start = max(info.selection.start or 0, info.pieces[0].start if info.pieces else 0)
+    def pictures(self, patience: float) -> Pictures:
+        """Far ones are taken from as many frames as a still thing stays foreground."""
+        info, whole_file = self._info, self._outlook.lasting
+        start = max(info.selection.start or 0, info.segments[0].start if info.segments else 0)
         affordable = PIXELS_READ_TWICE / (info.width * info.height) / info.rate
         shortest = SHORTEST_OPENING / info.rate
         middle = start + max(min(OPENING, affordable), shortest)
 
-        frames = min(info.frames or STRETCH / info.interval, model.absorb_frames)
+        frames = min(info.frames or STRETCH / info.interval, patience)
         end = start + frames * info.interval
         most = min(WHOLE_FILE_PICTURES if whole_file else FAR_PICTURES, self._room)
+        earlier: dict[float, DeviceArray] = {}
+        if (since := self._outlook.since) is not None:
+            since = max(since, start - patience * info.interval)
+            share = max(FEW_KEY_FRAMES, round(most * (start - since) / (end - since)))
+            whole = replace(info, selection=replace(info.selection, start=since))
+            earlier = self._keep(key_frames(whole, since, start, share, planes=self._planes))
+            most = max(FEW_KEY_FRAMES + 2, most - share)
         keys = self._keep(key_frames(info, middle, end, most, planes=self._planes))
         stop = middle
         if len(keys) < FEW_KEY_FRAMES:
@@ -76,8 +71,7 @@ class _Preview:
         pictures = self._keep(self._read(start, middle, stop), middle, (stop - middle) / most)
         near = [cells for time, cells in pictures.items() if time < middle - _ROUNDING]
         later = dict(islice(pictures.items(), len(near), None)) | keys
-        if near:
-            model.learn_opening(near, [later[time] for time in sorted(later)])
+        return Pictures(near, [later[time] for time in sorted(later)], [*earlier.values()])
 
     def _read(self, start: float, middle: float, stop: float) -> Iterator[Batch]:
         """Thinned to suit the opening. Going on past it spares decoding from a key frame again."""
@@ -88,7 +82,7 @@ class _Preview:
             skim = info.selection.skim and info.selection.skim / step
             thinning = {"skim": skim} if skim else {"step": step}
             stretch = {"start": start, "end": min(stop, last)}
-            with reopen(info, threads=self._threads, **stretch, **thinning) as video:
+            with reopen(info, threads=self._outlook.threads, **stretch, **thinning) as video:
                 yield from video.batches(planes=self._planes)
 
     def _keep(
@@ -96,7 +90,7 @@ class _Preview:
     ) -> dict[float, DeviceArray]:
         """Cells by their times: of every frame before `middle`, and then `spacing` apart."""
         kept: dict[float, DeviceArray] = {}
-        model, due, opening = self._model, middle - _ROUNDING, 0
+        due, opening = middle - _ROUNDING, 0
         with contextlib.suppress(BgcliError):  # the run itself will come to it, and say so
             for batch in batches:
                 frames = None
@@ -108,7 +102,7 @@ class _Preview:
                     else:
                         continue
                     frames = self._upload(batch) if frames is None else frames
-                    kept[time] = model.shrink(frames[index : index + 1])[0]
+                    kept[time] = self._shrink(frames[index : index + 1])[0]
         return kept
 
     def _upload(self, batch: Batch) -> Frames:

@@ -1,0 +1,1 @@
+"""The index: one file of what was measured, which answers without the video."""

@@ -1,0 +1,114 @@
+"""One pass: a video's frames through the model, and their blobs into tracklets."""
+
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import nullcontext
+from contextvars import copy_context
+from functools import partial
+from typing import Protocol, Self
+
+from bgcli.image.blobs import NO_BLOBS, FrameBlobs
+from bgcli.interrupts import held
+from bgcli.jobs.run.checkpoints import Checkpoints
+from bgcli.jobs.run.segmenter import Segmenter
+from bgcli.media import Batch, Video
+from bgcli.models.uploads import upload_for, wants_planes
+from bgcli.threads import ThreadPool
+from bgcli.tracking.tracer import Block, Tracer
+from bgcli.writers.base import Analysis, Remarks
+
+
+class Listener(Protocol):
+    def see(self, found: Analysis) -> None: ...
+    def follow(self, block: Block) -> None: ...
+    def heed(self, remarks: Remarks) -> None: ...
+
+
+class Pass:
+    """The segmenter has been begun. Frames before `since` are a lead-in, which nobody is shown."""
+
+    def __init__(
+        self,
+        video: Video,
+        segmenter: Segmenter,
+        tracer: Tracer | None,
+        listeners: Sequence[Listener],
+        *,
+        since: float = -math.inf,
+        checkpoints: Checkpoints | None = None,
+    ) -> None:
+        self._video, self._segmenter, self._tracer = video, segmenter, tracer
+        self._listeners, self._since, self._checkpoints = listeners, since, checkpoints
+        self.frames = self._gaps_told = 0
+        video.on_break = self._interrupt
+        segmenter.model.device.synchronize()  # the model's thread may have another stream
+        self._model_thread = ThreadPool(1, "bgcli-model")
+        self._coming: deque[Future[tuple[Analysis, list[FrameBlobs], Remarks]]] = deque()
+
+    def steps(self, size: int | None, *, in_step: bool = False) -> Iterator[None]:
+        """The model works on each batch while the one before is tracked and written.
+
+        But a live source's results should not wait for its next frames, and a video of the
+        background needs the model `in_step`, as each frame left it.
+        """
+        video, model = self._video, self._segmenter.model
+        for batch in video.batches(size, planes=wants_planes(model, video.info)):
+            self.frames += len(batch) - int(batch.times.searchsorted(self._since))
+            # A live run keeps its outputs when it is stopped, so all must get the same frames.
+            with model.device.current(), held() if video.info.live else nullcontext():
+                self._process(batch, in_step or video.info.live)
+            del batch  # so that the next read can have its memory
+            yield
+
+    def _process(self, batch: Batch, in_step: bool) -> None:
+        work = partial(self._segmenter.apply, batch, upload_for(self._segmenter.model, batch))
+        if self._checkpoints:
+            self._checkpoints.before(batch)
+        if in_step:
+            self._tell(*work())
+            return
+        self._coming.append(self._model_thread.submit(copy_context().run, work))
+        if len(self._coming) > 1:
+            self._tell(*self._coming.popleft().result())
+
+    def _tell(self, found: Analysis, blobs: list[FrameBlobs], remarks: Remarks) -> None:
+        batch, gaps = found.batch, self._video.info.gaps[self._gaps_told :]
+        self._gaps_told += len(gaps)
+        remarks.gaps += (gap for gap in gaps if gap.end >= self._since)
+        own = found.from_frame(int(batch.times.searchsorted(self._since)))
+        for listener in self._listeners:
+            listener.heed(remarks)
+            if len(own.batch):
+                listener.see(own)
+        if self._tracer:
+            stamps = batch.numbers.tolist(), batch.times.tolist(), found.shares.tolist()
+            frames = zip(*stamps, blobs or [NO_BLOBS] * len(batch), strict=True)
+            self._hand_on(self._tracer.add(frames))
+
+    def _hand_on(self, blocks: Iterable[Block]) -> None:
+        for block in blocks:
+            for listener in self._listeners:
+                listener.follow(block)
+
+    def _catch_up(self) -> None:
+        while self._coming:
+            self._tell(*self._coming.popleft().result())
+
+    def _interrupt(self) -> None:
+        self._catch_up()
+        if self._tracer:
+            self._hand_on(self._tracer.interrupt())
+
+    def finish(self) -> None:
+        with self._segmenter.model.device.current():
+            self._catch_up()
+            if self._tracer:
+                self._hand_on([self._tracer.flush()])
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._model_thread.shutdown()
