@@ -147,7 +147,8 @@ def test_rtsp_gives_records_and_clips(tmp_path, rtsp_port, monkeypatch):
     )
     assert len({row["frame"] for row in rows(tmp_path / "o.csv")}) > 20
     assert len(decode(tmp_path / "event-0001.mp4")[0]) > 20
-    assert not any(b"hunter2" in path.read_bytes() for path in tmp_path.iterdir())
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert not any(b"hunter2" in path.read_bytes() for path in files)
 
 
 def test_h264_over_rtsp_is_copied_into_clips_with_its_sound(tmp_path, rtsp_port, monkeypatch):

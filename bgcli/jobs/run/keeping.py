@@ -1,7 +1,7 @@
 """`--index`: the one that an earlier run left, and the one that takes its place."""
 
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -89,7 +89,9 @@ class Keeping:
         path = Path(self._name)
         if not (path.is_file() and path.stat().st_size):
             return
-        self.earlier = Index.open(path, self._name, is_final=not self._info.live)
+        # A killed live run's journal must be undone now, or it would be applied to the new file.
+        is_final = not (self._info.live or Path(f"{path.resolve()}-journal").exists())
+        self.earlier = Index.open(path, self._name, is_final=is_final)
         about = self.earlier.about()
         with self.earlier.reading():
             if self._info.live:
@@ -135,27 +137,20 @@ class LiveClock:
     def __init__(self, index: Index, info: VideoInfo, guard: Guard) -> None:
         assert info.clock
         self._index, self._clock, self._guard = index, info.clock, guard
-        self._stored: dict[str, Any] = {}
+        self._starts, self._readings = list[float](), list[float]()
 
     def follow(self, block: Block) -> None:
-        if not len(block.frames):
-            return
-        self._stored = self._stored or {
-            **(clock_described(self._clock) or {}),
-            "starts": [],
-            "readings": [],
-        }
-        time, starts, readings = (
-            float(block.frames["time"][0]),
-            self._stored["starts"],
-            self._stored["readings"],
-        )
-        reading = self._clock(time)
-        if not starts or abs(readings[-1] + time - starts[-1] - reading) > _CLOCK_SLACK:
-            starts.append(time)
-            readings.append(reading)
-            with self._guard():
-                self._index.describe({"clock": self._stored})
+        starts, readings = self._starts, self._readings
+        for time in block.frames["time"][:1].tolist():
+            reading = self._clock(time)
+            if not starts or abs(readings[-1] + time - starts[-1] - reading) > _CLOCK_SLACK:
+                starts.append(time)
+                readings.append(reading)
+                stored = clock_described(replace(self._clock, starts=())) or {}
+                with self._guard():
+                    self._index.describe(
+                        {"clock": stored | {"starts": starts, "readings": readings}}
+                    )
 
     def see(self, found: Analysis) -> None:
         pass

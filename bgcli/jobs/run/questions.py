@@ -89,6 +89,7 @@ class IndexJob(ReportingJob):
         info = self._with_clock(info)
         watched = self._watched(self._new_regions(measured), info)
         info, self._narrowing = self._narrowed(info, watched)
+        # The writers ask only whether there is a clock and a classifier.
         clock = self.settings.clock or ("as measured" if shows_clock else None)
         kept = {name: measured[name] for name in ("subjects", "classify")}
         self.settings = self.settings.changed(**kept, clock=clock, index=None)

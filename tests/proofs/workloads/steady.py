@@ -13,6 +13,7 @@ from bgcli.kernels.steady import (
     shake,
     view,
 )
+from bgcli.models.steady.opening import Pictures
 from tests import scenes
 from tests.proofs.workloads import proves
 from tests.proofs.workloads.models import exercise
@@ -40,10 +41,10 @@ def steady_looking_ahead(device):
     model = bgcli.create("steady", device=device)
     model.prepare(frames.shape[1:])
     with device.current():
-        cells = list(model.shrink(device.upload(frames)))
-        model.learn_opening(cells[:14], cells[18:])
+        cells = list(model._shrink(device.upload(frames)))
+        model._learn_opening(Pictures(cells[:14], cells[18:], cells[14:18]))
     yield from model.state_arrays().values()
     yield model.apply_batch(frames)
     yield model.background()
-    yield np.array(model.camera_moves())
+    yield device.download(model._chain.moves)
     yield from model.state_arrays().values()
