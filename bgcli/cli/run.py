@@ -30,7 +30,7 @@ def run(
     """Find what moves in INPUT: a video, an image, a folder of images, a pattern such as
     in%06d.jpg, an rtsp or http address, or - for standard input. Several videos, or a folder of
     them, are one recording. An index answers in place of its video. The presets of --config are
-    scan, night, traffic and animal.
+    scan, quick, night, traffic and animal.
 
     bgcli run in.mp4 --out mask.mp4 --overlay overlay.mp4
     bgcli run in.mp4 --config scan --events events.csv --clips clips
@@ -43,7 +43,7 @@ def run(
     if console.json:
         figures = {name: value for name, value in asdict(result).items() if name != "rows"}
         print_json(figures | {"damaged": result.damaged})
-    log.info("%s", _summary(result))
+    log.info("%s", _summary(result, settings))
     exit_if_damaged(result.damaged)
 
 
@@ -62,11 +62,14 @@ def _fitting_output(settings: Settings) -> str:
     return "--out mask.mp4 or --events -"
 
 
-def _summary(result: Result) -> str:
+def _summary(result: Result, settings: Settings) -> str:
     counts = {"frame": result.frames, "event": result.events, "track": result.tracks}
     counts["crossing"] = result.crossings
     found = [f"{n} {noun}{'s' * (n != 1)}" for noun, n in counts.items() if n is not None]
     rate = result.frames / max(result.seconds, 0.001)
     line = f"{', '.join(found)} in {result.seconds:.1f} s ({rate:.0f} frames/s, {result.algo})"
+    if settings.shortest and result.decoded:
+        line += f"; decoded {result.decoded:.0%}"
+        line += f", since {result.why_decoded}" if result.why_decoded else ""
     review = result.outputs.get("review")
     return f"{line}; open {Path(review, 'index.html')}" if review else line

@@ -4,7 +4,7 @@ import io
 import math
 import numbers
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -132,6 +132,14 @@ class Subtractor(ABC):
         None if it cannot start in the middle of a file as well as it would have gone on.
         """
         return None
+
+    @property
+    def has_lookout(self) -> bool:
+        return False
+
+    def lookout(self, watched: NDArray[np.uint8] | None) -> Callable[[Frames], NDArray[np.float32]]:
+        """If it `has_lookout`: what would be new to it in a later frame, by place."""
+        raise NotImplementedError
 
     def camera_moves(self, log: NDArray[np.int64], times: NDArray[np.float64]) -> list[float]:
         """The times of those that are new, given the latest batch's `move_log` and times."""

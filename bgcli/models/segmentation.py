@@ -2,6 +2,9 @@
 
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
 from bgcli.devices import DeviceArray
 from bgcli.image.yuv import YuvFrames
 
@@ -33,3 +36,12 @@ class Segmentation(NamedTuple):
         self.labels[part], self.colours[part] = source.labels, source.colours
         if self.masks is not None:
             self.masks[part] = source.masks
+
+
+def watched_cells(watched: NDArray[np.uint8], factor: int) -> NDArray[np.uint8]:
+    """A cell is watched if the pixel at its middle is."""
+    middles = [np.minimum(np.arange(0, n, factor) + factor // 2, n - 1) for n in watched.shape]
+    cells = watched[np.ix_(*middles)]
+    if not cells.any():  # a region that is thinner than a cell
+        cells[*(place // factor for place in watched.nonzero())] = 255
+    return cells

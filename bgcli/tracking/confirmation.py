@@ -113,7 +113,7 @@ def _features(rows: Rows, tracks: Runs, journeys: Journeys, scene: Scene) -> Fea
     # An animal in a well gets nowhere, but it roams. What sways keeps to a line.
     is_broad = _breadths(rows, tracks) > tuning.spread * length
     is_in_view = (seconds > tuning.looks) & (
-        tracks.sizes * scene.interval * tuning.slight > seconds
+        tracks.sum(scene.frames_in(rows)) * scene.interval * tuning.slight > seconds
     )
     is_far |= is_in_view & is_broad & (reach > tuning.similar * length)
     return Features(
@@ -191,9 +191,8 @@ def _presences(
 ) -> Flags:
     """What is solid and keeps stirring is a visitor if it is close, or of a passer's size."""
     tuning = scene.tuning
-    stirred = (
-        tracks.sum(stirs & ((rows["view"] != SHARED) | scene.scale.is_upright)) * scene.interval
-    )
+    counts = stirs & ((rows["view"] != SHARED) | scene.scale.is_upright)
+    stirred = tracks.sum(counts * scene.frames_in(rows)) * scene.interval
     is_present: Flags = (features.area > tuning.close * scene.cells) & ~sways
     is_present &= stirred > np.maximum(tuning.pause, features.seconds / 2)
     if (passes := travels & features.is_far & (features.seconds > tuning.pause)).any():

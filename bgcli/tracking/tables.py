@@ -77,6 +77,11 @@ class Scene(NamedTuple):
         """A distance that is small for a picture of this size."""
         return self.tuning.slack * max(self.width, self.height)
 
+    def frames_in(self, rows: Rows) -> Numbers:
+        """What each of a track's rows counts for: 1, or less where frames come unusually often."""
+        steps = rise(rows["time"]) / self.interval
+        return np.where((steps > 0) & (steps < 0.5), steps, 1.0)
+
     def cuts(self, boxes: Numbers) -> Flags:
         """Whether the picture's border may hide a part of each."""
         left, top, right, bottom = boxes.T

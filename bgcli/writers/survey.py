@@ -49,6 +49,7 @@ class Survey(Writer):
 
     def __init__(self, info: VideoInfo, grid: Grid, device: Device) -> None:
         self._info, self._grid, self._device = info, grid, device
+        self._number: int | None = None
         self.clear()
 
     def clear(self) -> None:
@@ -60,13 +61,25 @@ class Survey(Writer):
     def write(self, found: Analysis) -> None:
         times, labels = found.batch.times, found.labels
         assert labels is not None
-        self._extend(float(times[0]), float(times[-1]) + self._info.interval, len(times))
+        skipped = self._skipped_before(found.batch.numbers)
+        end = float(times[-1]) + self._info.interval
+        self._extend(float(times[0]), end, len(times) + int(skipped.sum()))
+        for index in np.flatnonzero(skipped).tolist():
+            self._counts += (labels[index] == 255) * np.uint32(skipped[index])
         if len(moving := labels[found.shares > 0]):
             self._counts += (moving == 255).sum(axis=0, dtype=np.min_scalar_type(len(moving)))
         for index, share in enumerate(found.shares.tolist()):
             if (place := self._place_for(share)) is not None:
                 still = still_of(found.batch, index, self._info, self._device)
                 self._samples[place:] = [_Sample(share, still)]
+
+    def _skipped_before(self, numbers: NDArray[np.int64]) -> NDArray[np.int64]:
+        """A sample stands for the frames that the gate passed over."""
+        info = self._info
+        steps = np.diff(numbers, prepend=numbers[0] if self._number is None else self._number)
+        self._number = int(numbers[-1])
+        skipped = np.rint(steps / (info.interval * info.rate) - 1).clip(0)
+        return np.asarray(skipped * bool(info.selection.shortest), np.int64)
 
     def include(self, glance: Glance) -> None:
         """In place of its frames."""

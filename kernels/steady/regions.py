@@ -58,6 +58,15 @@ def smooth_columns(y: int, x: int, evidence: Array, sums: Array, tent: Constant)
     )
 
 
+def smoothed(sums: Array, y: Number, x: Number, tent: Constant) -> Number:
+    last = sums.shape[1] - 1
+    total = sum(
+        i32(sums[y, clamp(x + offset, 0, last)]) * weight
+        for offset, weight in enumerate(tent, -(len(tent) // 2))
+    )
+    return f32(total) * (1 / (ONE * sum(tent) ** 2))
+
+
 def restlessness(model: Array, y: Number, x: Number) -> Number:
     """From 0 where the background round a pixel keeps still, to 1 in leaves and waves."""
     around = (field_at(model, y + 2 * dy, BACKGROUND_FLICKER, x + 2 * dx) for dy, dx in NEIGHBOURS)
@@ -105,12 +114,7 @@ def decide(
     A speck is too small to outlast the smoothing, but stands out by itself in a calm place.
     """
     read_next_row(model, y, x, (SCORE,))
-    last = sums.shape[1] - 1
-    total = sum(
-        i32(sums[y, clamp(x + offset, 0, last)]) * weight
-        for offset, weight in enumerate(tent, -(len(tent) // 2))
-    )
-    score, last_score = f32(total) * (1 / (ONE * sum(tent) ** 2)), model[y, SCORE, x]
+    score, last_score = smoothed(sums, y, x, tent), model[y, SCORE, x]
     if learning:
         score += settings.persistence * 0.5 * (clamp(last_score, -1.0, 1.0) + 1.0)
     is_speck, vote = (compared.classes[y, x] == STANDS_OUT) & (score < STRONG), 0.0

@@ -56,11 +56,15 @@ class ReportingJob(Job[Settings, None, Result]):
         )
         self.reporter = Reporter(self.settings, self.wanted, self.wiring)
 
+    def decoding(self) -> tuple[float, str | None]:
+        """The share of the footage that was decoded, and why if `--shortest` spared little."""
+        return 0.0, None
+
     def result(self) -> Result:
         video, wanted, remarks = self.video, self.wanted, self.reporter.remarks
-        counts = self.reporter.counts
+        counts, (decoded, why) = self.reporter.counts, self.decoding()
         return Result(
-            frames=self.frames_done,
+            frames=int(self.reporter.frames_by_segment.sum()) or self.frames_done,
             device=self.device.name,
             algo=self.algo,
             width=video.info.width,
@@ -75,5 +79,7 @@ class ReportingJob(Job[Settings, None, Result]):
             tracks=counts["tracks"] if wanted.tracks else None,
             crossings=counts["crossings"] if wanted.tracks and self.settings.line else None,
             outputs=self.settings.outputs,
+            decoded=decoded,
+            why_decoded=why,
             rows=self._rows,
         )

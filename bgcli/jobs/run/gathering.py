@@ -135,8 +135,10 @@ class Gathering:
                     Index.open(folder / FOUND, str(folder), is_final=True)
                 )
             assert index
+            before = reporter.remarks.skipped
             times = self._replay(index, piece, reporter)
-        self._done[piece.number], wiring = len(times), reporter.wiring
+        skipped = round((reporter.remarks.skipped - before) / piece.info.interval)
+        self._done[piece.number], wiring = len(times) + skipped, reporter.wiring
         if folder and wiring.masks and self._masks:
             wiring.masks.add_encoded(folder / self._masks, times)
         if folder and wiring.background and piece.is_last:

@@ -12,8 +12,10 @@ from typing import Protocol, Self
 from bgcli.image.blobs import NO_BLOBS, FrameBlobs
 from bgcli.interrupts import held
 from bgcli.jobs.run.checkpoints import Checkpoints
+from bgcli.jobs.run.gate import Gate
 from bgcli.jobs.run.segmenter import Segmenter
 from bgcli.media import Batch, Video
+from bgcli.media.reading.reader import Answer
 from bgcli.models.uploads import upload_for, wants_planes
 from bgcli.threads import ThreadPool
 from bgcli.tracking.tracer import Block, Tracer
@@ -41,8 +43,14 @@ class Pass:
     ) -> None:
         self._video, self._segmenter, self._tracer = video, segmenter, tracer
         self._listeners, self._since, self._checkpoints = listeners, since, checkpoints
-        self.frames = self._gaps_told = 0
+        self._frames = self._gaps_told = 0
+        self._end, self._skipped = video.info.selection.end or math.inf, 0.0
         video.on_break = self._interrupt
+        self._gate = Gate(segmenter.grid) if video.info.selection.shortest else None
+        if self._gate:
+            with segmenter.model.device.current():
+                self._lookout = segmenter.model.lookout(segmenter.watched)
+            video.on_sample = self._answer
         segmenter.model.device.synchronize()  # the model's thread may have another stream
         self._model_thread = ThreadPool(1, "bgcli-model")
         self._coming: deque[Future[tuple[Analysis, list[FrameBlobs], Remarks]]] = deque()
@@ -55,7 +63,7 @@ class Pass:
         """
         video, model = self._video, self._segmenter.model
         for batch in video.batches(size, planes=wants_planes(model, video.info)):
-            self.frames += len(batch) - int(batch.times.searchsorted(self._since))
+            self._frames += len(batch) - int(batch.times.searchsorted(self._since))
             # A live run keeps its outputs when it is stopped, so all must get the same frames.
             with model.device.current(), held() if video.info.live else nullcontext():
                 self._process(batch, in_step or video.info.live)
@@ -82,10 +90,36 @@ class Pass:
             listener.heed(remarks)
             if len(own.batch):
                 listener.see(own)
+        stamps = batch.numbers.tolist(), batch.times.tolist(), found.shares.tolist()
+        frames = [*zip(*stamps, blobs or [NO_BLOBS] * len(batch), strict=True)]
+        if self._gate:
+            self._gate.note(frames)
         if self._tracer:
-            stamps = batch.numbers.tolist(), batch.times.tolist(), found.shares.tolist()
-            frames = zip(*stamps, blobs or [NO_BLOBS] * len(batch), strict=True)
             self._hand_on(self._tracer.add(frames))
+
+    def _answer(self, sample: Batch, is_decoded: bool) -> Answer:
+        assert self._gate
+        model = self._segmenter.model
+        with model.device.current():
+            self._catch_up()
+            news = self._lookout(upload_for(model, sample))
+        now, time, rate = self._gate.now, float(sample.times[0]), self._video.info.rate
+        answer = self._gate.answer(time, news)
+        until = time - 1 / rate if answer.awake is None else time + answer.awake
+        seconds = max(min(until, self._end) - max(now, self._since), 0.0)
+        if answer.awake is None:
+            remarks = Remarks(skipped=seconds, undecoded=seconds * (not is_decoded))
+        else:
+            remarks = Remarks(doubted=seconds * (not is_decoded))
+        self._skipped += remarks.skipped
+        for listener in self._listeners:
+            listener.heed(remarks)
+        return answer
+
+    @property
+    def progress(self) -> int:
+        """In frames, with those that were skipped."""
+        return self._frames + round(self._skipped / self._video.info.interval)
 
     def _hand_on(self, blocks: Iterable[Block]) -> None:
         for block in blocks:

@@ -114,18 +114,17 @@ def measure(
     views: Views | None = None,
     in_step: bool = False,
 ) -> Iterator[int]:
-    """One that is not the whole recording. It yields how many of its frames have been read.
+    """One that is not the whole recording. It yields its progress, in frames.
 
     A run without hindsight gives the `views` that its pieces share, one after another.
     """
     from bgcli.media.reading.cuts import PieceOfFiles
 
     card = segmenter.model.device if settings.decoder == "cuda" else None
-    info = replace(piece.info, selection=replace(piece.info.selection, end=piece.end))
     with contextlib.ExitStack() as resources:
         with segmenter.model.device.current():
             segmenter.begin(piece.info, piece.origin, with_spots=not piece.number)
-        video = PieceOfFiles(info, piece.first_number, settings.threads, card)
+        video = PieceOfFiles(piece.info, piece.end, piece.first_number, settings.threads, card)
         resources.enter_context(video)
         tracer = Tracer(
             segmenter.grid,
@@ -138,7 +137,7 @@ def measure(
         walk = resources.enter_context(Pass(video, segmenter, tracer, listeners, since=piece.since))
         if not video.is_empty:
             for _ in walk.steps(1 if in_step else settings.batch, in_step=in_step):
-                yield walk.frames
+                yield walk.progress
             walk.finish()
     for listener in listeners:
         listener.heed(Remarks(warnings=video.warnings, faults=[*video.faults.items()]))

@@ -11,7 +11,7 @@ from bgcli.media import is_image
 from bgcli.models import DEFAULT_METHOD
 
 _PLAIN = (
-    *("scale", "step", "skim", "max_size", "grey", "decoder", "fps", "range"),
+    *("scale", "step", "skim", "shortest", "max_size", "grey", "decoder", "fps", "range"),
     *("min_area", "median", "open", "close", "shadows", "subjects"),
     *("learning_rate", "reset_above", "seed", "look_ahead"),
 )

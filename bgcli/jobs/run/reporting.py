@@ -1,6 +1,7 @@
 """From what was measured to the writers, whether it comes from a pass, a piece or an index."""
 
 import logging
+import math
 from collections import Counter
 
 import numpy as np
@@ -35,6 +36,7 @@ class Reporter:
         """Where the tracks are to be kept too."""
         self._starts = np.array([each.start - 1e-6 for each in wiring.info.segments[1:]])
         self.frames_by_segment = np.zeros(len(self._starts) + 1, int)
+        self._first, self._last = math.inf, -math.inf
         self.counts = Counter[str]()
         self._subjects: dict[int, tuple[Object, int, int]] = {}  # last row, rows seen, all rows
         self._tracker: Tracker | None = None
@@ -62,6 +64,9 @@ class Reporter:
             if not info.gaps or gap.start > info.gaps[-1].start:
                 info.gaps.append(gap)
         known.resets += remarks.resets
+        known.skipped += remarks.skipped
+        known.undecoded += remarks.undecoded
+        known.doubted += remarks.doubted
         known.faults += remarks.faults
 
     def see(self, found: Analysis) -> None:
@@ -74,8 +79,17 @@ class Reporter:
 
     def note(self, frames: Rows) -> None:
         np.add.at(self.frames_by_segment, self._starts.searchsorted(frames["time"], "right"), 1)
-        for writer in self.wiring.writers if len(frames) else ():
-            writer.note(frames)
+        if len(frames):
+            self._first, self._last = min(self._first, frames["time"][0]), frames["time"][-1]
+            for writer in self.wiring.writers:
+                writer.note(frames)
+
+    @property
+    def seconds(self) -> float:
+        """Of footage, in the frames that were noted."""
+        info = self.wiring.info
+        gaps = sum(gap.end - gap.start for gap in info.gaps if self._first < gap.end <= self._last)
+        return max(float(self._last - self._first) - gaps, 0.0) + info.interval
 
     def follow(self, block: Block) -> None:
         if not self._tracks:

@@ -21,6 +21,8 @@ class Result:
     tracks: int | None
     crossings: int | None  # None without a line
     outputs: dict[str, str]
+    decoded: float = 1.0  # the share of the footage; 0 if an index gave the answer
+    why_decoded: str | None = None  # if --shortest spared hardly any
     rows: dict[str, list[dict[str, Any]]] = field(default_factory=dict, repr=False)  # by table
 
     @property

@@ -1,5 +1,6 @@
 """From frames to masks: the model, with everything that the settings put around it."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +17,7 @@ from bgcli.jobs.run.wanted import Wanted
 from bgcli.media import Batch, Pixels, Times, VideoInfo, read_image, resize
 from bgcli.models import DEFAULT_METHOD, create, load
 from bgcli.models.base import Outlook
-from bgcli.models.segmentation import Frames, Segmentation
+from bgcli.models.segmentation import Frames, Segmentation, watched_cells
 from bgcli.tracking.grid import Grid
 from bgcli.writers.base import Analysis, Remarks
 
@@ -55,7 +56,8 @@ class Segmenter:
         factor = self.model.cell_size()
         cell = factor * info.width / width, factor * info.height / height
         self.grid = Grid(info.width, info.height, *cell, info.interval)
-        self._describer = BlobDescriber(settings, self.model, info) if self._wanted.tracks else None
+        wants_blobs = self._wanted.tracks or info.selection.shortest
+        self._describer = BlobDescriber(settings, self.model, info) if wants_blobs else None
 
     def begin(
         self, info: VideoInfo, since: float | None = None, *, with_spots: bool = True
@@ -81,14 +83,11 @@ class Segmenter:
             self.model.start_from(resize(plate, width, height))
 
     def _watch(self, watched: Pixels | None) -> None:
-        """A cell is watched if the pixel at its middle is."""
-        factor, sides = self.model.cell_size(), self.model.shape[:2]
-        middles = [np.minimum(np.arange(0, side, factor) + factor // 2, side - 1) for side in sides]
-        self._watched, self._area = None, len(middles[0]) * len(middles[1])
+        factor, self.watched = self.model.cell_size(), watched
+        self._watched = None
+        self._area = math.prod(-(-side // factor) for side in self.model.shape[:2])
         if watched is not None:
-            cells = watched[np.ix_(*middles)]
-            if not cells.any():  # a region that is thinner than a cell
-                cells[*(place // factor for place in watched.nonzero())] = 255
+            cells = watched_cells(watched, factor)
             self._watched = self._device.upload(cells), self._device.upload(watched)
             self._area = int(np.count_nonzero(cells))
 

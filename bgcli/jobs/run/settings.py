@@ -183,6 +183,12 @@ class Settings(LookAheadOptions, WorkerOptions, JobOptions, ConfigOptions):
         "Keep what was measured. `bgcli run FILE` then answers without the video.",
         panel=Panel.SPEED,
     )
+    shortest: float | None = option(
+        None,
+        "The briefest visit that must be found. Quiet stretches are then not decoded.",
+        read=time,
+        panel=Panel.SPEED,
+    )
     skim: float | None = option(
         None,
         "Use about this many frames a second, and decode fewer.",

@@ -5,16 +5,28 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bgcli.devices import Device
+from bgcli.media.reading.dozing import spacing_for
 from bgcli.media.reading.files import Files
 from bgcli.media.reading.info import Recording, Segment, VideoInfo, place_among
 
 SECONDS = 120.0
 _FEWEST_FRAMES = 600  # or starting anew would take much of the time
+_WHEN_DOZING = 2.5  # times as long, for the same reason
+_SOON = 0.01  # seconds
 _SHORTEST = 0.25  # of the usual length
 
 
 def length_of_pieces(info: VideoInfo) -> float:
-    return SECONDS * max(1, math.ceil(_FEWEST_FRAMES * info.interval / SECONDS - 0.01))
+    usual = SECONDS * (_WHEN_DOZING if _has_close_key_frames(info) else 1)
+    return usual * max(1, math.ceil(_FEWEST_FRAMES * info.interval / usual - 0.01))
+
+
+def _has_close_key_frames(info: VideoInfo) -> bool:
+    """Whether they can be the gate's samples, to judge by two near the start."""
+    if not (shortest := info.selection.shortest):
+        return False
+    first = key_frame_from(info, info.segments[0].start + _SOON)
+    return key_frame_from(info, first + _SOON) - first <= spacing_for(shortest)
 
 
 def cuts_of(info: VideoInfo) -> Iterator[float]:
@@ -79,14 +91,25 @@ class PieceOfFiles(Files):
     """It keeps what it would say, since that is said once for all pieces."""
 
     def __init__(
-        self, info: VideoInfo, first_number: int, threads: int | None, card: Device | None
+        self,
+        info: VideoInfo,
+        end: float | None,
+        first_number: int,
+        threads: int | None,
+        card: Device | None,
     ) -> None:
-        self.first_number, self.is_empty = first_number, False
+        """`info`'s own selection goes on to the end of the run."""
+        self.first_number, self.is_empty, self._run_end = first_number, False, info.selection.end
         self.warnings: list[str] = []
         self.faults: dict[float, str] = {}  # by the start of the damaged segment
-        super().__init__(Recording(info.segments, info.ranges, None), info.selection, threads, card)
+        recording = Recording(info.segments, info.ranges, None)
+        super().__init__(recording, replace(info.selection, end=end), threads, card)
         self.notes, self.guesses = [], []
         self.info = replace(self.info, name=info.name)
+
+    @property
+    def _last_sample(self) -> float:
+        return self._run_end or math.inf
 
     def _has_no_frame(self, end: float | None) -> None:
         self.is_empty = True

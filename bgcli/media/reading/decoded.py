@@ -3,7 +3,8 @@
 import itertools
 import math
 from collections.abc import Generator, Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from bgcli.media.reading.buffers import Buffers
 from bgcli.media.reading.conversion import Converter, Turn
 from bgcli.media.reading.header import DEFAULT_RATE, Header
 from bgcli.media.reading.info import BREAK, Gap
-from bgcli.media.reading.reader import Batch, Video
+from bgcli.media.reading.reader import Answer, Batch, Video
 from bgcli.media.reading.timestamps import LONGEST_STEP
 
 
@@ -26,8 +27,24 @@ class Picture(NamedTuple):
     turn: Turn
 
 
+@dataclass
+class Question:
+    """Whether the frames before a sample may be skipped. It is answered before reading goes on."""
+
+    time: float
+    frame: VideoFrame
+    is_decoded: bool
+    """Whether those frames are decoded anyway."""
+    turn: Turn = field(default_factory=Turn)
+    answer: Answer = field(default_factory=Answer)
+
+
 # None stands for a break: a gap in a recording, or in a live source's picture.
-Pictures = Generator[Picture | None]
+Pictures = Generator[Picture | Question | None]
+
+
+def _only_pictures(source: Iterable[Picture | Question | None]) -> Iterator[Picture]:
+    return (each for each in source if isinstance(each, Picture))
 
 
 class Decoded(Video):
@@ -41,7 +58,7 @@ class Decoded(Video):
     def _begin(self, source: Pictures) -> bool:
         """Take the selected pictures. Whether there is one; `info` is known by then."""
         self._source = source
-        if (first := next(filter(None, source), None)) is None:
+        if (first := next(_only_pictures(source), None)) is None:
             return False
         selection = self.info.selection
         if selection.start and first.time - selection.start > BREAK:  # it lay in a gap
@@ -49,10 +66,10 @@ class Decoded(Video):
         self._converter = Converter(self.info.frame_shape, self.info.ranges, self._card)
         first = first._replace(frame=self._prepare(first), turn=Turn())
         self._gives_planes = self._converter.gives_planes(first.frame)
-        self._pictures: Iterator[Picture | None] = itertools.chain([first], source)
+        self._pictures: Iterator[Picture | Question | None] = itertools.chain([first], source)
         return True
 
-    def _prepare(self, picture: Picture) -> VideoFrame:
+    def _prepare(self, picture: Picture | Question) -> VideoFrame:
         frame = self._converter.prepare(picture.frame, picture.turn)
         if (frame.width, frame.height) != (self.info.width, self.info.height) and not self._resized:
             self._resized = True
@@ -83,18 +100,23 @@ class Decoded(Video):
             )
 
     def read_into(self, frame: Pixels) -> tuple[int, float] | None:
-        for picture in filter(None, self._pictures):
+        for picture in _only_pictures(self._pictures):
             self._converter.fill(frame, self._prepare(picture))
             return picture.number, picture.time
         return None
 
     def _read_batch(self, buffers: Buffers, planes: bool) -> Batch:
+        return self._batch_of(itertools.islice(self._pictures, buffers.shape[0]), buffers, planes)
+
+    def _batch_of(
+        self, pictures: Iterable[Picture | Question | None], buffers: Buffers, planes: bool
+    ) -> Batch:
         converter, lazy = self._converter, planes and self._gives_planes
         pixels = np.empty((0, *buffers.shape[1:]), np.uint8)  # past the end, it needs no memory
-        frames, times, numbers, broke = [], [], [], False
-        for index, picture in enumerate(itertools.islice(self._pictures, buffers.shape[0])):
-            if picture is None:
-                broke = True
+        frames, times, numbers, broke, question = [], [], [], False, None
+        for index, picture in enumerate(pictures):
+            if not isinstance(picture, Picture):
+                broke, question = picture is None, picture
                 break
             if lazy:
                 frames.append(converter.planar(self._prepare(picture)))
@@ -119,7 +141,14 @@ class Decoded(Video):
             list(map(converter.planes, frames)) if lazy else None,
         )
         batch.before_break = broke
+        if question:
+            shown = Picture(-1, question.time, question.frame, question.turn)
+            sample = self._batch_of([shown], buffers, planes)
+            batch.ask = partial(self._ask, question, sample)
         return batch
+
+    def _ask(self, question: Question, sample: Batch) -> None:
+        question.answer = self.on_sample(sample, question.is_decoded)
 
     def _worth_waiting(self) -> bool:
         """Whether to go on filling a batch; a live source would rather hand over what it has."""

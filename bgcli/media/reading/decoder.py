@@ -3,7 +3,7 @@
 import math
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from fractions import Fraction
 from typing import Any
 
@@ -127,7 +127,7 @@ class Decoder:
             timed.append((time / SECOND, frame))
         return timed
 
-    def frames(self, packets: Iterable[Packet]) -> Iterator[Timed]:
+    def frames(self, packets: Iterable[Packet]) -> Generator[Timed]:
         try:
             for packet in packets:
                 yield from self.decode(packet)

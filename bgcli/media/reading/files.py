@@ -4,17 +4,20 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
+from functools import partial
 
 from bgcli.devices import Device
 from bgcli.errors import BgcliError
 from bgcli.media.reading.card_decoder import CardDecoder
 from bgcli.media.reading.containers import stream_of
 from bgcli.media.reading.conversion import turn_of
-from bgcli.media.reading.decoded import Decoded, Picture, Pictures
+from bgcli.media.reading.decoded import Decoded, Picture, Pictures, Question
 from bgcli.media.reading.decoder import Decoder, Timed
 from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, decoded_at, shown_at
-from bgcli.media.reading.info import BREAK, Recording, Segment, Selection, VideoInfo
+from bgcli.media.reading.dozing import Dozer, can_doze, spacing_for
+from bgcli.media.reading.info import BREAK, Recording, Segment, Selection, VideoInfo, place_among
 from bgcli.media.reading.skimming import Skimmer
+from bgcli.media.reading.taps import Detacher
 from bgcli.media.times import format_time
 
 _MISSING_TAIL = 0.5  # seconds
@@ -95,9 +98,18 @@ class Files(Decoded):
         lead_in = _LeadIn(segment, start, before)
         with demuxer:
             packets, number, last = lead_in.noting(packets), None, math.inf
-            if skimmer := Skimmer(selection.skim, demuxer, header) if selection.skim else None:
-                packets = skimmer.noting(packets, start)
-            for time, frame in self._decode(demuxer, segment, packets):
+            dozes = bool(selection.shortest) and can_doze(header)
+            unthinned = -math.inf  # the time up to which no frame is skimmed off
+            skimmer = Skimmer(selection.skim, demuxer, header, dozes)
+            for each in self._decode(demuxer, segment, skimmer.noting(packets, start), start):
+                if isinstance(each, Question):
+                    if turn:
+                        each.turn = turn
+                        yield each
+                        awake, closely = each.answer
+                        unthinned = each.time + (awake or 0) if closely else -math.inf
+                    continue
+                time, frame = each
                 if time < start:
                     lead_in.decoded += 1
                     if before:
@@ -107,14 +119,14 @@ class Files(Decoded):
                     break
                 if number is None:
                     number = segment.first_number + lead_in.frames - segment.frames_repeated
-                number += skimmer.skipped_before(time) if skimmer else 0
-                if header.may_jump and self._has_jumped(time - last):
+                number += (skipped := skimmer.skipped_before(time))
+                if header.may_jump and self._has_jumped(time - last - skipped / header.rate):
                     yield self._gap(last + 1 / header.rate, time)
                 last = time
                 if self.first_number is None:
                     self.first_number = number
                 is_due = (number - self.first_number) % selection.step == 0
-                if is_due and (skimmer is None or skimmer.takes(time)):
+                if (is_due or (skipped and dozes)) and (skimmer.takes(time) or time <= unthinned):
                     turn = turn or turn_of(frame)
                     yield Picture(number, time, frame, turn)
                     taken += 1
@@ -126,15 +138,34 @@ class Files(Decoded):
             self._note_damage(segment, demuxer.faults.first, taken)
 
     def _decode(
-        self, demuxer: Demuxer, segment: Segment, packets: Iterable[Packet]
-    ) -> Iterator[Timed]:
+        self, demuxer: Demuxer, segment: Segment, packets: Iterable[Packet], start: float
+    ) -> Iterator[Timed | Question]:
         def software(packets: Iterable[Packet]) -> Iterator[Timed]:
             return Decoder.of(demuxer, self._threads, quiet=self.quiet).frames(packets)
 
         packets = itertools.takewhile(lambda _: not self._interrupted, packets)
+        if (shortest := self.info.selection.shortest) and can_doze(segment.header):
+            bounds = spacing_for(shortest), start, self._last_sample
+            following = partial(self._first_key_after, segment)
+            return Dozer(demuxer, self._threads, *bounds, following).frames(packets)
         if self._on_card:
             return self._on_card.frames(demuxer, segment.header, packets, software)
         return software(packets)
+
+    @property
+    def _last_sample(self) -> float:
+        """The latest time for one."""
+        return self._end
+
+    def _first_key_after(self, segment: Segment, latest: float) -> Packet | None:
+        segments = self.info.segments
+        for later in segments[place_among(segments, segment.start) + 1 :][:1]:
+            if later.start <= latest and not later.overlap and later.start - segment.end <= BREAK:
+                demuxer, packets, _ = later.bookmarks.read(later.start, later.shift)
+                with demuxer:
+                    first = next(packets, None)
+                    return Detacher()(first) if first and first.is_keyframe else None
+        return None
 
     def _ends_early(self, segment: Segment, demuxer: Demuxer) -> bool:
         """Whether it lost whole packets, which FFmpeg passes over in silence."""
@@ -156,6 +187,8 @@ class Files(Decoded):
 
 
 def damage_in(info: VideoInfo, segment: Segment, cause: str, taken: int) -> str:
+    if info.selection.shortest:  # how many it took says nothing of the damage
+        return f"{segment.path} is damaged ({cause})"
     read = f"{taken} frames were read"
     if duration := segment.header.duration:
         end = segment.start + duration if info.segments[1:] else segment.end

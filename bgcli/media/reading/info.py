@@ -33,6 +33,7 @@ class Selection:
     step: int = 1
     max_size: int | None = None  # of the longer side
     skim: float | None = None  # about the most frames a second to take from a video file
+    shortest: float | None = None  # seconds; a reader then asks which stretches it may skip
 
     def __post_init__(self) -> None:
         if not 0 < self.scale <= 1:

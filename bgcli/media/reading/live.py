@@ -66,8 +66,8 @@ class Live(Decoded):
         passed, taps = 0, self._receiver.taps
         with contextlib.closing(self._all_connections()) as pictures:
             for picture in self._with_range(pictures):
-                if picture is None:
-                    yield None
+                if not isinstance(picture, Picture):
+                    yield picture
                 elif picture.time >= end - 1e-7:
                     return
                 elif picture.time >= start - 1e-7:

@@ -63,6 +63,7 @@ class Batch:
         self.numbers = numbers  # (T,) each frame's place in the source, from 0
         self.planes = planes
         self.before_break = False  # there is no picture for a while after these frames
+        self.ask: Callable[[], None] | None = None  # to be called before any more is read
 
     @cached_property
     def frames(self) -> Pixels:
@@ -71,6 +72,15 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.times)
+
+
+class Answer(NamedTuple):
+    """To a sample."""
+
+    awake: float | None = math.inf
+    """For how many seconds past it to give frames before asking again. None skips to it."""
+    closely: bool = False
+    """Whether to give all of them, even when skimming."""
 
 
 def _result_of(future: Future[Batch]) -> Batch:
@@ -95,6 +105,8 @@ class Video(ABC):
         self.guesses: list[str] = []  # notes too, but results are wrong if they are
         self.on_break: Callable[[], None] = lambda: None
         """Called between two batches, at a gap or as soon as a live source has lost its picture."""
+        self.on_sample: Callable[[Batch, bool], Answer] = lambda *_: Answer()
+        """With `shortest`, it is shown a later frame, and told if those before it are decoded."""
         self._ahead = ThreadPool(1, "bgcli-read")
 
     @abstractmethod
@@ -120,15 +132,20 @@ class Video(ABC):
         read = partial(copy_context().run, self._read_batch, Buffers(shape), planes)
         self.say_notes()
         # Reading well ahead goes on while kernels load, but would delay a live source.
-        depth = 1 if self.info.live else max(1, min(32, _AHEAD_BYTES // math.prod(shape)))
+        depth = max(1, min(32, _AHEAD_BYTES // math.prod(shape)))
+        depth = 1 if self.info.live or self.info.selection.shortest else depth
         coming = deque(self._ahead.submit(read) for _ in range(depth))
-        while len(batch := _result_of(coming.popleft())) or batch.before_break:
-            coming.append(self._ahead.submit(read))
+        while len(batch := _result_of(coming.popleft())) or batch.before_break or batch.ask:
+            if not batch.ask:
+                coming.append(self._ahead.submit(read))
             self.frames_read += len(batch)
             if len(batch):
                 yield batch
             if batch.before_break:
                 self.on_break()
+            if batch.ask:
+                batch.ask()
+                coming.append(self._ahead.submit(read))
         self.say_damage()
 
     def say_notes(self) -> None:

@@ -17,17 +17,20 @@ def is_worth_skimming(header: Header, rate: float) -> bool:
 
 
 class Skimmer:
-    def __init__(self, rate: float, demuxer: Demuxer, header: Header) -> None:
+    """It also counts the frames that were not decoded. With no `rate` it takes all the others."""
+
+    def __init__(self, rate: float | None, demuxer: Demuxer, header: Header, dozes: bool) -> None:
         self._rate, self._slot = rate, -math.inf
         self._coming: list[int] = []  # when each packet that has not yet come out is to be shown
         # Only where packets tell how many frames were passed over, so that numbers stay true.
-        self._skips = demuxer.indexed and not header.order_unknown and not header.untimed
-        if self._skips:
+        skips = rate and demuxer.indexed and not header.order_unknown and not header.untimed
+        self._counts = skips or dozes
+        if skips:
             demuxer.video.codec_context.skip_frame = "NONREF"
 
     def noting(self, packets: Iterator[Packet], start: float) -> Iterator[Packet]:
         for packet in packets:
-            if self._skips and not packet.is_discard and shown_at(packet) >= start * SECOND:
+            if self._counts and not packet.is_discard and shown_at(packet) >= start * SECOND:
                 heapq.heappush(self._coming, shown_at(packet))
             yield packet
 
@@ -40,5 +43,7 @@ class Skimmer:
         return max(0, count - 1)
 
     def takes(self, time: float) -> bool:
+        if not self._rate:
+            return True
         previous, self._slot = self._slot, math.floor((time + _ROUNDING) * self._rate)
         return self._slot != previous

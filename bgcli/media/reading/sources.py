@@ -61,6 +61,7 @@ def open_video(
     trust: str | None = None,
     card: Device | None = None,
     skim: float | None = None,
+    shortest: float | None = None,
     clock: str | None = None,
     quiet: bool = False,
 ) -> Video:
@@ -76,7 +77,8 @@ def open_video(
     A live source may `drop` frames when the reader falls behind, and tries for `retry` seconds
     to restore a lost connection. `trust` is a certificate's file or SHA-256 fingerprint.
     Video files are decoded on `card`, if one is given. With `skim`, about that many frames a
-    second are taken from a file of ordinary video. A `quiet` reading of files logs nothing.
+    second are taken from a file of ordinary video, and with `shortest` its `on_sample` may have
+    stretches skipped. A `quiet` reading of files logs nothing.
     """
     names = ["-" if name == "/dev/stdin" else name for name in source_names(source)]
     form = Selection(grey, scale, step=step, max_size=max_size)
@@ -126,6 +128,8 @@ def open_video(
     if skim and is_worth_skimming(recording.segments[0].header, skim * step):
         # Which frames a decoder can leave out must not depend on the device.
         selection, card = replace(selection, skim=skim, step=1), None
+    if shortest:
+        selection, card = replace(selection, shortest=shortest), None
     return Files(recording, selection, threads, card, quiet=quiet)
 
 
@@ -134,7 +138,7 @@ def reopen(info: VideoInfo, *, threads: int | None = None, **changes: Any) -> Vi
 
     It is not examined again, keeps its range of values, and logs nothing.
     """
-    selection = replace(info.selection, **changes)
+    selection = replace(info.selection, shortest=None, **changes)
     if not info.images:
         from bgcli.media.reading.files import Files
 
@@ -161,7 +165,8 @@ def key_frames(
             from bgcli.media.reading.samples import KeyFrames
 
             times = [start + (end - start) * index / most for index in range(most)]
-            video = KeyFrames(info, replace(info.selection, start=start, end=end, step=1), times)
+            selection = replace(info.selection, start=start, end=end, step=1, shortest=None)
+            video = KeyFrames(info, selection, times)
         with video:
             yield from video.batches(planes=planes)
 

@@ -29,6 +29,8 @@ class Chain:
         self.parameters = parameters
         self.model, self.shadow_table, self.view = state.model, state.shadows, state.view
         self.grid = height, width = self.model.shape[0], self.model.shape[2]
+        self._scale = min(math.sqrt(height * width / USUAL_AREA), 1)
+        self.tent = (1, 2, 3, 2, 1) if self._scale > 0.6 else (1, 2, 1)
         self._single_plans: dict[object, Step] = {}
         self._steps: list[Step] = []
         self._sequences: dict[int | None, list[Step]] = {}
@@ -125,15 +127,19 @@ class Chain:
         )
         self.device.launch(pictures.to_labels, self.grid, self.mask[0], *labels)
 
-    def _find_regions(self, turn: int | None) -> None:
+    def weigh(self, turn: int | None, parameters: Any) -> None:
+        """Record the launches from `frame` to `compared`."""
         is_learning, is_thorough = turn is not None, not turn
-        launch, grid, parameters = self.device.launch, self.grid, self.parameters
         view = self.view if is_learning else self._frozen_view
         self.camera.examine(view, is_learning=is_learning, is_thorough=is_thorough)
+        given = self.frame, self.model, self.scene, self.shadow_table, self.compared
+        self.device.launch(evidence.weigh, self.grid, *given, parameters, is_thorough)
+
+    def _find_regions(self, turn: int | None) -> None:
+        launch, grid, parameters = self.device.launch, self.grid, self.parameters
         given, compared = (self.frame, self.model, self.scene), self.compared
-        launch(evidence.weigh, grid, *given, self.shadow_table, compared, parameters, is_thorough)
-        scale = min(math.sqrt(grid[0] * grid[1] / USUAL_AREA), 1)
-        tent = (1, 2, 3, 2, 1) if scale > 0.6 else (1, 2, 1)
+        is_learning, scale, tent = turn is not None, self._scale, self.tent
+        self.weigh(turn, parameters)
         launch(regions.smooth_columns, grid, compared.evidence, self.sums, tent)
         needed = math.ceil(parameters.min_support * scale) * regions.STRONG_VOTE
         speck_vote = min(needed / 2, 127)  # so a speck takes two pixels
@@ -182,7 +188,7 @@ class Chain:
 
     def steady(self, cells: DeviceArray, result: DeviceArray) -> None:
         """Undo one picture's shift from the model."""
-        self._run_on(cells, "steady", self.camera.undo_shake)
+        self.run_on(cells, "steady", self.camera.undo_shake)
         self._direct.launch(opening.store_frame, self.grid, self.frame, result)
 
     def uncover(self, cells: DeviceArray, witness: DeviceArray, share: float) -> None:
@@ -197,9 +203,9 @@ class Chain:
             self.device.launch(opening.uncover, self.grid, *given)
 
         self._witness[...] = witness
-        self._run_on(cells, share, record)
+        self.run_on(cells, share, record)
 
-    def _run_on(self, cells: DeviceArray, key: object, record: Callable[[], None]) -> None:
+    def run_on(self, cells: DeviceArray, key: object, record: Callable[[], None]) -> None:
         """Load one picture, and run the launches that `record` makes on first use."""
         if key not in self._single_plans:
             record()

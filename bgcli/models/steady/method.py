@@ -17,10 +17,11 @@ from bgcli.kernels.steady.view import VIEW_FIELDS
 from bgcli.models.base import Outlook, Subtractor
 from bgcli.models.declarations import LONGEST_HISTORY, ShadowParameters
 from bgcli.models.frame_checks import FrameShape
-from bgcli.models.segmentation import Frames, Segmentation
+from bgcli.models.segmentation import Frames, Segmentation, watched_cells
 from bgcli.models.state import Field, Layout
 from bgcli.models.steady.chain import Chain
 from bgcli.models.steady.format1 import Format1
+from bgcli.models.steady.lookout import Lookout
 from bgcli.models.steady.opening import Pictures, learn_opening
 from bgcli.models.steady.pace import Pace
 from bgcli.models.steady.scaling import Scaler
@@ -121,6 +122,15 @@ class Steady(Subtractor):
         patience = self.parameters.absorb_after * interval or (math.inf if lasting else PATIENCE)
         is_usual = patience >= PATIENCE and self.parameters.history * interval <= 2 * HISTORY
         return patience if is_usual else None
+
+    @property
+    def has_lookout(self) -> bool:
+        """A `history` in frames would last far longer if most of them were skipped."""
+        return not self.parameters.history
+
+    def lookout(self, watched: NDArray[np.uint8] | None) -> Lookout:
+        cells = None if watched is None else watched_cells(watched, self._scaler.factor)
+        return Lookout(self.device, self._chain, self._shrink, cells)
 
     @property
     def _absorb_frames(self) -> float:

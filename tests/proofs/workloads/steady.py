@@ -6,6 +6,7 @@ from bgcli.kernels.steady import (
     ghosts,
     learning,
     light,
+    lookout,
     opening,
     pictures,
     regions,
@@ -48,3 +49,13 @@ def steady_looking_ahead(device):
     yield model.background()
     yield device.download(model._chain.moves)
     yield from model.state_arrays().values()
+
+
+@proves(lookout)
+def steady_looking_out(device):
+    frames, watched = scenes.busy(30), np.full(scenes.busy(1).shape[1:3], 255, np.uint8)
+    watched[:, :9] = 0
+    model = bgcli.create("steady", device=device)
+    model.apply_batch(frames[:20])
+    with device.current():
+        yield model.lookout(watched)(device.upload(frames[29:]))

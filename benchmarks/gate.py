@@ -1,0 +1,110 @@
+"""The gate's speed and its promise: python -m benchmarks.gate PART ...
+
+    speed VIDEO...        the presets beside decoding alone, and beside --dvr-scan if it is given
+    weather CAMERA TREE   the same on half an hour with drifting light, noise, wind and ten visits
+    visits CAMERA [TREE]  random visits of the promised length, beside the default
+    busy VIDEO...         `quick` with the gate and without it
+
+CAMERA is a clip of an empty scene, and TREE one of a tree in the wind.
+"""
+
+import argparse
+import contextlib
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+
+import av
+from imageio_ffmpeg import get_ffmpeg_exe
+
+import bgcli
+from benchmarks.commands import RUN, cost_of
+from benchmarks.quiet_footage import Visit, draw, random_visits
+
+FFMPEG = get_ffmpeg_exe(), "-v", "error", "-y"
+PROMISES = {"quick": 3.0, "scan": 1.0}
+_OFF = 0.5  # seconds
+
+
+def speed(asked: argparse.Namespace, *videos: Path | str) -> None:
+    for video in videos:
+        decoding = cost_of(*FFMPEG, "-i", video, "-an", "-f", "null", "-")
+        print(f"{Path(video).name}: decoding {decoding}", flush=True)
+        for preset in asked.presets:
+            run = [*RUN, video, "--config", preset, "--events", "events.csv"]
+            cost_of(*run, "--end", 20)  # which compiles
+            done = subprocess.run([*map(str, run), "--json"], capture_output=True, check=True)
+            found, cost = json.loads(done.stdout), cost_of(*run)
+            print(
+                f"  {preset}: {cost}, {decoding.wall / cost.wall:.2f} times as fast; "
+                f"{found['events']} events, {found['decoded']:.1%} decoded",
+                flush=True,
+            )
+        if asked.dvr_scan:
+            cost = cost_of(*asked.dvr_scan.split(), "--input", video, "--scan-only")
+            print(f"  DVR-Scan: {cost}, {decoding.wall / cost.wall:.2f} times as fast")
+
+
+def weather(asked: argparse.Namespace, camera: Path, tree: Path) -> None:
+    """Six minutes are drawn, and repeated. A piece is shorter, so the gate learns no more."""
+    with av.open(camera) as file:
+        codec = file.streams.video[0].codec_context
+        size = codec.width, codec.height
+    clear = [each._replace(height=0.2, opacity=1.0) for each in random_visits(2, 4, 180, 0)]
+    draw("six.ts", camera, size, 25, 360, clear, tree)
+    cost_of(*FFMPEG, "-stream_loop", 4, "-i", "six.ts", "-c", "copy", "weather.ts")
+    speed(asked, "weather.ts")
+
+
+def spans_of(visits: list[Visit], events: list[dict[str, float]]) -> list[tuple[float, ...]]:
+    """From the first to the last of the events that touch each, or nothing."""
+    own = ([e for e in events if e["start"] < v.end and e["end"] > v.start] for v in visits)
+    return [(each[0]["start"], each[-1]["end"]) if each else () for each in own]
+
+
+def visits(asked: argparse.Namespace, camera: Path, tree: Path | None = None) -> None:
+    for preset in asked.presets:
+        drawn = random_visits(
+            asked.count, PROMISES[preset], apart := 10 + PROMISES[preset], asked.seed
+        )
+        video = draw("visits.mp4", camera, (960, 540), 15, (asked.count + 1) * apart, drawn, tree)
+        default, gated = (bgcli.run(video, config=name) for name in ("night", preset))
+        spans = (spans_of(drawn, each.rows["events"]) for each in (default, gated))
+        pairs = [(right, got) for right, got in zip(*spans, strict=True) if right]
+        errors = [max(abs(a - b) for a, b in zip(*p, strict=True)) for p in pairs if p[1]]
+        print(
+            f"{preset}: of {len(pairs)} visits that the default finds, {len(errors)} are found, "
+            f"{sum(error <= _OFF for error in errors)} within {_OFF} s; {gated.events} events in "
+            f"all, against {default.events}; {gated.decoded:.0%} decoded",
+            flush=True,
+        )
+
+
+def busy(asked: argparse.Namespace, *videos: Path) -> None:
+    for video in videos:
+        run = [*RUN, video, "--config", "quick", "--events", "events.csv"]
+        cost_of(*run, "--end", 20)
+        rounds = [[cost_of(*run, "--shortest", n) for n in (3, 0)] for _ in range(5)]
+        gated, plain = (min(each, key=lambda cost: cost.cpu) for each in zip(*rounds, strict=True))
+        print(f"{video.name}: {gated} against {plain}: {gated.cpu / plain.cpu:.3f} in CPU time")
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (speed, weather, visits, busy)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("videos", nargs="+", type=lambda name: Path(name).absolute())
+    parser.add_argument("--presets", nargs="+", choices=PROMISES, default=["quick"])
+    parser.add_argument("--count", type=int, default=260, help="of visits")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--dvr-scan", help="its command and settings")
+    asked = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        parts[asked.part](asked, *asked.videos)
+
+
+if __name__ == "__main__":
+    main()
