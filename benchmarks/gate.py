@@ -3,6 +3,7 @@
     speed VIDEO...        the presets beside decoding alone, and beside --dvr-scan if it is given
     weather CAMERA TREE   the same on half an hour with drifting light, noise, wind and ten visits
     visits CAMERA [TREE]  random visits of the promised length, beside the default
+    truth TABLE           spans of motion and quiet, in clips with key frames 1, 2 and 10 s apart
     busy VIDEO...         `quick` with the gate and without it
 
 CAMERA is a clip of an empty scene, and TREE one of a tree in the wind.
@@ -10,17 +11,21 @@ CAMERA is a clip of an empty scene, and TREE one of a tree in the wind.
 
 import argparse
 import contextlib
+import csv
 import json
 import subprocess
 import tempfile
+from collections import defaultdict
 from pathlib import Path
+from statistics import mean
 
 import av
-from imageio_ffmpeg import get_ffmpeg_exe
+from imageio_ffmpeg import get_ffmpeg_exe, write_frames
 
 import bgcli
 from benchmarks.commands import RUN, cost_of
 from benchmarks.quiet_footage import Visit, draw, random_visits
+from bgcli.media import open_video
 
 FFMPEG = get_ffmpeg_exe(), "-v", "error", "-y"
 PROMISES = {"quick": 3.0, "scan": 1.0}
@@ -81,6 +86,47 @@ def visits(asked: argparse.Namespace, camera: Path, tree: Path | None = None) ->
         )
 
 
+def truth(asked: argparse.Namespace, table: Path) -> None:
+    with table.open() as file:
+        spans = [*csv.DictReader(file)]
+    for apart in None, 1, 2, 10:
+        wrong, decoded = defaultdict(list), defaultdict(list)
+        for clip in dict.fromkeys(span["clip"] for span in spans):
+            video = with_key_frames(table.parent / clip, apart) if apart else table.parent / clip
+            for preset in "night", *PROMISES:
+                result = bgcli.run(video, config=preset, pad=0)
+                decoded[preset].append(result.decoded)
+                for span in (each for each in spans if each["clip"] == clip):
+                    start, end, moves = (
+                        float(span["start"]),
+                        float(span["end"]),
+                        span["kind"] == "motion",
+                    )
+                    found = any(
+                        e["start"] < end and e["end"] > start for e in result.rows["events"]
+                    )
+                    if found != moves:
+                        wrong[preset].append(f"{span['kind']} {start}-{end} of {clip}")
+        print(f"key frames {apart} s apart" if apart else "as they are")
+        for preset, shares in decoded.items():
+            right = f"{len(spans) - len(wrong[preset])} of {len(spans)}"
+            print(f"  {preset}: {right}, {mean(shares):.0%} decoded", *wrong[preset], sep="; ")
+
+
+def with_key_frames(clip: Path, apart: float) -> str:
+    with open_video(clip) as video:
+        size, rate = (video.info.width, video.info.height), video.info.rate
+    coding = f"-crf 18 -preset veryfast -bf 0 -sc_threshold 0 -g {max(1, round(apart * rate))}"
+    writer = write_frames(
+        "keys.mp4", size, "bgr24", fps=rate, macro_block_size=2, output_params=coding.split()
+    )
+    writer.send(None)
+    for _, frame in bgcli.frames(clip):
+        writer.send(frame)
+    writer.close()
+    return "keys.mp4"
+
+
 def busy(asked: argparse.Namespace, *videos: Path) -> None:
     for video in videos:
         run = [*RUN, video, "--config", "quick", "--events", "events.csv"]
@@ -91,7 +137,7 @@ def busy(asked: argparse.Namespace, *videos: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (speed, weather, visits, busy)}
+    parts = {part.__name__: part for part in (speed, weather, visits, truth, busy)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -29,7 +29,7 @@ def leave_out_clusters(rows: Rows, scene: Scene, since: int, first_track: int) -
         return rows
     # Without having met another, it is only an object that does not keep to the scene's scale.
     has_met = (rows["neighbour"] > 0) | (rows["parent"] > 0) | np.isin(rows["body"], rows["parent"])
-    is_lasting = stretches.sum(is_crowd) * scene.interval >= tuning.moment
+    is_lasting = stretches.sum(is_crowd * scene.frames_in(rows)) * scene.interval >= tuning.moment
     is_crowd &= (stretches.max(has_met) & is_lasting)[stretches.index]
     before = stretches.accumulate(is_crowd)
     after = before[stretches.last][stretches.index] - before + is_crowd

@@ -47,7 +47,8 @@ def confirm(rows: Rows, scene: Scene) -> Rows:
 
     A track is an object if it travels, if it suddenly arrives, or if it is present and stirs.
     """
-    tracks, tuning = Runs.of(rows["track"]), scene.tuning
+    tracks, tuning, judged = Runs.of(rows["track"]), scene.tuning, copied(rows)
+    rows = _without_leaps(rows, tracks, scene)
     journeys, is_under_way = find_journeys(rows, tracks, scene)
     features, stirs = _features(rows, tracks, journeys, scene), find_stirring(rows, tracks, scene)
     has_arrived = _arrivals(rows, tracks, features, scene)
@@ -84,7 +85,6 @@ def confirm(rows: Rows, scene: Scene) -> Rows:
     is_visit = has_arrived[tracks.index] & (
         tracks.begins | (features.seconds < tuning.pause)[tracks.index]
     )
-    judged = copied(rows)
     judged["confirmed"] = is_real[tracks.index]
     judged["moving"] = (
         (is_under_way | stirs) & ~(sways & (not scene.subjects))[tracks.index]
@@ -129,6 +129,19 @@ def _features(rows: Rows, tracks: Runs, journeys: Journeys, scene: Scene) -> Fea
         is_far=is_far,
         is_fleeting=(seconds < tuning.moment) & ~is_large,
     )
+
+
+def _without_leaps(rows: Rows, tracks: Runs, scene: Scene) -> Rows:
+    """Between samples a clock's jumps look like steps, so there only what gets away takes any."""
+    pauses = rise(rows["time"]) / np.maximum(rise(rows["frame"]), 1)
+    is_leap = (pauses > max(scene.tuning.moment, 2.5 * scene.interval)) & ~tracks.begins
+    if not is_leap.any():
+        return rows
+    extent = np.hypot(*(tracks.max(each) - tracks.min(each) for each in rows["centre"].T))
+    stays = extent < tracks.mean(lengths(rows["box"])) + scene.slack
+    rows = copied(rows)
+    rows["step"][is_leap & stays[tracks.index]] = 0
+    return rows
 
 
 def _breadths(rows: Rows, tracks: Runs) -> Numbers:

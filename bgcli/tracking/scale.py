@@ -50,7 +50,7 @@ def is_lone(rows: Rows, scene: Scene) -> Flags:
         bodies.mean(np.minimum(jolts, 1) * (bodies.accumulate(np.ones(len(rows))) > 2))
         < scene.tuning.travel
     )
-    is_lasting = bodies.sizes * scene.interval > scene.tuning.pause
+    is_lasting = bodies.sum(scene.frames_in(rows)) * scene.interval > scene.tuning.pause
     is_traveller = scene.travels(rows, bodies) & is_smooth & is_lasting
     return np.asarray(is_traveller[bodies.index] & scene.is_clear(rows) & is_station)
 

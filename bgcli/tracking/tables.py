@@ -78,9 +78,12 @@ class Scene(NamedTuple):
         return self.tuning.slack * max(self.width, self.height)
 
     def frames_in(self, rows: Rows) -> Numbers:
-        """What each of a track's rows counts for: 1, or less where frames come unusually often."""
-        steps = rise(rows["time"]) / self.interval
-        return np.where((steps > 0) & (steps < 0.5), steps, 1.0)
+        """What each of a track's rows counts for: 1, or more where frames were thinned."""
+        frames = rise(rows["frame"])
+        seconds = np.minimum(rise(rows["time"]) / np.maximum(frames, 1), self.tuning.moment)
+        return np.where(
+            (frames > 0) & (seconds > 1.6 * self.interval), seconds / self.interval, 1.0
+        )
 
     def cuts(self, boxes: Numbers) -> Flags:
         """Whether the picture's border may hide a part of each."""

@@ -45,10 +45,8 @@ class Remarks:
     faults: list[tuple[float, str]] = field(default_factory=list)
     """The start of each segment that a piece found damaged, and how."""
     resets: int = 0
-    skipped: float = 0.0
-    """Seconds that the gate passed over."""
     undecoded: float = 0.0
-    """Those of them that lay between key frames."""
+    """Seconds between key frames that the gate passed over."""
     doubted: float = 0.0
     """Seconds that were decoded for what it saw in a key frame."""
 

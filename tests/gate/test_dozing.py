@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from bgcli.media import open_video
+from bgcli.media.reading.reader import Answer
 from tests.footage import ffmpeg
 
 KEYS = "-g 10 -keyint_min 10 -sc_threshold 0"
@@ -42,9 +43,13 @@ def read(source, answer=None, size=None, **options):
         return frames
 
 
+def asleep(sample, is_decoded):
+    return Answer(None)
+
+
 def by_chance(seed):
     rng = random.Random(seed)
-    return lambda sample: rng.choice([None, None, 0.0, 0.7])
+    return lambda *_: Answer(rng.choice([None, None, 0.0, 0.7]))
 
 
 @pytest.mark.parametrize("name", FORMS)
@@ -57,30 +62,48 @@ def test_what_is_decoded_is_exact_whatever_is_skipped(tmp_path, name):
         assert read(path, by_chance(seed), size=3, threads=7) == some
 
 
+def asked(source, **options):
+    """When the samples are, of a reader that is never woken, and which cost no decoding."""
+    samples = {}
+
+    def note(sample, is_decoded):
+        samples[round(25 * sample.times[0])] = not is_decoded
+        return Answer(None)
+
+    return read(source, note, **options), [number for number in samples if samples[number]]
+
+
 def test_samples_are_as_rare_as_the_promise_allows(tmp_path):
-    path = recording(tmp_path / "in.mp4", FORMS["camera.mp4"])
-    assert [*read(path, lambda sample: None)] == [*range(0, 290, 20), *range(290, 300)]
+    taken, keys = asked(recording(tmp_path / "in.mp4", FORMS["camera.mp4"]))
+    assert keys == [*range(20, 290, 20), 290] and [*taken] == [0, *keys, *range(291, 300)]
 
 
-def test_nothing_is_skipped_between_key_frames_that_are_too_far_apart(tmp_path):
-    coding = "-bf 0 -g 999 -sc_threshold 0 -force_key_frames 0,1,2,4,5,6"
-    taken = read(recording(tmp_path / "in.mp4", coding, 7), lambda sample: None)
-    assert [*taken] == [0, 25, *range(50, 101), 125, *range(150, 175)]
+def test_between_key_frames_that_are_too_far_apart_it_decodes_and_thins(tmp_path):
+    coding = "-bf 0 -g 999 -sc_threshold 0 -force_key_frames 0,1,2,5,6,7"
+    taken, keys = asked(path := recording(tmp_path / "in.mp4", coding, 7.2))
+    assert keys == [25, 50, 150, 175] and taken.items() < read(path).items()
+    assert [n for n in taken if 50 < n <= 125] == [75, 100, 125]
 
 
 def test_a_stretch_is_read_from_its_start_to_its_end(tmp_path):
-    path = recording(tmp_path / "in.ts", FORMS["camera.ts"])
-    taken = read(path, lambda sample: None, start=3, end=6.2)
-    assert [*taken] == [*range(75, 81), 100, 120, 140, *range(150, 155)]
+    taken, keys = asked(recording(tmp_path / "in.ts", FORMS["camera.ts"]), start=3, end=6.2)
+    assert keys == [100, 120, 140, 150] and (min(taken), max(taken)) == (75, 154)
 
 
 def test_it_sleeps_from_one_segment_into_the_next(tmp_path):
     recording(tmp_path / "%02d.ts", f"{FORMS['camera.ts']} -f segment -segment_time 3.2")
-    every, some = read(tmp_path), read(tmp_path, lambda sample: None)
-    assert some.items() < every.items()
-    assert [n for n in some if n % 10] == [*range(291, 300)]
+    taken, keys = asked(tmp_path)
+    assert taken.items() < read(tmp_path).items()
+    assert {80, 160, 240} < set(keys) and [*taken] == [0, *keys, *range(291, 300)]
 
 
 def test_a_key_frame_that_is_no_whole_picture_is_not_trusted(tmp_path):
     path = recording(tmp_path / "in.ts", "-c:v libx264 -bf 0 -g 10 -intra-refresh 1")
-    assert read(path, lambda sample: None) == read(path)
+    taken, keys = asked(path)
+    assert not keys and taken.items() < read(path).items()
+
+
+@pytest.mark.parametrize(("closely", "count"), [(True, 300), (False, 60)])
+def test_a_close_look_has_every_frame_of_a_skimmed_reading(tmp_path, closely, count):
+    path = recording(tmp_path / "in.mp4", FORMS["camera.mp4"])
+    assert len(read(path, lambda *_: Answer(20, closely), skim=5)) == count

@@ -5,7 +5,9 @@ import pytest
 
 import bgcli as api
 from bgcli.image.blobs import NO_BLOBS
+from bgcli.jobs.run import Settings
 from bgcli.jobs.run.gate import Gate
+from bgcli.jobs.run.job import RunJob
 from bgcli.tracking.grid import Grid
 from tests.footage import bgcli, ffmpeg, rows
 from tests.gate.scenes import RATE, clock, drift, noise, parked, tree, walker, yard
@@ -43,7 +45,7 @@ def test_visits_of_the_promised_length_at_any_phase(tmp_path, seed):
             start + rng.uniform(0, 2),
             row=rng.integers(20, 90),
             size=(height := rng.integers(5, 28), height // 2 + 1),
-            shade=rng.choice([10, 40, 170, 240]),
+            shade=rng.choice([5, 170, 240]),
             way=(left := rng.integers(5, 60), left + 3 * height),
         )
         for start in range(14, 130, 13)
@@ -87,8 +89,9 @@ def test_a_long_wake_takes_ever_fewer_samples():
     gate, time, asked = Gate(Grid(160, 120, 1, 1, 0.1)), 0.0, 0
     while time < 120:
         gate.note([(0, time, 0.0, NO_BLOBS)])
-        time, asked = time + 2 + gate.awake_for(time + 2, np.ones((30, 40), np.float32)), asked + 1
-    assert asked < 13
+        awake, closely = gate.answer(time + 2, np.ones((30, 40), np.float32))
+        time, asked = time + 2 + awake, asked + 1
+    assert asked < 13 and not closely
 
 
 def test_the_closing_line_and_json_say_how_much_was_decoded(visited, capsys):
@@ -115,7 +118,7 @@ def test_why_all_was_decoded(visited, options, why, tmp_path, monkeypatch, capsy
     monkeypatch.chdir(tmp_path)
     assert bgcli("run", visited, "--shortest", 3, "--activity", "a.csv", *options) == 0
     assert capsys.readouterr().err.rstrip().endswith(f"decoded 100%, since {why}")
-    assert len(rows("a.csv")) == 60 * RATE
+    assert (len(rows("a.csv")) == 60 * RATE) == ("every frame" in why)
 
 
 def test_pages_and_clips_show_the_whole_visit(visited, tmp_path):
@@ -150,7 +153,10 @@ def test_progress_counts_what_is_skipped(visited):
 
 
 def test_a_card_gives_the_same_records(visited, device):
-    results = (api.run(visited, shortest=3, device=each) for each in (device, "cpu"))
+    settings = Settings.resolve({"config": "quick"})
+    jobs = (RunJob(visited, settings, rows=["objects"], device=each) for each in (device, None))
+    results = [job.run() for job in jobs]
+    assert results[0].rows["objects"]
     assert len({(str(each.rows), each.decoded) for each in results}) == 1
 
 

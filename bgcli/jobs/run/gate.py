@@ -20,6 +20,7 @@ _SCALES = (2, 3), (6, 5)
 _LEAST_NEWS = np.array([0.08, 0.03], np.float32)[:, None, None]
 _ONCE, _AGAIN = 0.75, 1.25  # what is excused, for the most that came to nothing and the second most
 _VAST = 0.3  # of the larger square; to excuse more would hide a visitor
+_PLAIN = 0.85  # of it; such a thing is large and clear
 _HALF_LIFE = 60.0  # seconds, of an excuse
 _LINGER = 1.0  # seconds without motion on both sides of a sample that came to nothing
 _JUDGED = 5.0  # seconds of frames in which motion is looked for
@@ -66,6 +67,7 @@ class Gate:
         self._recent = deque[Frame]()
         self._unjudged: list[Look] = []
         self._busy_since: float | None = None
+        self._is_plain = False  # enough to be followed in fewer frames
         self._false_alarms = 0  # in a row
         self.now = -math.inf
         """The time of the model's latest frame."""
@@ -79,16 +81,17 @@ class Gate:
     def answer(self, time: float, blocks: Blocks) -> Answer:
         """To the news in the next sample."""
         now, look = self.now, Look(self.now, time, _at_each_scale(blocks))
-        is_vast = bool(look.news[-1].max() > _VAST)
-        moved = now if is_vast else self._last_motion()
+        size = float(look.news[-1].max())
+        moved = now if size > _VAST else self._last_motion()
         self._unjudged = [each for each in self._unjudged if each.since > moved + _LINGER]
         self._learn(now - _LINGER)
         rest = max(now + _SHORTEST_WAKE - time, 0.0)
         if moved > now - _LINGER:
             self._busy_since = now if self._busy_since is None else self._busy_since
             blind = min((now - self._busy_since - _GRACE) / 2, _LONGEST_BLIND)
-            return Answer(max(rest, blind), closely=not is_vast and blind <= 0)
-        self._busy_since = None
+            self._is_plain |= size > _PLAIN or blind > 0
+            return Answer(max(rest, blind), closely=not self._is_plain)
+        self._busy_since, self._is_plain = None, False
         if self._excuses.cover(look):
             self._learn(now)
             self._unjudged, self._false_alarms, self.now = [look], 0, time

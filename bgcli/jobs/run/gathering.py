@@ -14,6 +14,7 @@ import numpy as np
 from bgcli.errors import BgcliError
 from bgcli.index.file import Index
 from bgcli.jobs.run.keeping import Identity
+from bgcli.jobs.run.measuring import frames_spanned
 from bgcli.jobs.run.orders import BACKGROUND, FOUND, Order, masks_name
 from bgcli.jobs.run.pieces import Piece
 from bgcli.jobs.run.recipe import digest
@@ -22,6 +23,7 @@ from bgcli.jobs.run.settings import Settings
 from bgcli.jobs.run.wanted import Wanted
 from bgcli.jobs.workers.base import Pool, WorkerLost
 from bgcli.media import format_time, read_image
+from bgcli.tracking.tables import FRAME, Rows, joined
 from bgcli.writers.base import Remarks
 
 _AHEAD = 4  # pieces for each worker; they wait on the disk, and finding them reads the footage
@@ -135,10 +137,10 @@ class Gathering:
                     Index.open(folder / FOUND, str(folder), is_final=True)
                 )
             assert index
-            before = reporter.remarks.skipped
-            times = self._replay(index, piece, reporter)
-        skipped = round((reporter.remarks.skipped - before) / piece.info.interval)
-        self._done[piece.number], wiring = len(times) + skipped, reporter.wiring
+            frames = self._replay(index, piece, reporter)
+        times, wiring = frames["time"], reporter.wiring
+        span = len(frames) and frames_spanned(piece.info, *frames["number"][[0, -1]].tolist())
+        self._done[piece.number] = span or len(frames)
         if folder and wiring.masks and self._masks:
             wiring.masks.add_encoded(folder / self._masks, times)
         if folder and wiring.background and piece.is_last:
@@ -146,9 +148,9 @@ class Gathering:
             wiring.background.draw = lambda: picture
         yield
 
-    def _replay(self, index: Index, piece: Piece, reporter: Reporter) -> np.ndarray:
-        """Gives its frames' times."""
-        details, survey, times = index.details(piece.number), reporter.wiring.survey, []
+    def _replay(self, index: Index, piece: Piece, reporter: Reporter) -> Rows:
+        """Gives its frames."""
+        details, survey, frames = index.details(piece.number), reporter.wiring.survey, []
         with index.reading():
             remarks = Remarks.from_json(details["remarks"])
         reporter.heed(remarks)
@@ -161,5 +163,5 @@ class Gathering:
         for block in index.blocks(piece.number):
             reporter.note(block.frames)
             reporter.follow(block)
-            times.append(block.frames["time"])
-        return np.concatenate([np.zeros(0), *times])
+            frames.append(block.frames)
+        return joined(np.zeros(0, FRAME), *frames)

@@ -9,12 +9,15 @@ from contextvars import copy_context
 from functools import partial
 from typing import Protocol, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from bgcli.image.blobs import NO_BLOBS, FrameBlobs
 from bgcli.interrupts import held
 from bgcli.jobs.run.checkpoints import Checkpoints
 from bgcli.jobs.run.gate import Gate
 from bgcli.jobs.run.segmenter import Segmenter
-from bgcli.media import Batch, Video
+from bgcli.media import Batch, Video, VideoInfo
 from bgcli.media.reading.reader import Answer
 from bgcli.models.uploads import upload_for, wants_planes
 from bgcli.threads import ThreadPool
@@ -26,6 +29,11 @@ class Listener(Protocol):
     def see(self, found: Analysis) -> None: ...
     def follow(self, block: Block) -> None: ...
     def heed(self, remarks: Remarks) -> None: ...
+
+
+def frames_spanned(info: VideoInfo, first: int, last: int) -> int:
+    """Under a gate, progress counts the frames that were passed over too. Else this is 0."""
+    return (last - first) // info.selection.step + 1 if info.selection.shortest else 0
 
 
 class Pass:
@@ -43,8 +51,9 @@ class Pass:
     ) -> None:
         self._video, self._segmenter, self._tracer = video, segmenter, tracer
         self._listeners, self._since, self._checkpoints = listeners, since, checkpoints
-        self._frames = self._gaps_told = 0
-        self._end, self._skipped = video.info.selection.end or math.inf, 0.0
+        self.progress = self._gaps_told = 0
+        self._first: int | None = None
+        self._end = video.info.selection.end or math.inf
         video.on_break = self._interrupt
         self._gate = Gate(segmenter.grid) if video.info.selection.shortest else None
         if self._gate:
@@ -63,12 +72,18 @@ class Pass:
         """
         video, model = self._video, self._segmenter.model
         for batch in video.batches(size, planes=wants_planes(model, video.info)):
-            self._frames += len(batch) - int(batch.times.searchsorted(self._since))
+            self._count(batch.numbers[batch.times.searchsorted(self._since) :])
             # A live run keeps its outputs when it is stopped, so all must get the same frames.
             with model.device.current(), held() if video.info.live else nullcontext():
                 self._process(batch, in_step or video.info.live)
             del batch  # so that the next read can have its memory
             yield
+
+    def _count(self, numbers: NDArray[np.int64]) -> None:
+        if len(numbers):
+            self._first = int(numbers[0]) if self._first is None else self._first
+            span = frames_spanned(self._video.info, self._first, int(numbers[-1]))
+            self.progress = span or self.progress + len(numbers)
 
     def _process(self, batch: Batch, in_step: bool) -> None:
         work = partial(self._segmenter.apply, batch, upload_for(self._segmenter.model, batch))
@@ -107,19 +122,10 @@ class Pass:
         answer = self._gate.answer(time, news)
         until = time - 1 / rate if answer.awake is None else time + answer.awake
         seconds = max(min(until, self._end) - max(now, self._since), 0.0)
-        if answer.awake is None:
-            remarks = Remarks(skipped=seconds, undecoded=seconds * (not is_decoded))
-        else:
-            remarks = Remarks(doubted=seconds * (not is_decoded))
-        self._skipped += remarks.skipped
-        for listener in self._listeners:
+        remarks = Remarks(undecoded=seconds) if answer.awake is None else Remarks(doubted=seconds)
+        for listener in () if is_decoded else self._listeners:
             listener.heed(remarks)
         return answer
-
-    @property
-    def progress(self) -> int:
-        """In frames, with those that were skipped."""
-        return self._frames + round(self._skipped / self._video.info.interval)
 
     def _hand_on(self, blocks: Iterable[Block]) -> None:
         for block in blocks:

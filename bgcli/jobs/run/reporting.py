@@ -64,7 +64,6 @@ class Reporter:
             if not info.gaps or gap.start > info.gaps[-1].start:
                 info.gaps.append(gap)
         known.resets += remarks.resets
-        known.skipped += remarks.skipped
         known.undecoded += remarks.undecoded
         known.doubted += remarks.doubted
         known.faults += remarks.faults

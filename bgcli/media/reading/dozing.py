@@ -107,7 +107,7 @@ class Dozer:
 
     def frames(self, packets: Iterator[Packet]) -> Iterator[Timed | Question]:
         self._tape, self._scout = _Tape(packets), Detacher()
-        self._due, self._lacks_past = self.start, False
+        self._due, self._lacks_past, self._has_close_keys = self.start, False, False
         given = -math.inf
         while given < math.inf:
             given = yield from self._decode_after(given)
@@ -118,7 +118,7 @@ class Dozer:
         with contextlib.closing(self._decoded(given)) as frames:
             for time, frame in frames:
                 is_key = self._tape.is_key(time)
-                if time <= self._due + _ROUNDING or given < self.start:
+                if self._has_close_keys or time <= self._due + _ROUNDING or given < self.start:
                     given = time
                     yield time, frame
                 else:
@@ -166,7 +166,9 @@ class Dozer:
             latest = min(time + self.spacing, self.end)
             own = self._tape.last_key_between(time, latest)
             key = own or (self.following(latest) if self._tape.has_ended else None)
-            if key is None or (frame := self._sample(key)) is None:
+            frame = self._sample(key) if key else None
+            self._has_close_keys = frame is not None
+            if key is None or frame is None:
                 return time
             yield (question := Question(_time_of(key), frame, is_decoded=False))
             if (awake := question.answer.awake) is not None:

@@ -65,7 +65,10 @@ class Selection:
         start, end = self.start or -math.inf, self.end or math.inf
         length = sum(max(0, min(last, end) - max(first, start)) for first, last in spans)
         count = round(length * rate) / self.step
-        return max(1, math.ceil(min(count, length * self.skim) if self.skim else count))
+        return max(
+            1,
+            math.ceil(min(count, length * self.skim) if self.skim and not self.shortest else count),
+        )
 
     def nothing_in(self, name: str, first: float, last: float | None) -> UsageError:
         asked = f"from {format_time(self.start or 0)}"
@@ -152,6 +155,11 @@ class VideoInfo:
     @property
     def interval(self) -> float:
         """The usual time from one delivered frame to the next."""
+        return self.selection.step / self.rate if self.selection.shortest else self.thinned
+
+    @property
+    def thinned(self) -> float:
+        """The same where frames are skimmed. A gate has that done only in some stretches."""
         return max(self.selection.step / self.rate, 1 / (self.selection.skim or math.inf))
 
     @property

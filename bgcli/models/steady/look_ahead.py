@@ -76,7 +76,7 @@ class LookAhead:
     def _read(self, start: float, middle: float, stop: float) -> Iterator[Batch]:
         """Thinned to suit the opening. Going on past it spares decoding from a key frame again."""
         info, last = self._info, self._info.selection.end or math.inf
-        count = min((min(middle, last) - start) / info.interval, info.frames or math.inf)
+        count = min((min(middle, last) - start) / info.thinned, info.frames or math.inf)
         step = info.selection.step * math.ceil(round(count) / self._most_near)
         if step > 0:
             skim = info.selection.skim and info.selection.skim / step

@@ -81,6 +81,7 @@ class Steady(Subtractor):
     summary = "The most accurate. Follows light and shake, learns shadows, and keeps what stops."
     parameters: SteadyParameters
     _interval = 1 / TICKS_A_SECOND  # seconds, usually, from one frame to the next
+    _thinned = 0.0
     _patience = PATIENCE
 
     def _factor(self, shape: FrameShape) -> int:
@@ -112,6 +113,7 @@ class Steady(Subtractor):
 
         self.prepare(info.frame_shape)
         self._interval, self._patience = info.interval, math.inf if outlook.lasting else PATIENCE
+        self._thinned = info.thinned
         if outlook.look_ahead and info.repeatable:
             with self.device.current():
                 look = LookAhead(self, self._shrink, self._chain.grid, info, outlook)
@@ -166,7 +168,7 @@ class Steady(Subtractor):
         with_masks: bool,
         times: NDArray[np.float64] | None = None,
     ) -> Segmentation:
-        self._paces = [] if times is None else self._pace.of(times, self._interval)
+        self._paces = [] if times is None else self._pace.of(times, self._interval, self._thinned)
         if self.cell_size() == 1:
             found = super().segment(frames, rate, with_masks=with_masks)
             return found._replace(move_log=self._chain.moves)

@@ -12,10 +12,14 @@ class Pace:
     def __init__(self) -> None:
         self._last: float | None = None
 
-    def of(self, times: NDArray[np.float64], interval: float) -> list[float]:
-        """Each frame's step over the usual one. Powers of two keep most neighbours alike."""
+    def of(self, times: NDArray[np.float64], interval: float, thinned: float) -> list[float]:
+        """Each frame's step over the usual one. Powers of two keep most neighbours alike.
+
+        Where frames are skimmed only at times, `thinned` is a second usual step.
+        """
         steps = np.diff(times, prepend=times[0] - interval if self._last is None else self._last)
         self._last = float(times[-1])
         paces = steps.clip(min(_SHORTEST, interval), max(_LONGEST, interval)) / interval
-        is_usual = (paces < _JITTER) & (paces * _JITTER > 1)
-        return list(np.where(is_usual, 1.0, 2 ** np.rint(np.log2(paces))).tolist())
+        usual = np.where(paces > 1.5, max(thinned / interval, 1.0), 1.0)
+        is_usual = (paces < _JITTER * usual) & (paces * _JITTER > 1)
+        return list(np.where(is_usual, usual, 2 ** np.rint(np.log2(paces))).tolist())
