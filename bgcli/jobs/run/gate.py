@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bgcli.media.reading.reader import Answer
-from bgcli.tracking.grid import Grid
+from bgcli.tracking.grid import TUNING, Grid
 from bgcli.tracking.linker import Linker
+from bgcli.tracking.tables import common_area
 from bgcli.tracking.tracer import Frame, Tracer, Tracklets
 
 Blocks = NDArray[np.float32]
@@ -54,11 +55,13 @@ class Excuses:
         self._time, near = look.time, look.news.copy()
         for news, (_, reach) in zip(near, _SCALES, strict=True) if near.any() else ():
             news[...] = maximum_filter(news, 2 * reach + 1)
+        near *= near[-1] <= _VAST
         self._second = np.maximum(kept * self._second, np.minimum(kept * self._most, near))
         self._most = np.maximum(kept * self._most, near)
 
     def cover(self, look: Look) -> bool:
-        return bool((look.news <= _LEAST_NEWS + _ONCE * self._most + _AGAIN * self._second).all())
+        excused = _LEAST_NEWS + _ONCE * self._most + _AGAIN * self._second
+        return bool((look.news <= excused).all())
 
 
 class Gate:
@@ -82,7 +85,7 @@ class Gate:
         """To the news in the next sample."""
         now, look = self.now, Look(self.now, time, _at_each_scale(blocks))
         size = float(look.news[-1].max())
-        moved = now if size > _VAST else self._last_motion()
+        moved = now if size > _PLAIN or self._stirs(look) else self._last_motion()
         self._unjudged = [each for each in self._unjudged if each.since > moved + _LINGER]
         self._learn(now - _LINGER)
         rest = max(now + _SHORTEST_WAKE - time, 0.0)
@@ -107,6 +110,20 @@ class Gate:
     def _learn(self, until: float) -> None:
         while self._unjudged and self._unjudged[0].time <= until:
             self._excuses.add(self._unjudged.pop(0))
+
+    def _stirs(self, look: Look) -> bool:
+        """Whether there is news on a large, solid thing. A few seconds cannot clear a sitter."""
+        if not self._recent:
+            return False
+        blobs, cells, news = self._recent[-1][3].blobs, self._grid.cells, look.news[0]
+        boxes, areas = blobs[:, :4], blobs[:, 4]
+        is_thing = areas > TUNING.large * math.prod(cells)
+        is_thing &= areas > TUNING.solid * common_area(boxes, boxes)
+        corners = boxes[is_thing] * np.tile(np.divide(news.shape[::-1], cells), 2)
+        return any(
+            (news[top : bottom + 1, left : right + 1] > _LEAST_NEWS[0]).any()
+            for left, top, right, bottom in corners.astype(int).tolist()
+        )
 
     def _last_motion(self) -> float:
         """By the tracker's verdict on the recent frames alone."""
