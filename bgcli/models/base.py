@@ -23,6 +23,7 @@ from bgcli.storage import StoredModel, Target, open_model, save_model
 
 if TYPE_CHECKING:
     from bgcli.media import VideoInfo
+    from bgcli.models.preview import Preview
 
 STORED_KIND = "background"
 SEED = Option("seed", 0, "seed of the random draws", 0, 2**32 - 1)
@@ -42,6 +43,7 @@ class Outlook(NamedTuple):
     since: float | None = None
     """If the run began earlier than this piece of it, the time at which it did."""
     threads: int | None = None
+    preview: "Preview | None" = None
 
 
 class Subtractor(ABC):

@@ -1,5 +1,6 @@
 """What a job gives a model, and what it gets back. All of it lies on the model's device."""
 
+from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -8,8 +9,22 @@ from numpy.typing import NDArray
 from bgcli.devices import DeviceArray
 from bgcli.image.yuv import YuvFrames
 
-Frames: TypeAlias = "DeviceArray | YuvFrames"
-"""(T, H, W, channels) uint8, or a decoder's planes."""
+
+@dataclass(frozen=True)
+class Cells:
+    """Frames that the model has shrunk before."""
+
+    values: DeviceArray
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, part: slice) -> "Cells":
+        return Cells(self.values[part])
+
+
+Frames: TypeAlias = "DeviceArray | YuvFrames | Cells"
+"""(T, H, W, channels) uint8, a decoder's planes, or their cells."""
 
 
 class Segmentation(NamedTuple):

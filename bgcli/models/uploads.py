@@ -4,6 +4,7 @@ from bgcli.image.yuv import YuvFrames, converts_as_ffmpeg, ffmpeg_rounds_otherwi
 from bgcli.kernels.image.yuv import Planes
 from bgcli.media import Batch, VideoInfo
 from bgcli.models import Subtractor
+from bgcli.models.preview import ShrunkBatch
 from bgcli.models.segmentation import Frames
 
 _WORTH_CONVERTING = 1280 * 720  # pixels; below this the launch costs what it saves
@@ -21,6 +22,8 @@ def wants_planes(model: Subtractor, info: VideoInfo) -> bool:
 
 def upload_for(model: Subtractor, batch: Batch) -> Frames:
     """The decoder's planes where they serve. It may run while the model has the batch before."""
+    if isinstance(batch, ShrunkBatch):
+        return batch.cells
     decoded = batch.planes
     if not decoded or (any(each.interlaced for each in decoded) and not model.takes_planes()):
         return model.device.send([batch.frames.reshape(-1, *model.shape)])[0]

@@ -106,7 +106,8 @@ class RunJob(ReportingJob):
         self._first = next(self._pieces, None)
         self._is_one_pass = bool(self._first and self._first.is_whole and self._is_new(self._first))
         if self._is_one_pass:
-            segmenter.begin(info)
+            self._preview = segmenter.preview_of(self.video)
+            segmenter.begin(info, preview=self._preview)
 
     def _is_new(self, piece: Piece) -> bool:
         must_pass = self.wanted.frames or self.settings.save_model
@@ -150,7 +151,8 @@ class RunJob(ReportingJob):
             self.video, self.segmenter, tracer, listeners, checkpoints=self._checkpoints
         )
         self.resources.enter_context(self._pass)
-        for _ in self._pass.steps(1 if wanted.in_step else settings.batch, in_step=wanted.in_step):
+        size = 1 if wanted.in_step else settings.batch
+        for _ in self._pass.steps(size, in_step=wanted.in_step, preview=self._preview):
             self._frames_done = self._pass.progress
             yield
 

@@ -19,6 +19,7 @@ from bgcli.jobs.run.gate import Gate
 from bgcli.jobs.run.segmenter import Segmenter
 from bgcli.media import Batch, Video, VideoInfo
 from bgcli.media.reading.reader import Answer
+from bgcli.models.preview import Preview
 from bgcli.models.uploads import upload_for, wants_planes
 from bgcli.threads import ThreadPool
 from bgcli.tracking.tracer import Block, Tracer
@@ -64,14 +65,17 @@ class Pass:
         self._model_thread = ThreadPool(1, "bgcli-model")
         self._coming: deque[Future[tuple[Analysis, list[FrameBlobs], Remarks]]] = deque()
 
-    def steps(self, size: int | None, *, in_step: bool = False) -> Iterator[None]:
+    def steps(
+        self, size: int | None, *, in_step: bool = False, preview: Preview | None = None
+    ) -> Iterator[None]:
         """The model works on each batch while the one before is tracked and written.
 
         But a live source's results should not wait for its next frames, and a video of the
         background needs the model `in_step`, as each frame left it.
         """
         video, model = self._video, self._segmenter.model
-        for batch in video.batches(size, planes=wants_planes(model, video.info)):
+        planes = wants_planes(model, video.info)
+        for batch in preview.batches() if preview else video.batches(size, planes=planes):
             self._count(batch.numbers[batch.times.searchsorted(self._since) :])
             # A live run keeps its outputs when it is stopped, so all must get the same frames.
             with model.device.current(), held() if video.info.live else nullcontext():

@@ -14,9 +14,10 @@ from bgcli.jobs.run.blobs import BlobDescriber
 from bgcli.jobs.run.roi import watched_pixels
 from bgcli.jobs.run.settings import Settings
 from bgcli.jobs.run.wanted import Wanted
-from bgcli.media import Batch, Pixels, Times, VideoInfo, read_image, resize
+from bgcli.media import Batch, Pixels, Times, Video, VideoInfo, read_image, resize
 from bgcli.models import DEFAULT_METHOD, create, load
 from bgcli.models.base import Outlook
+from bgcli.models.preview import Preview
 from bgcli.models.segmentation import Frames, Segmentation, watched_cells
 from bgcli.tracking.grid import Grid
 from bgcli.writers.base import Analysis, Remarks
@@ -59,8 +60,21 @@ class Segmenter:
         wants_blobs = self._wanted.tracks or info.selection.shortest
         self._describer = BlobDescriber(settings, self.model, info) if wants_blobs else None
 
+    def preview_of(self, video: Video) -> Preview | None:
+        """If only the model looks at the frames, and takes those that its look-ahead would."""
+        settings, wanted, selection = self._settings, self._wanted, video.info.selection
+        shows = wanted.masks or wanted.labels or settings.classify or self.model.keeps_background
+        is_plain = not (selection.skim or selection.shortest or settings.needs_one_pass)
+        is_worth_it = video.info.segments and self.model.takes_planes()
+        return Preview(video, settings.batch) if is_worth_it and is_plain and not shows else None
+
     def begin(
-        self, info: VideoInfo, since: float | None = None, *, with_spots: bool = True
+        self,
+        info: VideoInfo,
+        since: float | None = None,
+        *,
+        with_spots: bool = True,
+        preview: Preview | None = None,
     ) -> None:
         """Start a pass afresh. If it is a piece, the run began at `since`."""
         settings, (height, width) = self._settings, info.frame_shape[:2]
@@ -71,7 +85,7 @@ class Segmenter:
             self._describer.begin(with_spots=with_spots)
         is_given = settings.plate or settings.load_model or settings.learning_rate == 0
         ahead, lasting = settings.look_ahead and not is_given, bool(settings.subjects)
-        self.model.introduce(info, Outlook(ahead, lasting, since, settings.threads))
+        self.model.introduce(info, Outlook(ahead, lasting, since, settings.threads, preview))
         if name := settings.plate:
             scaled = info.ranges[0] if info.ranges else None
             plate = read_image(name, "grey" if self._settings.grey else "bgr", value_range=scaled)

@@ -7,17 +7,16 @@ import contextlib
 import math
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass
 
 from av import VideoFrame
 
-from bgcli.media.reading.containers import stream_of
 from bgcli.media.reading.decoded import Question
 from bgcli.media.reading.decoder import Decoder, Timed
 from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, decoded_at, shown_at
-from bgcli.media.reading.faults import Faults
 from bgcli.media.reading.header import Header
-from bgcli.media.reading.taps import Detacher
+from bgcli.media.reading.keys import KeyDecoders
 
 _OF_THE_PROMISE = 2 / 3  # a visit is faint as it begins and ends
 _JITTER = 1.05  # of a camera's clock, and of 29.97 frames a second
@@ -97,7 +96,7 @@ class Dozer:
     """It shows the next sample in a `Question`, and then gives the frames before it or skips."""
 
     demuxer: Demuxer
-    threads: int | None
+    threads: int
     spacing: float
     start: float
     end: float
@@ -106,11 +105,13 @@ class Dozer:
     """The next segment's first key frame, if that begins by the given time."""
 
     def frames(self, packets: Iterator[Packet]) -> Iterator[Timed | Question]:
-        self._tape, self._scout = _Tape(packets), Detacher()
+        self._tape, self._keys = _Tape(packets), KeyDecoders(self.threads, self.demuxer.untimed)
+        self._ahead: dict[float, Future[Timed | None]] = {}
         self._due, self._lacks_past, self._has_close_keys = self.start, False, False
         given = -math.inf
-        while given < math.inf:
-            given = yield from self._decode_after(given)
+        with contextlib.closing(self._keys):
+            while given < math.inf:
+                given = yield from self._decode_after(given)
 
     def _decode_after(self, given: float) -> Generator[Timed | Question, None, float]:
         """Until packets are skipped. It returns the time of the last sample."""
@@ -162,11 +163,11 @@ class Dozer:
 
     def _doze(self, time: float) -> Generator[Timed | Question, None, float]:
         """It returns the time from which to go on, which may lie in the next segment."""
+        began = time
         while True:
-            latest = min(time + self.spacing, self.end)
-            own = self._tape.last_key_between(time, latest)
+            own, latest = self._next_key(time), min(time + self.spacing, self.end)
             key = own or (self.following(latest) if self._tape.has_ended else None)
-            frame = self._sample(key) if key else None
+            frame = self._sample(key, is_asleep=time > began) if key else None
             self._has_close_keys = frame is not None
             if key is None or frame is None:
                 return time
@@ -179,9 +180,19 @@ class Dozer:
             self._lacks_past, time = self._tape.wind_to(key), question.time
             yield time, frame
 
-    def _sample(self, key: Packet) -> VideoFrame | None:
-        """None if it is no whole picture by itself."""
-        packet, faults = self._scout(key), Faults()
-        decoder = Decoder(stream_of(packet).codec_context, faults, 1, self.demuxer.untimed)
-        frames = [frame for _, frame in decoder.frames([packet])]
-        return frames[0] if len(frames) == 1 and not faults.first else None
+    def _next_key(self, time: float) -> Packet | None:
+        return self._tape.last_key_between(time, min(time + self.spacing, self.end))
+
+    def _sample(self, key: Packet, *, is_asleep: bool) -> VideoFrame | None:
+        """While it sleeps, the next few will probably be wanted too."""
+        time, ahead = _time_of(key), self._ahead
+        coming: Packet | None = key
+        for _ in range(self._keys.at_once if is_asleep else 1):
+            if coming is None:
+                break
+            if (due := _time_of(coming)) not in ahead:
+                ahead[due] = self._keys.begin(coming)
+            coming = self._next_key(due)
+        sample = ahead[time].result()
+        self._ahead = {due: each for due, each in ahead.items() if due > time}
+        return sample and sample[1]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import partial
 
-from bgcli.devices import Device
+from bgcli.devices import Device, available_cores
 from bgcli.errors import BgcliError
 from bgcli.media.reading.card_decoder import CardDecoder
 from bgcli.media.reading.containers import stream_of
@@ -25,6 +25,10 @@ _ROUNDING = 1e-7
 _FINE_TIME_BASE = Fraction(1, 360_000)
 
 
+def _threads_for(cores: int) -> int:
+    return 2 * cores if cores > 1 else 1
+
+
 class Files(Decoded):
     """Reads what `lay_out` found."""
 
@@ -40,7 +44,8 @@ class Files(Decoded):
         super().__init__(card)
         self.quiet, segments = quiet, recording.segments
         self._on_card = card and CardDecoder(card, self._warn)
-        self._threads, self._interrupted = threads, False
+        # More threads than cores keep those busy while a key frame holds the others up.
+        self._threads, self._interrupted = threads or _threads_for(available_cores()), False
         first, header = segments[0], segments[0].header
         name = f"{first.path} and {len(segments) - 1} more" if segments[1:] else str(first.path)
         end = segments[-1].end if math.isfinite(segments[-1].end) else None

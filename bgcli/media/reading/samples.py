@@ -1,14 +1,17 @@
 """A glance over a long file, at the cost of a few key frames."""
 
+import contextlib
 import math
+from collections import deque
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from bgcli.media.reading.conversion import turn_of
 from bgcli.media.reading.decoded import Picture, Pictures
-from bgcli.media.reading.decoder import Decoder
 from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, shown_at
 from bgcli.media.reading.files import Files
 from bgcli.media.reading.info import Recording, Segment, Selection, VideoInfo
+from bgcli.media.reading.keys import KeyDecoders
 
 _NEAR = 30.0  # seconds; reading on for less is quicker than entering the file again
 
@@ -16,9 +19,13 @@ _NEAR = 30.0  # seconds; reading on for less is quicker than entering the file a
 class KeyFrames(Files):
     """A key frame near each of some times, and none twice. Their numbers are estimates."""
 
-    def __init__(self, info: VideoInfo, selection: Selection, times: Sequence[float]) -> None:
+    def __init__(
+        self, info: VideoInfo, selection: Selection, times: Sequence[float], threads: int | None
+    ) -> None:
         self._times, self._taken = times, -math.inf
-        super().__init__(Recording(info.segments, info.ranges, info.clock), selection, quiet=True)
+        super().__init__(
+            Recording(info.segments, info.ranges, info.clock), selection, threads, quiet=True
+        )
 
     def _read_segment(self, segment: Segment) -> Pictures:
         times = [
@@ -35,11 +42,15 @@ class KeyFrames(Files):
                 yield from self._pictures_of(demuxer, self._keys(demuxer, packets, some))
 
     def _pictures_of(self, demuxer: Demuxer, keys: Iterator[Packet]) -> Pictures:
-        for packet in keys:
-            for time, frame in Decoder.of(demuxer, 1).frames([packet]):
-                if self._start <= time < self._end and not frame.is_corrupt:
+        with contextlib.closing(KeyDecoders(self._threads, demuxer.untimed)) as decoders:
+            begun = map(decoders.begin, keys)
+            coming = deque(islice(begun, decoders.at_once))
+            while coming:
+                sample = coming.popleft().result()
+                coming += islice(begun, 1)
+                if sample and self._start <= (time := sample[0]) < self._end:
                     number = round((time - self.info.segments[0].start) * self.info.rate)
-                    yield Picture(number, self._on_a_tick(time), frame, turn_of(frame))
+                    yield Picture(number, self._on_a_tick(time), sample[1], turn_of(sample[1]))
 
     def _keys(
         self, demuxer: Demuxer, packets: Iterator[Packet], times: list[float]

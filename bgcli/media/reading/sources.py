@@ -151,7 +151,13 @@ def reopen(info: VideoInfo, *, threads: int | None = None, **changes: Any) -> Vi
 
 
 def key_frames(
-    info: VideoInfo, start: float, end: float, most: int, *, planes: bool = False
+    info: VideoInfo,
+    start: float,
+    end: float,
+    most: int,
+    *,
+    planes: bool = False,
+    threads: int | None = None,
 ) -> Iterator[Batch]:
     """Up to `most` frames that are cheap to get, spread over a stretch of a `repeatable` source."""
     start = max(start, info.selection.start or 0)
@@ -166,7 +172,7 @@ def key_frames(
 
             times = [start + (end - start) * index / most for index in range(most)]
             selection = replace(info.selection, start=start, end=end, step=1, shortest=None)
-            video = KeyFrames(info, selection, times)
+            video = KeyFrames(info, selection, times, threads)
         with video:
             yield from video.batches(planes=planes)
 

@@ -1,9 +1,11 @@
 """Frames, their times and the source's sound into ffmpeg, as one NUT stream."""
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -13,7 +15,7 @@ from bgcli.media.reading.containers import ONLY_FILES, Packet, open_container
 from bgcli.media.reading.info import VideoInfo
 from bgcli.media.reading.sniffing import MADE_HERE, MADE_LIVE
 from bgcli.media.writing.ffmpeg import Ffmpeg
-from bgcli.media.writing.formats import CONTAINERS, Colours, Encoding, suffix_of
+from bgcli.media.writing.formats import CONTAINERS, EXACT, Colours, Encoding, suffix_of
 from bgcli.media.writing.outputs import CannotWrite
 from bgcli.media.writing.sound import CopiedTrack, EncodedTrack, Sound
 
@@ -55,14 +57,23 @@ class Encoder:
         self._interval = min(info.interval, _LONGEST_FRAME)
         self._origin = self._end = 0.0
         self._last_tick, self._gaps_passed = -1, 0
+        self._masks, self._held_times = 0, deque[float]()  # of those that x264 still has
+        self._stream: Any = None
         self._aborted = False
 
     def write(self, frames: Pixels, times: Times, colours: Colours | None = None) -> None:
         """With `colours`, the frames are yuv420p."""
+        if self._encoding is EXACT:
+            self._write_masks(frames, times)
+            return
         with self._explained():
             if not self._ffmpeg:
                 self._start(float(times[0]), self._encoding_arguments(colours))
-                self._add_raw_stream(frames.shape[1:], colours)
+                _, height, width, *depth = frames.shape
+                form = "yuv420p" if colours else _PIXEL_FORMATS[*depth,]
+                self._add_stream(
+                    "rawvideo", (height * 2 // 3 if colours else height, width), form, {}
+                )
                 self._add_sound()
             flat = (np.ascontiguousarray(frame).reshape(-1) for frame in frames)
             self._mux((av.Packet(each.data) for each in flat), times)
@@ -72,12 +83,36 @@ class Encoder:
         with self._explained(), open_container(f"file:{path}", ONLY_FILES) as source:
             video = source.streams.video[0]
             if not self._ffmpeg:
-                lengths = f"setts=duration={self._interval}/TB"  # or the last frame has none
-                self._start(float(times[0]), ["-c:v", "copy", "-bsf:v", lengths])
+                self._start_copying(float(times[0]))
                 self._stream = self._nut.add_stream_from_template(video, True)
                 self._stream.time_base = Fraction(1, self._info.time_base.denominator)
                 self._stream.codec_context.sample_aspect_ratio = self._info.aspect
             self._mux((packet for packet in source.demux(video) if packet.size), times)
+
+    def _start_copying(self, first_time: float) -> None:
+        lengths = f"setts=duration={self._interval}/TB"  # or the last frame has none
+        self._start(first_time, ["-c:v", "copy", "-bsf:v", lengths])
+
+    def _write_masks(self, masks: Pixels, times: Times) -> None:
+        with self._explained():
+            if not self._ffmpeg:
+                self._start_copying(float(times[0]))
+                words = self._encoding.arguments.split()
+                options = {
+                    key[1:]: value for key, value in zip(words[::2], words[1::2], strict=True)
+                }
+                self._add_stream("libx264", masks.shape[1:], "gray", options)
+                self._stream.codec_context.sample_aspect_ratio = self._info.aspect
+                self._stream.codec_context.thread_type = "FRAME"
+            for mask, time in zip(masks, times.tolist(), strict=True):
+                frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(mask), "gray")
+                frame.pts, self._masks = self._masks, self._masks + 1
+                self._held_times.append(time)
+                self._encode(frame)
+
+    def _encode(self, mask: av.VideoFrame | None) -> None:
+        if packets := self._stream.encode(mask):
+            self._mux(packets, np.array([self._held_times.popleft() for _ in packets]))
 
     def _mux(self, packets: Iterable[Packet], times: Times) -> None:
         numerator, denominator = self._info.time_base.as_integer_ratio()
@@ -124,13 +159,16 @@ class Encoder:
             self._ffmpeg.input, "w", "nut", container_options=options, buffer_size=1 << 18
         )
 
-    def _add_raw_stream(self, shape: tuple[int, ...], colours: Colours | None) -> None:
+    def _add_stream(
+        self, codec: str, size: Sequence[int], pixel_format: str, options: dict[str, str]
+    ) -> None:
         self._stream = self._nut.add_stream(
-            "rawvideo",
+            codec,
             Fraction(1 / self._interval).limit_denominator(100_000),
-            width=shape[1],
-            height=shape[0] * 2 // 3 if colours else shape[0],
-            pix_fmt="yuv420p" if colours else _PIXEL_FORMATS[shape[2:]],
+            options,
+            width=size[1],
+            height=size[0],
+            pix_fmt=pixel_format,
             time_base=Fraction(1, self._info.time_base.denominator),
         )
 
@@ -172,6 +210,8 @@ class Encoder:
     def finish(self) -> None:
         if self._ffmpeg and not self._ffmpeg.input.closed:
             with self._explained():
+                if self._held_times:
+                    self._encode(None)
                 if self._track:
                     self._track.write(self._end, last=True)
                 self._nut.close()

@@ -48,9 +48,8 @@ _EVEN = "pad=ceil(iw/2)*2:ceil(ih/2)*2"
 _TAGS = "setparams=colorspace=bt709:color_primaries=bt709:color_trc=bt709"
 # Thread counts are fixed because they change the bytes of the file.
 # Masks made only of key frames are both quicker to encode and smaller, given arithmetic coding.
-_EXACT = Encoding(
-    "-c:v libx264 -preset ultrafast -qp 0 -g 1 -coder 1 -threads 4 -pix_fmt gray -color_range pc"
-)
+EXACT = Encoding("-preset ultrafast -qp 0 -g 1 -coder 1 -threads 4 -color_range pc")
+"""For x264 in this process: sending a mask to ffmpeg costs half as much again as encoding it."""
 H264 = Encoding(
     "-c:v libx264 -preset superfast -crf 21 -bf 0 -threads 6",
     f"{_EVEN},{_TO_BT709},format=yuv420p,{_TAGS}",
@@ -58,7 +57,7 @@ H264 = Encoding(
 _VP9 = "-c:v libvpx-vp9 -crf 26 -b:v 0 -deadline realtime -cpu-used 7 -row-mt 1 -threads 6"
 
 _ENCODINGS: dict[Kind, dict[str, Encoding]] = {
-    "mask": dict.fromkeys((".mp4", ".mkv", ".mov"), _EXACT),
+    "mask": dict.fromkeys((".mp4", ".mkv", ".mov"), EXACT),
     "colour": {
         **dict.fromkeys((".mp4", ".mkv", ".mov"), H264),
         ".webm": Encoding(_VP9, f"{_TO_BT709},format=yuv420p,{_TAGS}"),

@@ -4,6 +4,7 @@ import contextlib
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import cache, partial
 from itertools import islice
 
 from bgcli.devices import DeviceArray
@@ -25,9 +26,13 @@ NEAR_PICTURES, FAR_PICTURES, WHOLE_FILE_PICTURES = 100, 12, 48
 STRETCH = 120.0
 """Seconds, of a file of unknown length, or of one with lasting subjects and few key frames."""
 FEW_KEY_FRAMES = 4
-_ROUNDING = 1e-6
+_ROUNDING, _END_ROUNDING = 1e-6, 1e-7  # the second as a reader's
 KEPT_BYTES = 1 << 27
-"""For the opening's pictures, and again for the later ones."""
+"""For the opening's pictures, and again for the later ones. A preview may take both shares."""
+
+Picture = tuple[float, Callable[[], DeviceArray]]
+"""A frame's time, and what gives its cells."""
+Kept = dict[float, DeviceArray]
 
 
 class LookAhead:
@@ -56,14 +61,14 @@ class LookAhead:
         frames = min(info.frames or STRETCH / info.interval, patience)
         end = start + frames * info.interval
         most = min(WHOLE_FILE_PICTURES if whole_file else FAR_PICTURES, self._room)
-        earlier: dict[float, DeviceArray] = {}
+        earlier: Kept = {}
         if (since := self._outlook.since) is not None:
             since = max(since, start - patience * info.interval)
             share = max(FEW_KEY_FRAMES, round(most * (start - since) / (end - since)))
             whole = replace(info, selection=replace(info.selection, start=since))
-            earlier = self._keep(key_frames(whole, since, start, share, planes=self._planes))
+            earlier = self._key_frames(whole, since, start, share)
             most = max(FEW_KEY_FRAMES + 2, most - share)
-        keys = self._keep(key_frames(info, middle, end, most, planes=self._planes))
+        keys = self._key_frames(info, middle, end, most)
         stop = middle
         if len(keys) < FEW_KEY_FRAMES:
             further = max(STRETCH if whole_file else OPENING, affordable)
@@ -73,36 +78,64 @@ class LookAhead:
         later = dict(islice(pictures.items(), len(near), None)) | keys
         return Pictures(near, [later[time] for time in sorted(later)], [*earlier.values()])
 
-    def _read(self, start: float, middle: float, stop: float) -> Iterator[Batch]:
+    def _read(self, start: float, middle: float, stop: float) -> Iterator[Picture]:
         """Thinned to suit the opening. Going on past it spares decoding from a key frame again."""
-        info, last = self._info, self._info.selection.end or math.inf
+        info, last, preview = (
+            self._info,
+            self._info.selection.end or math.inf,
+            self._outlook.preview,
+        )
         count = min((min(middle, last) - start) / info.thinned, info.frames or math.inf)
-        step = info.selection.step * math.ceil(round(count) / self._most_near)
-        if step > 0:
-            skim = info.selection.skim and info.selection.skim / step
-            thinning = {"skim": skim} if skim else {"step": step}
-            stretch = {"start": start, "end": min(stop, last)}
-            with reopen(info, threads=self._outlook.threads, **stretch, **thinning) as video:
-                yield from video.batches(planes=self._planes)
+        step, end = math.ceil(round(count) / self._most_near), min(stop, last)
+        if step <= 0:
+            return
+        if (
+            preview
+            and min((end - start) / info.interval, info.frames or math.inf) <= 2 * self._room
+        ):
+            batches = preview.read(end, lambda batch: self._shrink(self._upload(batch)))
+            every = (each for b in batches for each in zip(b.times, b.cells.values, strict=True))
+            for time, cells in islice(every, 0, None, step):
+                if time < end - _END_ROUNDING:
+                    yield float(time), cells.view
+            return
+        step *= info.selection.step
+        skim = info.selection.skim and info.selection.skim / step
+        thinning = {"skim": skim} if skim else {"step": step}
+        with reopen(info, threads=self._outlook.threads, start=start, end=end, **thinning) as video:
+            yield from self._pictures_of(video.batches(planes=self._planes))
 
-    def _keep(
-        self, batches: Iterable[Batch], middle: float = 0.0, spacing: float = 0.0
-    ) -> dict[float, DeviceArray]:
-        """Cells by their times: of every frame before `middle`, and then `spacing` apart."""
-        kept: dict[float, DeviceArray] = {}
-        due, opening = middle - _ROUNDING, 0
+    def _key_frames(self, info: VideoInfo, start: float, end: float, most: int) -> Kept:
+        return self._keep(
+            self._pictures_of(
+                key_frames(
+                    info, start, end, most, planes=self._planes, threads=self._outlook.threads
+                )
+            )
+        )
+
+    def _pictures_of(self, batches: Iterable[Batch]) -> Iterator[Picture]:
         with contextlib.suppress(BgcliError):  # the run itself will come to it, and say so
             for batch in batches:
-                frames = None
+                upload = cache(partial(self._upload, batch))
                 for index, time in enumerate(batch.times.tolist()):
-                    if time >= due:
-                        due = max(due + spacing, time)
-                    elif time < middle - _ROUNDING and opening < self._most_near:
-                        opening += 1
-                    else:
-                        continue
-                    frames = self._upload(batch) if frames is None else frames
-                    kept[time] = self._shrink(frames[index : index + 1])[0]
+                    yield time, partial(self._cells_of, upload, index)
+
+    def _cells_of(self, upload: Callable[[], Frames], index: int) -> DeviceArray:
+        return self._shrink(upload()[index : index + 1])[0]
+
+    def _keep(self, pictures: Iterable[Picture], middle: float = 0.0, spacing: float = 0.0) -> Kept:
+        """Of every frame before `middle`, and then `spacing` apart."""
+        kept: Kept = {}
+        due, opening = middle - _ROUNDING, 0
+        for time, cells in pictures:
+            if time >= due:
+                due = max(due + spacing, time)
+            elif time < middle - _ROUNDING and opening < self._most_near:
+                opening += 1
+            else:
+                continue
+            kept[time] = cells()
         return kept
 
     def _upload(self, batch: Batch) -> Frames:

@@ -5,7 +5,7 @@ import numpy as np
 from bgcli.devices import Device, DeviceArray, Scratch
 from bgcli.image.yuv import YuvFrames
 from bgcli.kernels.steady import scaling
-from bgcli.models.segmentation import Frames
+from bgcli.models.segmentation import Cells, Frames
 
 
 class Scaler:
@@ -16,6 +16,9 @@ class Scaler:
 
     def shrink(self, frames: Frames, cells: DeviceArray) -> None:
         launch, factor, grid = self.device.launch, self.factor, cells.shape[:3]
+        if isinstance(frames, Cells):
+            cells[...] = frames.values
+            return
         if isinstance(frames, YuvFrames):
             rows = self._scratch("rows", (grid[1], 4, frames.width // 2 + 1), np.uint16)
             groups = grid[1], -(-grid[2] // (1 + factor % 2))
