@@ -103,6 +103,7 @@ def main() -> NoReturn:
     status = execute(sys.argv[1:])
     if status == BROKEN_PIPE:  # or Python complains when it flushes on the way out
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()  # or Python's last collections take a tenth of a second
     sys.exit(status)
 
 
