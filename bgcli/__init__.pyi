@@ -206,6 +206,7 @@ class _Settings(TypedDict, total=False):
     ignore: str | os.PathLike[str] | collections.abc.Sequence[Any] | None
     clock: str | datetime.datetime | None
     index: str | os.PathLike[str] | None
+    shortest: float | str | None
     skim: float | None
     step: int | None
     max_size: int | None

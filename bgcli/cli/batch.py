@@ -1,7 +1,7 @@
 from dataclasses import asdict
 from typing import Annotated
 
-from bgcli.cli.console import exit_if_damaged, log, print_json
+from bgcli.cli.console import exit_if_damaged, how_much_was_decoded, log, print_json
 from bgcli.cli.options import Argument, Console, command, new_app
 from bgcli.jobs.batch import BatchOptions, run_batch
 from bgcli.jobs.run import Settings
@@ -30,9 +30,12 @@ def batch(
         summary = run_batch(inputs, settings, options, advance)
     if console.json:
         print_json(asdict(summary))
+    decoded = (
+        how_much_was_decoded(summary.decoded, summary.why_decoded) if settings.shortest else ""
+    )
     line = (
         f"{summary.ok} ok, {summary.damaged} damaged, {summary.failed} failed "
-        f"({summary.skipped} already done) in {summary.seconds:.1f} s; see {summary.report}"
+        f"({summary.skipped} already done) in {summary.seconds:.1f} s{decoded}; see {summary.report}"
     )
     if summary.passed_over:
         log.warning("%s; passed over %s", line, _passed_over(summary.passed_over))

@@ -95,3 +95,8 @@ def progress(
             bar.update(task, completed=done, total=total, text=text)
 
         yield report
+
+
+def how_much_was_decoded(share: float, why: str | None) -> str:
+    """For a closing line."""
+    return f"; decoded {share:.0%}{f', since {why}' if why else ''}" if share else ""

@@ -3,7 +3,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-from bgcli.cli.console import exit_if_damaged, log, print_json
+from bgcli.cli.console import exit_if_damaged, how_much_was_decoded, log, print_json
 from bgcli.cli.options import Argument, Console, command, new_app
 from bgcli.errors import UsageError
 from bgcli.jobs.run import Result, Settings, job_for
@@ -68,8 +68,6 @@ def _summary(result: Result, settings: Settings) -> str:
     found = [f"{n} {noun}{'s' * (n != 1)}" for noun, n in counts.items() if n is not None]
     rate = result.frames / max(result.seconds, 0.001)
     line = f"{', '.join(found)} in {result.seconds:.1f} s ({rate:.0f} frames/s, {result.algo})"
-    if settings.shortest and result.decoded:
-        line += f"; decoded {result.decoded:.0%}"
-        line += f", since {result.why_decoded}" if result.why_decoded else ""
+    line += how_much_was_decoded(result.decoded, result.why_decoded) if settings.shortest else ""
     review = result.outputs.get("review")
     return f"{line}; open {Path(review, 'index.html')}" if review else line

@@ -8,6 +8,8 @@ from bgcli.image.blobs import NO_BLOBS
 from bgcli.jobs.run import Settings
 from bgcli.jobs.run.gate import Gate
 from bgcli.jobs.run.job import RunJob
+from bgcli.media import open_video
+from bgcli.media.reading.cuts import cuts_of
 from bgcli.tracking.grid import Grid
 from tests.footage import bgcli, ffmpeg, rows
 from tests.gate.scenes import RATE, clock, drift, noise, parked, tree, walker, yard
@@ -66,6 +68,24 @@ def test_the_same_visit_is_found_however_often_it_comes(tmp_path):
 def test_someone_before_the_tree_is_found(tmp_path):
     visit = walker(70.5, row=8, size=(20, 9), shade=245, way=(0, 30))
     assert as_by_default(yard(tmp_path / "in.mp4", 90, tree, visit), 1).decoded < 0.5
+
+
+def test_it_stays_awake_for_a_sitter_who_hardly_stirs(tmp_path):
+    def sitter(frame, time):
+        walker(10, 3, 40, (50, 30), way=(0, 80))(frame, time)
+        walker(50, 3, 40, (50, 30), way=(80, 0))(frame, time)
+        if 13 <= time < 50:
+            frame[40:90, 80:110] = 235
+            frame[50:56, (left := 84 + round(time * 7) % 16) : left + 6] = 150
+
+    taken = api.run(yard(tmp_path / "in.mp4", 70, sitter), shortest=3, rows=["activity"]).rows
+    assert sum(10 <= row["time"] < 53 for row in taken["activity"]) == 43 * RATE
+
+
+def test_a_recording_is_cut_less_often_if_its_key_frames_will_do():
+    for promise, cuts in (3, [300]), (1, [120, 240, 360]):
+        with open_video(long_clip(), shortest=promise) as video:
+            assert [*cuts_of(video.info)] == pytest.approx(cuts)
 
 
 def test_a_lamp_that_keeps_switching_does_not_blind_it(tmp_path):
@@ -166,7 +186,9 @@ def test_a_file_that_is_cut_short_is_still_reported(visited, tmp_path):
     assert api.run(whole, shortest=3).damaged
 
 
-def test_a_batch_uses_it(visited, tmp_path):
+def test_a_batch_uses_it(visited, tmp_path, capsys):
     options = "--out-dir", tmp_path, "--config", "quick", "--events", "{stem}.csv"
-    assert bgcli("batch", visited, *options) == 0
+    assert bgcli("batch", visited, *options, "--json") == 0
+    out, said = capsys.readouterr()
+    assert 0.1 < (share := json.loads(out)["decoded"]) < 0.4 and f"decoded {share:.0%}" in said
     assert len(rows(tmp_path / "in.csv")) == 1 and rows(tmp_path / "report.csv")[0]["frames"] < 200

@@ -79,6 +79,8 @@ class Summary:
     seconds: float
     report: str
     passed_over: dict[str, str]  # the other files that hold video, and why each was not taken
+    decoded: float  # the mean share, of the files that this run decoded
+    why_decoded: str | None  # the most common reason, if --shortest spared hardly any
 
 
 def run_batch(
@@ -152,6 +154,9 @@ def run_batch(
         _relink_pages(footage)
     sweep(footage, forgotten)
     statuses = Counter(outcome.status for outcome in outcomes.values())
+    read = [each for number, each in outcomes.items() if each.decoded and number not in skipped]
+    decoded = round(sum(each.decoded or 0 for each in read) / max(len(read), 1), 3)
+    reasons = Counter(each.why_decoded for each in read).most_common(1)
     return Summary(
         files=len(tasks),
         ok=statuses["ok"],
@@ -162,6 +167,8 @@ def run_batch(
         seconds=round(time.perf_counter() - began, 3),
         report=str(report_path),
         passed_over={str(item.path): item.passed_over for item in others},
+        decoded=decoded,
+        why_decoded=reasons[0][0] if reasons else None,
     )
 
 

@@ -37,6 +37,8 @@ class Outcome:
     events: int | None = None
     tracks: int | None = None
     seconds: float | None = None
+    decoded: float | None = None
+    why_decoded: str | None = None
 
 
 class _Unmeasured(Exception):
@@ -128,7 +130,14 @@ def _process(task: Task, place: Place, began: float | None) -> Outcome:
     result = job.run()
     status = "damaged" if result.damaged else "ok"
     seconds = result.seconds if began is None else round(time.time() - began, 3)
-    counts = (result.frames, result.events, result.tracks, seconds)
+    counts = (
+        result.frames,
+        result.events,
+        result.tracks,
+        seconds,
+        result.decoded,
+        result.why_decoded,
+    )
     remarks = [*result.damage, *_warnings.get(), *job.video.guesses]
     outcome = Outcome(status, "; ".join(dict.fromkeys(remarks)), *counts)
     entry.record(vars(outcome))
