@@ -6,7 +6,7 @@ video=${2:+$(realpath "$2")}
 cd "$(dirname "$0")/.."
 status=0
 # The tests that need a card lie here. Others import peers that such a machine may lack.
-tests=(tests/devices tests/features tests/image tests/jobs tests/models tests/proofs tests/review)
+tests=(tests/devices tests/features tests/image tests/jobs tests/models tests/proofs tests/review tests/gate)
 
 section() {
     printf '\n## %s\n\n```text\n' "$1"

@@ -35,7 +35,8 @@ def batch(
     )
     line = (
         f"{summary.ok} ok, {summary.damaged} damaged, {summary.failed} failed "
-        f"({summary.skipped} already done) in {summary.seconds:.1f} s{decoded}; see {summary.report}"
+        f"({summary.skipped} already done) in {summary.seconds:.1f} s{decoded}; "
+        f"see {summary.report}"
     )
     if summary.passed_over:
         log.warning("%s; passed over %s", line, _passed_over(summary.passed_over))

@@ -1,8 +1,7 @@
 """Quiet yards, as a camera would store them."""
 
+import av
 import numpy as np
-
-from tests.footage import ffmpeg
 
 RATE, SIZE = 10, (120, 160)
 GROUND = np.random.default_rng(0).integers(70, 130, (15, 20)).repeat(8, 0).repeat(8, 1)
@@ -47,14 +46,16 @@ def tree(frame, time):
         frame[row : row + 4, :40] = leaves[row : row + 4, 4 + sway : 44 + sway]
 
 
-def yard(path, seconds, *painters, keys=2.0):
-    frames = np.empty((round(seconds * RATE), *SIZE), np.uint8)
-    for number, target in enumerate(frames):
-        frame = GROUND.astype(float)
-        for paint in painters:
-            paint(frame, number / RATE)
-        target[...] = frame.clip(0, 255)
-    raw = f"-f rawvideo -pix_fmt gray -s 160x120 -r {RATE} -i pipe:0 -c:v libx264 -pix_fmt yuv420p"
-    coding = f"-preset veryfast -qp 18 -bf 0 -g {round(keys * RATE)} -sc_threshold 0"
-    ffmpeg(*raw.split(), *coding.split(), path, stdin=frames.tobytes())
+def yard(path, seconds, *painters):
+    coding = {"preset": "veryfast", "qp": 18, "bf": 0, "g": 2 * RATE, "sc_threshold": 0}
+    with av.open(path, "w") as file:
+        options = {name: str(value) for name, value in coding.items()}
+        stream = file.add_stream("libx264", RATE, options, width=SIZE[1], height=SIZE[0])
+        for number in range(round(seconds * RATE)):
+            frame = GROUND.astype(float)
+            for paint in painters:
+                paint(frame, number / RATE)
+            picture = av.VideoFrame.from_ndarray(frame.clip(0, 255).astype(np.uint8), "gray")
+            file.mux(stream.encode(picture))
+        file.mux(stream.encode())
     return path

@@ -192,3 +192,14 @@ def test_a_batch_uses_it(visited, tmp_path, capsys):
     out, said = capsys.readouterr()
     assert 0.1 < (share := json.loads(out)["decoded"]) < 0.4 and f"decoded {share:.0%}" in said
     assert len(rows(tmp_path / "in.csv")) == 1 and rows(tmp_path / "report.csv")[0]["frames"] < 200
+
+
+def test_a_preset_reads_every_picture_of_what_may_be_a_time_lapse(visited, tmp_path):
+    ffmpeg("-i", visited, "-c:v", "mjpeg", "-q:v", 3, stills := tmp_path / "in.avi")
+    preset, promised = api.run(stills, config="quick"), api.run(stills, shortest=3)
+    assert (preset.frames, preset.why_decoded) == (60 * RATE, "it may be a time lapse")
+    assert promised.decoded < 0.4 and spans(promised) == pytest.approx(np.array([[30.7, 33.7]]))
+
+
+def test_it_sleeps_in_pieces_that_take_every_third_frame():
+    assert api.run(long_clip(), shortest=3, step=3, start=0.1, jobs=1).decoded < 0.8

@@ -127,3 +127,13 @@ def test_software_takes_over_from_the_card_without_a_gap(tmp_path, caplog, monke
     monkeypatch.setattr(Decoder, "decode", fail_once)
     assert records(tmp_path, open_device("cuda"), decoder="cuda", **SHRUNK) == expected
     assert "in software: the card failed" in caplog.text
+
+
+@pytest.mark.parametrize("options", [{}, {"step": 2, "start": 0.5}])
+def test_a_run_for_records_decodes_its_opening_once(tmp_path, monkeypatch, options):
+    decoded, decode = [], Decoder.decode
+    monkeypatch.setattr(Decoder, "decode", lambda *given: decoded.append(1) or decode(*given))
+    device, options = open_device("cpu"), options | {"working_size": 120}
+    once, count = records(tmp_path, device, **options), len(decoded)
+    assert records(tmp_path, device, heat_map=tmp_path / "heat.png", **options) == once
+    assert count < 0.65 * (len(decoded) - count)

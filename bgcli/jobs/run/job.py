@@ -10,6 +10,7 @@ from bgcli.devices import available_cores
 from bgcli.jobs.run.answering import answer
 from bgcli.jobs.run.base import ReportingJob, files_read
 from bgcli.jobs.run.checkpoints import Checkpoints
+from bgcli.jobs.run.decoding import share_decoded, why_every_frame
 from bgcli.jobs.run.gathering import Gathering
 from bgcli.jobs.run.keeping import Identity, Keeping, LiveClock
 from bgcli.jobs.run.measuring import Listener, Pass
@@ -22,11 +23,8 @@ from bgcli.jobs.runner import log
 from bgcli.jobs.workers.base import Pool, ThisProcess
 from bgcli.jobs.workers.choice import open_pool
 from bgcli.jobs.workers.sizing import Needs
-from bgcli.options import flag
 from bgcli.tracking.scale import Views
 from bgcli.tracking.tracer import Tracer
-
-_NEARLY_ALL = 0.8
 
 
 class RunJob(ReportingJob):
@@ -38,6 +36,7 @@ class RunJob(ReportingJob):
             self.settings = self.settings.changed(decoder="software")
         self.segmenter = Segmenter(self.settings, self.device, self.wanted)
         self.algo = self.segmenter.model.name
+        self._why_every_frame = why_every_frame(self.settings, self.wanted, self.segmenter.model)
         self._frames_done = 0
         self._pass: Pass | None = None
         self._recorder: Recorder | None = None
@@ -46,37 +45,13 @@ class RunJob(ReportingJob):
         names = ("grey", "step", "skim", "fps", "max_size", "drop", "retry", "trust", "clock")
         own = {name: getattr(self.settings, name) for name in names}
         card = self.device if self.settings.decoder == "cuda" else None
-        own["shortest"] = None if self._why_every_frame() else self.settings.shortest
+        own["shortest"] = None if self._why_every_frame else self.settings.shortest
         return super().reading() | own | {"value_range": self.settings.range, "card": card}
-
-    def _why_every_frame(self) -> str | None:
-        settings = self.settings
-        if self.wanted.masks or self.wanted.frames or settings.overlay:
-            return "an output shows every frame"
-        if names := [n for n in ("subjects", "min_share") if getattr(settings, n) is not None]:
-            return f"{flag(names[0])} needs every frame"
-        if settings.needs_one_pass or not self.segmenter.model.has_lookout:
-            return "the model needs every frame"
-        return None
 
     def decoding(self) -> tuple[float, str | None]:
         if self._keeping and self._keeping.fits:
             return super().decoding()
-        info, remarks, seconds = self.video.info, self.reporter.remarks, self.reporter.seconds
-        share = round(max(1 - remarks.undecoded / seconds, 0.0), 3)
-        if not (shortest := self.settings.shortest) or share < _NEARLY_ALL:
-            return share, None
-        from bgcli.media.reading.dozing import can_doze, spacing_for
-
-        if why := self._why_every_frame():
-            return share, why
-        if not (info.segments and any(map(can_doze, info.headers))):
-            return share, "it cannot be read by key frames"
-        if 2 * remarks.doubted > seconds:
-            return share, "the picture keeps changing"
-        if seconds < 3 * shortest:
-            return share, "it is short"
-        return share, f"its key frames are over {spacing_for(shortest):.2g} s apart"
+        return share_decoded(self.settings, self._why_every_frame, self.reporter)
 
     @property
     def frames_done(self) -> int:

@@ -36,7 +36,7 @@ class Question:
     is_decoded: bool
     """Whether those frames are decoded anyway."""
     turn: Turn = field(default_factory=Turn)
-    answer: Answer = field(default_factory=Answer)
+    answer: Answer = field(default=Answer(0.0))
 
 
 # None stands for a break: a gap in a recording, or in a live source's picture.

@@ -20,7 +20,8 @@ from bgcli.media.reading.keys import KeyDecoders
 
 _OF_THE_PROMISE = 2 / 3  # a visit is faint as it begins and ends
 _JITTER = 1.05  # of a camera's clock, and of 29.97 frames a second
-_WIDEST_SPACING = 20.0  # seconds; it bounds the packets that are held
+_WIDEST_SPACING = 20.0  # seconds
+_MOST_BYTES = 1 << 26  # of packets from one sample to the next, which are held
 _MOST_HELD = 40 * 1920 * 1080  # pixels of decoded frames that wait for an answer
 _SETTLING = 5  # frames after a key frame, whose decoding may complain that they lack a past
 _ROUNDING = 1e-6
@@ -106,6 +107,8 @@ class Dozer:
 
     def frames(self, packets: Iterator[Packet]) -> Iterator[Timed | Question]:
         self._tape, self._keys = _Tape(packets), KeyDecoders(self.threads, self.demuxer.untimed)
+        if (seconds := self.demuxer.duration) and (size := self.demuxer.size):
+            self.spacing = min(self.spacing, seconds * _MOST_BYTES / size)
         self._ahead: dict[float, Future[Timed | None]] = {}
         self._due, self._lacks_past, self._has_close_keys = self.start, False, False
         given = -math.inf

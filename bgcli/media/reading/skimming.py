@@ -11,9 +11,13 @@ _ROUNDING = 1e-4  # seconds
 _PREDICTED = ("h264", "hevc", "av1", "vp8", "vp9", "mpeg4", "mpeg2video")
 
 
+def may_be_time_lapse(header: Header) -> bool:
+    """Cameras that take a picture now and then write such codecs, and each of those may count."""
+    return header.codec not in _PREDICTED
+
+
 def is_worth_skimming(header: Header, rate: float) -> bool:
-    """Cameras that take a picture now and then write other codecs, and each of those may count."""
-    return header.codec in _PREDICTED and header.rate > 1.4 * rate
+    return not may_be_time_lapse(header) and header.rate > 1.4 * rate
 
 
 class Skimmer:

@@ -119,17 +119,21 @@ def open_video(
         given = given_clock(clock, paths, 1 / (fps or DEFAULT_RATE)) if clock else None
         return Images(names[0], paths, stretch.select(form, given, names[0]), fps, choice, given)
     # Loading FFmpeg's libraries takes a moment, so only a video pays for it.
+    from bgcli.media.reading.dozing import can_doze, spacing_for
     from bgcli.media.reading.files import Files
     from bgcli.media.reading.layout import lay_out
-    from bgcli.media.reading.skimming import is_worth_skimming
+    from bgcli.media.reading.skimming import is_worth_skimming, may_be_time_lapse
 
     recording = lay_out(paths, choice, clock, fps)
     selection = stretch.select(form, recording.clock, names[0])
-    if skim and is_worth_skimming(recording.segments[0].header, skim * step):
-        # Which frames a decoder can leave out must not depend on the device.
-        selection, card = replace(selection, skim=skim, step=1), None
-    if shortest:
-        selection, card = replace(selection, shortest=shortest), None
+    header = recording.segments[0].header
+    if shortest and can_doze(header) and not (skim and may_be_time_lapse(header)):
+        selection = replace(selection, shortest=shortest)
+        skim = skim and max(skim, 1 / spacing_for(shortest))
+    if skim and is_worth_skimming(header, skim * step):
+        selection = replace(selection, skim=skim, step=1)
+    if selection.skim or selection.shortest:
+        card = None  # which frames a decoder can leave out must not depend on the device
     return Files(recording, selection, threads, card, quiet=quiet)
 
 
