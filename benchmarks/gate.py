@@ -13,13 +13,14 @@ import argparse
 import contextlib
 import csv
 import json
-import subprocess
 import tempfile
 from collections import defaultdict
+from itertools import compress
 from pathlib import Path
 from statistics import mean
 
 import av
+import numpy as np
 from imageio_ffmpeg import get_ffmpeg_exe, write_frames
 
 import bgcli
@@ -39,8 +40,8 @@ def speed(asked: argparse.Namespace, *videos: Path | str) -> None:
         for preset in asked.presets:
             run = [*RUN, video, "--config", preset, "--events", "events.csv"]
             cost_of(*run, "--end", 20)  # which compiles
-            done = subprocess.run([*map(str, run), "--json"], capture_output=True, check=True)
-            found, cost = json.loads(done.stdout), cost_of(*run)
+            cost = cost_of("sh", "-c", '"$@" --json > found.json', "sh", *run)
+            found = json.loads(Path("found.json").read_text())
             print(
                 f"  {preset}: {cost}, {decoding.wall / cost.wall:.2f} times as fast; "
                 f"{found['events']} events, {found['decoded']:.1%} decoded",
@@ -69,21 +70,25 @@ def spans_of(visits: list[Visit], events: list[dict[str, float]]) -> list[tuple[
 
 
 def visits(asked: argparse.Namespace, camera: Path, tree: Path | None = None) -> None:
+    """The default is also held against itself, begun later, to show how many are down to chance."""
     for preset in asked.presets:
-        drawn = random_visits(
-            asked.count, PROMISES[preset], apart := 10 + PROMISES[preset], asked.seed
-        )
+        apart = 10 + PROMISES[preset]
+        drawn = random_visits(asked.count, PROMISES[preset], apart, asked.seed)
         video = draw("visits.mp4", camera, (960, 540), 15, (asked.count + 1) * apart, drawn, tree)
-        default, gated = (bgcli.run(video, config=name) for name in ("night", preset))
-        spans = (spans_of(drawn, each.rows["events"]) for each in (default, gated))
-        pairs = [(right, got) for right, got in zip(*spans, strict=True) if right]
-        errors = [max(abs(a - b) for a, b in zip(*p, strict=True)) for p in pairs if p[1]]
-        print(
-            f"{preset}: of {len(pairs)} visits that the default finds, {len(errors)} are found, "
-            f"{sum(error <= _OFF for error in errors)} within {_OFF} s; {gated.events} events in "
-            f"all, against {default.events}; {gated.decoded:.0%} decoded",
-            flush=True,
-        )
+        right = spans_of(drawn, bgcli.run(video, config="night").rows["events"])
+        is_whole = [
+            bool(s) and s[0] < v.start and s[1] > v.end for s, v in zip(right, drawn, strict=True)
+        ]
+        print(f"the default finds {sum(map(bool, right))} visits, {sum(is_whole)} from end to end")
+        for options in {"config": preset}, {"config": "night", "start": 2}:
+            result = bgcli.run(video, **options)
+            pairs = [*zip(right, spans_of(drawn, result.rows["events"]), strict=True)]
+            for name, own in ("all", pairs), ("end to end", compress(pairs, is_whole)):
+                errors = [np.abs(np.subtract(*pair)).max() for pair in own if all(pair)]
+                near = sum(error <= _OFF for error in errors)
+                print(f"  {options}, {name}: {len(errors)} found, {near} within {_OFF} s")
+            others = sum(bool(got and not wanted) for wanted, got in pairs)
+            print(f"  and {others} other visits; {result.events} events", flush=True)
 
 
 def truth(asked: argparse.Namespace, table: Path) -> None:
@@ -144,7 +149,7 @@ def main() -> None:
     parser.add_argument("part", choices=parts)
     parser.add_argument("videos", nargs="+", type=lambda name: Path(name).absolute())
     parser.add_argument("--presets", nargs="+", choices=PROMISES, default=["quick"])
-    parser.add_argument("--count", type=int, default=260, help="of visits")
+    parser.add_argument("--count", type=int, default=340, help="of visits")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--dvr-scan", help="its command and settings")
     asked = parser.parse_args()

@@ -47,8 +47,6 @@ class Remarks:
     resets: int = 0
     undecoded: float = 0.0
     """Seconds between key frames that the gate passed over."""
-    doubted: float = 0.0
-    """Seconds that were decoded for what it saw in a key frame."""
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Remarks":

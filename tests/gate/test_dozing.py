@@ -31,8 +31,8 @@ def recording(path, coding, seconds=12):
     return path
 
 
-def read(source, answer=None, size=None, **options):
-    with open_video(source, shortest=answer and 1.5, **options) as video:
+def read(source, answer=None, size=None, shortest=1.5, **options):
+    with open_video(source, shortest=answer and shortest, **options) as video:
         video.on_sample = answer
         frames = {
             number: (time, frame.tobytes())
@@ -55,11 +55,11 @@ def by_chance(seed):
 @pytest.mark.parametrize("name", FORMS)
 def test_what_is_decoded_is_exact_whatever_is_skipped(tmp_path, name):
     every = read(path := recording(tmp_path / name, FORMS[name]))
-    for seed in range(3):
-        some = read(path, by_chance(seed), threads=1)
+    for seed, shortest in enumerate([1.5, 1.5, 0.45, 0.2]):
+        some = read(path, by_chance(seed), shortest=shortest, threads=1)
         assert some.items() < every.items() and max(some) == max(every)
-        assert np.diff([time for time, _ in some.values()]).max() <= 1.05
-        assert read(path, by_chance(seed), size=3, threads=7) == some
+        assert np.diff([time for time, _ in some.values()]).max() <= 0.7 * shortest + 1e-6
+        assert read(path, by_chance(seed), size=3, shortest=shortest, threads=7) == some
 
 
 def asked(source, **options):
@@ -85,6 +85,11 @@ def test_between_key_frames_that_are_too_far_apart_it_decodes_and_thins(tmp_path
     assert [n for n in taken if 50 < n <= 125] == [75, 100, 125]
 
 
+def test_it_decodes_only_as_far_as_the_last_sample_before_a_key_frame(tmp_path):
+    taken, keys = asked(recording(tmp_path / "in.mp4", "-bf 0 -g 40 -sc_threshold 0", 4))
+    assert keys == [40, 80] and [*taken][:5] == [0, 14, 40, 54, 80]
+
+
 def test_a_stretch_is_read_from_its_start_to_its_end(tmp_path):
     taken, keys = asked(recording(tmp_path / "in.ts", FORMS["camera.ts"]), start=3, end=6.2)
     assert keys == [100, 120, 140, 150] and (min(taken), max(taken)) == (75, 154)
@@ -107,3 +112,10 @@ def test_a_key_frame_that_is_no_whole_picture_is_not_trusted(tmp_path):
 def test_a_close_look_has_every_frame_of_a_skimmed_reading(tmp_path, closely, count):
     path = recording(tmp_path / "in.mp4", FORMS["camera.mp4"])
     assert len(read(path, lambda *_: Answer(20, closely), skim=5)) == count
+
+
+def test_frames_that_share_a_time_keep_their_numbers(tmp_path):
+    source = recording(tmp_path / "in.mp4", FORMS["camera.mp4"])
+    twins = "setts=ts='if(eq(N,1)+eq(N,54),PREV_INPTS,TS)'"
+    ffmpeg("-i", source, "-c", "copy", "-bsf:v", twins, path := tmp_path / "in.mkv")
+    assert read(path, by_chance(0)).items() < read(path).items()

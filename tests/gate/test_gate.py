@@ -55,6 +55,11 @@ def test_visits_of_the_promised_length_at_any_phase(tmp_path, seed):
     assert as_by_default(yard(tmp_path / "in.mp4", 135, *walkers, clock, noise), 9).decoded < 0.7
 
 
+def test_key_frames_a_little_too_far_apart_still_spare_decoding(visited):
+    gated = api.run(visited, shortest=2)
+    assert spans(gated) == pytest.approx(np.array([[30.7, 33.7]])) and gated.decoded < 0.55
+
+
 def test_a_parked_car_lets_it_sleep_and_keeps_its_track(tmp_path):
     gated = as_by_default(yard(tmp_path / "in.mp4", 100, parked(20.5, 80.5), noise), 2)
     assert gated.decoded < 0.3 and gated.tracks == 1
@@ -125,7 +130,7 @@ def test_the_closing_line_and_json_say_how_much_was_decoded(visited, capsys):
 @pytest.mark.parametrize(
     ("options", "why"),
     [
-        (("--shortest", 2), "its key frames are over 1.4 s apart"),
+        (("--shortest", 1), "its key frames are over 1.4 s apart"),
         (("--out", "mask.mp4"), "an output shows every frame"),
         (("--overlay", "o.mp4", "--draw", "boxes"), "an output shows every frame"),
         (("--algo", "mog2"), "the model needs every frame"),

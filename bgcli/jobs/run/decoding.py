@@ -30,15 +30,15 @@ def share_decoded(
         return share, None
     if why_no_gate or not info.segments:
         return share, why_no_gate or "it is no video file"
-    from bgcli.media.reading.dozing import can_doze, spacing_for
+    from bgcli.media.reading.cuts import has_close_key_frames
+    from bgcli.media.reading.dozing import can_doze, furthest_keys, spacing_for
 
     if not info.selection.shortest:
         is_ordered = can_doze(info.headers[0])
         return share, "it may be a time lapse" if is_ordered else "its packets hide frames' times"
-    if not remarks.doubted + remarks.undecoded and seconds > 2 * settings.shortest:
-        return share, f"its key frames are over {spacing_for(settings.shortest):.2g} s apart"
     if seconds < _SHORT:
         return share, "it is short"
-    if 2 * remarks.doubted > seconds:
+    if has_close_key_frames(info):
         return share, "the picture keeps changing"
-    return share, f"most of its key frames are over {spacing_for(settings.shortest):.2g} s apart"
+    apart = furthest_keys(spacing_for(settings.shortest))
+    return share, f"its key frames are over {apart:.2g} s apart"

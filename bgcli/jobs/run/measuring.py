@@ -124,11 +124,10 @@ class Pass:
             news = self._lookout(upload_for(model, sample))
         now, time, rate = self._gate.now, float(sample.times[0]), self._video.info.rate
         answer = self._gate.answer(time, news)
-        until = time - 1 / rate if answer.awake is None else time + answer.awake
-        seconds = max(min(until, self._end) - max(now, self._since), 0.0)
-        remarks = Remarks(undecoded=seconds) if answer.awake is None else Remarks(doubted=seconds)
-        for listener in () if is_decoded else self._listeners:
-            listener.heed(remarks)
+        if answer.awake is None and not is_decoded:
+            seconds = min(time - 1 / rate, self._end) - max(now, self._since)
+            for listener in self._listeners:
+                listener.heed(Remarks(undecoded=max(seconds, 0.0)))
         return answer
 
     def _hand_on(self, blocks: Iterable[Block]) -> None:

@@ -65,7 +65,6 @@ class Reporter:
                 info.gaps.append(gap)
         known.resets += remarks.resets
         known.undecoded += remarks.undecoded
-        known.doubted += remarks.doubted
         known.faults += remarks.faults
 
     def see(self, found: Analysis) -> None:

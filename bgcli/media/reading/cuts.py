@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bgcli.devices import Device
-from bgcli.media.reading.dozing import spacing_for
+from bgcli.media.reading.dozing import furthest_keys, spacing_for
 from bgcli.media.reading.files import Files
 from bgcli.media.reading.info import Recording, Segment, VideoInfo, place_among
 
@@ -17,16 +17,16 @@ _SHORTEST = 0.25  # of the usual length
 
 
 def length_of_pieces(info: VideoInfo) -> float:
-    usual = SECONDS * (_WHEN_DOZING if _has_close_key_frames(info) else 1)
+    usual = SECONDS * (_WHEN_DOZING if has_close_key_frames(info) else 1)
     return usual * max(1, math.ceil(_FEWEST_FRAMES * info.interval / usual - 0.01))
 
 
-def _has_close_key_frames(info: VideoInfo) -> bool:
-    """Whether they can be the gate's samples, to judge by two near the start."""
+def has_close_key_frames(info: VideoInfo) -> bool:
+    """Whether a gate can leap from one to the next, to judge by two near the start."""
     if not (shortest := info.selection.shortest):
         return False
     first = key_frame_from(info, info.segments[0].start + _SOON)
-    return key_frame_from(info, first + _SOON) - first <= spacing_for(shortest)
+    return key_frame_from(info, first + _SOON) - first <= furthest_keys(spacing_for(shortest))
 
 
 def cuts_of(info: VideoInfo) -> Iterator[float]:

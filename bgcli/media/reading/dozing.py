@@ -32,6 +32,11 @@ def spacing_for(shortest: float) -> float:
     return min(shortest * _OF_THE_PROMISE * _JITTER, _WIDEST_SPACING)
 
 
+def furthest_keys(spacing: float) -> float:
+    """Key frames this far apart still spare half the decoding, with a sample soon after each."""
+    return 2 * spacing
+
+
 def can_doze(header: Header) -> bool:
     """Whether its packets tell each frame's time and number."""
     return not (header.order_unknown or header.paired_fields)
@@ -74,7 +79,7 @@ class _Tape:
         return bool(self._keys) and _time_of(self._keys[0]) < time + _ROUNDING
 
     def last_key_between(self, start: float, end: float) -> Packet | None:
-        while decoded_at(self._held[-1]) <= end * SECOND and self._read():
+        while (not self._held or decoded_at(self._held[-1]) <= end * SECOND) and self._read():
             pass
         keys = (key for key in reversed(self._keys) if start + _ROUNDING < _time_of(key) <= end)
         return next(keys, None)
@@ -111,6 +116,7 @@ class Dozer:
             self.spacing = min(self.spacing, seconds * _MOST_BYTES / size)
         self._ahead: dict[float, Future[Timed | None]] = {}
         self._due, self._lacks_past, self._has_close_keys = self.start, False, False
+        self._refused: Packet | None = None  # a key frame that is no whole picture
         given = -math.inf
         with contextlib.closing(self._keys):
             while given < math.inf:
@@ -118,20 +124,24 @@ class Dozer:
 
     def _decode_after(self, given: float) -> Generator[Timed | Question, None, float]:
         """Until packets are skipped. It returns the time of the last sample."""
-        held: list[Timed] = []
+        held, latest_key = list[Timed](), given
         with contextlib.closing(self._decoded(given)) as frames:
             for time, frame in frames:
-                is_key = self._tape.is_key(time)
+                if may_leap := self._tape.is_key(time):
+                    latest_key = time
                 if self._has_close_keys or time <= self._due + _ROUNDING or given < self.start:
                     given = time
                     yield time, frame
                 else:
                     held.append((time, frame))
-                    if not (is_key or self._is_full(held, given)):
+                    if not may_leap and (key := self._next_key(time)):
+                        is_near = _time_of(key) - latest_key <= furthest_keys(self.spacing)
+                        may_leap = is_near and key is not self._refused
+                    if not (may_leap or self._is_full(held, given)):
                         continue
                     yield from self._thin(held, given)
                     given, held = time, []
-                if is_key and time >= self._due - _ROUNDING:
+                if may_leap and time >= self._due - _ROUNDING:
                     reached = yield from self._doze(time)
                     if reached > time:
                         return reached
@@ -173,6 +183,7 @@ class Dozer:
             frame = self._sample(key, is_asleep=time > began) if key else None
             self._has_close_keys = frame is not None
             if key is None or frame is None:
+                self._refused = key
                 return time
             yield (question := Question(_time_of(key), frame, is_decoded=False))
             if (awake := question.answer.awake) is not None:

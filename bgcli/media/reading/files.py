@@ -124,7 +124,7 @@ class Files(Decoded):
                     break
                 if number is None:
                     number = segment.first_number + lead_in.frames - segment.frames_repeated
-                number += (skipped := skimmer.skipped_before(time))
+                number += (skipped := skimmer.skipped_before(each[0]))
                 if header.may_jump and self._has_jumped(time - last - skipped / header.rate):
                     yield self._gap(last + 1 / header.rate, time)
                 last = time

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from bgcli.media.reading.demuxer import SECOND, Demuxer, Packet, shown_at
 from bgcli.media.reading.header import Header
 
-_ROUNDING = 1e-4  # seconds
+_ROUNDING, _EXACTLY = 1e-4, 1e-6  # seconds
 _PREDICTED = ("h264", "hevc", "av1", "vp8", "vp9", "mpeg4", "mpeg2video")
 
 
@@ -41,8 +41,9 @@ class Skimmer:
     def skipped_before(self, time: float) -> int:
         """How many frames the decoder left out since the last one that it gave."""
         count = 0
-        while self._coming and self._coming[0] < (time + _ROUNDING) * SECOND:
-            heapq.heappop(self._coming)
+        while self._coming and self._coming[0] < (time + _EXACTLY) * SECOND:
+            if heapq.heappop(self._coming) > (time - _EXACTLY) * SECOND:
+                return count  # some cameras give two frames one time
             count += 1
         return max(0, count - 1)
 
