@@ -88,7 +88,7 @@ def test_it_stays_awake_for_a_sitter_who_hardly_stirs(tmp_path):
 
 
 def test_a_recording_is_cut_less_often_if_its_key_frames_will_do():
-    for promise, cuts in (3, [300]), (1, [120, 240, 360]):
+    for promise, cuts in (3, []), (1, [120, 240, 360]):
         with open_video(long_clip(), shortest=promise) as video:
             assert [*cuts_of(video.info)] == pytest.approx(cuts)
 
@@ -154,7 +154,8 @@ def test_pages_and_clips_show_the_whole_visit(visited, tmp_path):
     assert 3 * RATE <= len([*api.frames(tmp_path / "r.mp4")]) <= 5 * RATE
 
 
-def test_pieces_give_the_same_bytes_however_they_are_run(tmp_path):
+def test_pieces_give_the_same_bytes_however_they_are_run(tmp_path, monkeypatch):
+    monkeypatch.setattr("bgcli.media.reading.cuts._WHEN_DOZING", 1)
     ways = {"one": ("--jobs", 1, "--batch", 3), "two": ("--jobs", 2, "--index", tmp_path / "i.db")}
     for name, options in ways.items():
         given = flags(tables(tmp_path / name))
@@ -206,5 +207,6 @@ def test_a_preset_reads_every_picture_of_what_may_be_a_time_lapse(visited, tmp_p
     assert promised.decoded < 0.4 and spans(promised) == pytest.approx(np.array([[30.7, 33.7]]))
 
 
-def test_it_sleeps_in_pieces_that_take_every_third_frame():
+def test_it_sleeps_in_pieces_that_take_every_third_frame(monkeypatch):
+    monkeypatch.setattr("bgcli.media.reading.cuts._WHEN_DOZING", 1)
     assert api.run(long_clip(), shortest=3, step=3, start=0.1, jobs=1).decoded < 0.8

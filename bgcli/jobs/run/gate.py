@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterable
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +28,7 @@ _LINGER = 1.0  # seconds without motion on both sides of a sample that came to n
 _JUDGED = 5.0  # seconds of frames in which motion is looked for
 _SHORTEST_WAKE = 1.5  # seconds
 _GRACE = 6.0  # seconds of motion, after which samples become rarer and frames are thinned
-_MOST_FALSE_ALARMS = 10
+_CLOSE_LOOKS, _MOST_FALSE_ALARMS = 3, 15  # in a row
 _LONGEST_BLIND = 30.0  # seconds
 
 
@@ -49,12 +50,10 @@ class Excuses:
         self._time = -math.inf
 
     def add(self, look: Look) -> None:
-        from scipy.ndimage import maximum_filter
-
         kept = np.float32(0.5 ** ((look.time - self._time) / _HALF_LIFE))
         self._time, near = look.time, look.news.copy()
         for news, (_, reach) in zip(near, _SCALES, strict=True) if near.any() else ():
-            news[...] = maximum_filter(news, 2 * reach + 1)
+            news[...] = _over_squares(np.maximum, news, 2 * reach + 1)
         near *= near[-1] <= _VAST
         self._second = np.maximum(kept * self._second, np.minimum(kept * self._most, near))
         self._most = np.maximum(kept * self._most, near)
@@ -71,6 +70,7 @@ class Gate:
         self._unjudged: list[Look] = []
         self._busy_since: float | None = None
         self._is_plain = False  # enough to be followed in fewer frames
+        self._has_slept = False
         self._false_alarms = 0  # in a row
         self.now = -math.inf
         """The time of the model's latest frame."""
@@ -92,12 +92,14 @@ class Gate:
         if moved > now - _LINGER:
             self._busy_since = now if self._busy_since is None else self._busy_since
             blind = min((now - self._busy_since - _GRACE) / 2, _LONGEST_BLIND)
-            self._is_plain |= size > _PLAIN or blind > 0
+            self._is_plain |= size > _PLAIN or blind > 0 or not self._has_slept
+            self._false_alarms *= size <= _PLAIN
             return Answer(max(rest, blind), closely=not self._is_plain)
         self._busy_since, self._is_plain = None, False
         if self._excuses.cover(look):
             self._learn(now)
             self._unjudged, self._false_alarms, self.now = [look], 0, time
+            self._has_slept = True
             self._recent.clear()
             return Answer(None)
         self._unjudged.append(look)
@@ -105,7 +107,7 @@ class Gate:
         if self._false_alarms % _MOST_FALSE_ALARMS == 0:  # it would cost more than it saves
             self._unjudged.clear()
             return Answer(_LONGEST_BLIND)
-        return Answer(rest, closely=self._false_alarms < _MOST_FALSE_ALARMS)
+        return Answer(rest, closely=self._false_alarms <= _CLOSE_LOOKS)
 
     def _learn(self, until: float) -> None:
         while self._unjudged and self._unjudged[0].time <= until:
@@ -141,6 +143,11 @@ class Gate:
 
 
 def _at_each_scale(blocks: Blocks) -> Blocks:
-    from scipy.ndimage import uniform_filter
+    return np.stack([_over_squares(np.add, blocks, side) / side**2 for side, _ in _SCALES])
 
-    return np.stack([uniform_filter(blocks, side, mode="constant") for side, _ in _SCALES])
+
+def _over_squares(combine: np.ufunc, blocks: Blocks, side: int) -> Blocks:
+    """Round each block. SciPy's filters take longer to import than a short run spends on them."""
+    (height, width), padded = blocks.shape, np.pad(blocks, (side // 2, (side - 1) // 2))
+    rows = reduce(combine, (padded[top : top + height] for top in range(side)))
+    return np.asarray(reduce(combine, (rows[:, left : left + width] for left in range(side))))

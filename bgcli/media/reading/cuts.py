@@ -11,7 +11,7 @@ from bgcli.media.reading.info import Recording, Segment, VideoInfo, place_among
 
 SECONDS = 120.0
 _FEWEST_FRAMES = 600  # or starting anew would take much of the time
-_WHEN_DOZING = 2.5  # times as long, for the same reason
+_WHEN_DOZING = 3.75  # times as long, for the same reason
 _SOON = 0.01  # seconds
 _SHORTEST = 0.25  # of the usual length
 
