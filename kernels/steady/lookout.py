@@ -29,15 +29,13 @@ def weigh_news(
         restless = restlessness(model, y, x)
         if was_there:
             recent = colour_at(model, y, x, RECENT)
-            change = min(
-                squared_distance(colour, c) for c in (recent, lit(recent, light_of(scene)))
-            )
+            relit = lit(recent, light_of(scene))
+            change = min(squared_distance(colour, recent), squared_distance(colour, relit))
             changed = min(sqrt(change) / (JUMP * scene[UNIT]) + NOTHING, MOST_EVIDENCE)
             news = changed + restless * (min(news, changed) - changed)
         if restless > 0:
-            news += restless * (
-                NOTHING - news if is_familiar(colour, model, y, x) else -AMONG_LEAVES
-            )
+            discount = news - NOTHING if is_familiar(colour, model, y, x) else AMONG_LEAVES
+            news -= restless * discount
     evidence[y, x] = i16((news if watched[y, x] > 0 else NOTHING) * ONE)
 
 

@@ -15,7 +15,7 @@ from bgcli.media.reading.containers import ONLY_FILES, Packet, open_container
 from bgcli.media.reading.info import VideoInfo
 from bgcli.media.reading.sniffing import MADE_HERE, MADE_LIVE
 from bgcli.media.writing.ffmpeg import Ffmpeg
-from bgcli.media.writing.formats import CONTAINERS, EXACT, Colours, Encoding, suffix_of
+from bgcli.media.writing.formats import CONTAINERS, EXACT, MASK_CODING, Colours, Encoding, suffix_of
 from bgcli.media.writing.outputs import CannotWrite
 from bgcli.media.writing.sound import CopiedTrack, EncodedTrack, Sound
 
@@ -71,9 +71,8 @@ class Encoder:
                 self._start(float(times[0]), self._encoding_arguments(colours))
                 _, height, width, *depth = frames.shape
                 form = "yuv420p" if colours else _PIXEL_FORMATS[*depth,]
-                self._add_stream(
-                    "rawvideo", (height * 2 // 3 if colours else height, width), form, {}
-                )
+                height = height * 2 // 3 if colours else height
+                self._add_stream("rawvideo", (height, width), form, {})
                 self._add_sound()
             flat = (np.ascontiguousarray(frame).reshape(-1) for frame in frames)
             self._mux((av.Packet(each.data) for each in flat), times)
@@ -91,17 +90,13 @@ class Encoder:
 
     def _start_copying(self, first_time: float) -> None:
         lengths = f"setts=duration={self._interval}/TB"  # or the last frame has none
-        self._start(first_time, ["-c:v", "copy", "-bsf:v", lengths])
+        self._start(first_time, [*EXACT.arguments.split(), "-bsf:v", lengths])
 
     def _write_masks(self, masks: Pixels, times: Times) -> None:
         with self._explained():
             if not self._ffmpeg:
                 self._start_copying(float(times[0]))
-                words = self._encoding.arguments.split()
-                options = {
-                    key[1:]: value for key, value in zip(words[::2], words[1::2], strict=True)
-                }
-                self._add_stream("libx264", masks.shape[1:], "gray", options)
+                self._add_stream("libx264", masks.shape[1:], "gray", MASK_CODING)
                 self._stream.codec_context.sample_aspect_ratio = self._info.aspect
                 self._stream.codec_context.thread_type = "FRAME"
             for mask, time in zip(masks, times.tolist(), strict=True):
@@ -165,7 +160,7 @@ class Encoder:
         self._stream = self._nut.add_stream(
             codec,
             Fraction(1 / self._interval).limit_denominator(100_000),
-            options,
+            dict(options),
             width=size[1],
             height=size[0],
             pix_fmt=pixel_format,

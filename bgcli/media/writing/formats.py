@@ -48,8 +48,16 @@ _EVEN = "pad=ceil(iw/2)*2:ceil(ih/2)*2"
 _TAGS = "setparams=colorspace=bt709:color_primaries=bt709:color_trc=bt709"
 # Thread counts are fixed because they change the bytes of the file.
 # Masks made only of key frames are both quicker to encode and smaller, given arithmetic coding.
-EXACT = Encoding("-preset ultrafast -qp 0 -g 1 -coder 1 -threads 4 -color_range pc")
+MASK_CODING = {
+    "preset": "ultrafast",
+    "qp": "0",
+    "g": "1",
+    "coder": "1",
+    "threads": "4",
+    "color_range": "pc",
+}
 """For x264 in this process: sending a mask to ffmpeg costs half as much again as encoding it."""
+EXACT = Encoding("-c:v copy")
 H264 = Encoding(
     "-c:v libx264 -preset superfast -crf 21 -bf 0 -threads 6",
     f"{_EVEN},{_TO_BT709},format=yuv420p,{_TAGS}",

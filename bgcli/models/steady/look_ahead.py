@@ -80,19 +80,13 @@ class LookAhead:
 
     def _read(self, start: float, middle: float, stop: float) -> Iterator[Picture]:
         """Thinned to suit the opening. Going on past it spares decoding from a key frame again."""
-        info, last, preview = (
-            self._info,
-            self._info.selection.end or math.inf,
-            self._outlook.preview,
-        )
-        count = min((min(middle, last) - start) / info.thinned, info.frames or math.inf)
+        info, preview = self._info, self._outlook.preview
+        last, frames = info.selection.end or math.inf, info.frames or math.inf
+        count = min((min(middle, last) - start) / info.thinned, frames)
         step, end = math.ceil(round(count) / self._most_near), min(stop, last)
         if step <= 0:
             return
-        if (
-            preview
-            and min((end - start) / info.interval, info.frames or math.inf) <= 2 * self._room
-        ):
+        if preview and min((end - start) / info.interval, frames) <= 2 * self._room:
             batches = preview.read(end, lambda batch: self._shrink(self._upload(batch)))
             every = (each for b in batches for each in zip(b.times, b.cells.values, strict=True))
             for time, cells in islice(every, 0, None, step):
@@ -106,13 +100,10 @@ class LookAhead:
             yield from self._pictures_of(video.batches(planes=self._planes))
 
     def _key_frames(self, info: VideoInfo, start: float, end: float, most: int) -> Kept:
-        return self._keep(
-            self._pictures_of(
-                key_frames(
-                    info, start, end, most, planes=self._planes, threads=self._outlook.threads
-                )
-            )
+        keys = key_frames(
+            info, start, end, most, planes=self._planes, threads=self._outlook.threads
         )
+        return self._keep(self._pictures_of(keys))
 
     def _pictures_of(self, batches: Iterable[Batch]) -> Iterator[Picture]:
         with contextlib.suppress(BgcliError):  # the run itself will come to it, and say so
