@@ -70,7 +70,7 @@ def spans_of(visits: list[Visit], events: list[dict[str, float]]) -> list[tuple[
 
 
 def visits(asked: argparse.Namespace, camera: Path, tree: Path | None = None) -> None:
-    """The default is also held against itself, begun later, to show how many are down to chance."""
+    """`night` is the default with the presets' rules for events."""
     for preset in asked.presets:
         apart = 10 + PROMISES[preset]
         drawn = random_visits(asked.count, PROMISES[preset], apart, asked.seed)
@@ -80,15 +80,14 @@ def visits(asked: argparse.Namespace, camera: Path, tree: Path | None = None) ->
             bool(s) and s[0] < v.start and s[1] > v.end for s, v in zip(right, drawn, strict=True)
         ]
         print(f"the default finds {sum(map(bool, right))} visits, {sum(is_whole)} from end to end")
-        for options in {"config": preset}, {"config": "night", "start": 2}:
-            result = bgcli.run(video, **options)
-            pairs = [*zip(right, spans_of(drawn, result.rows["events"]), strict=True)]
-            for name, own in ("all", pairs), ("end to end", compress(pairs, is_whole)):
-                errors = [np.abs(np.subtract(*pair)).max() for pair in own if all(pair)]
-                near = sum(error <= _OFF for error in errors)
-                print(f"  {options}, {name}: {len(errors)} found, {near} within {_OFF} s")
-            others = sum(bool(got and not wanted) for wanted, got in pairs)
-            print(f"  and {others} other visits; {result.events} events", flush=True)
+        result = bgcli.run(video, config=preset)
+        pairs = [*zip(right, spans_of(drawn, result.rows["events"]), strict=True)]
+        for name, own in ("all", pairs), ("end to end", compress(pairs, is_whole)):
+            errors = [np.abs(np.subtract(*pair)).max() for pair in own if all(pair)]
+            near = sum(error <= _OFF for error in errors)
+            print(f"  {preset}, {name}: {len(errors)} found, {near} within {_OFF} s")
+        others = sum(bool(got and not wanted) for wanted, got in pairs)
+        print(f"  and {others} other visits; {result.events} events", flush=True)
 
 
 def truth(asked: argparse.Namespace, table: Path) -> None:
