@@ -11,6 +11,7 @@ from bgcli.kernels.matte.plate import UNKNOWN
 from bgcli.matting.aligned import DIFFERS, AlignedFrames, Floats, Truths
 from bgcli.matting.ghosts import clear_ghosts
 from bgcli.matting.grids import GridFilters, Inpainter, cell_size
+from bgcli.matting.held import find_held
 from bgcli.matting.occlusion import exclude_occluded, may_hold_subject
 from bgcli.matting.person import Detection
 from bgcli.matting.views import View
@@ -33,21 +34,27 @@ class Mosaic(NamedTuple):
     is_suspect: bool
     motion: Detection | None
     """Where a person's outline and textures move."""
+    held: Detection | None
+    """Round what people hold, how often the subject covers the cells that the plate lacks."""
 
 
-def build_plate(device: Device, views: list[View], has_person: bool) -> Mosaic:
+def build_plate(device: Device, views: list[View], has_person: bool, *, shadows: bool) -> Mosaic:
     height, width, _ = views[0].frame.shape
     cell, filters = cell_size(height, width, MOST_CELLS), GridFilters(device)
     aligned = _align(filters, views, cell)
-    motion = None
+    motion = held = None
     if has_person:
         chances = np.stack([view.chance_of_person(device, cell) for view in views])
         moves = aligned.misfits(aligned.mode(aligned.valid * aligned.durations)) > DIFFERS
         covered = _covered_by_people(aligned, chances, moves)
         stirs = aligned.filtered(moves.mean(axis=0) > OFTEN, close=PERSON_MARGIN)
-        motion = Detection(np.array([0.0, 0, *stirs.shape[::-1]]) * cell, stirs.astype(np.float32))
-        aligned.valid &= ~covered
+        whole = np.array([0.0, 0, *aligned.grid[::-1]]) * cell
+        motion = Detection(whole, stirs.astype(np.float32))
         has_person = bool(covered.any())
+        if has_person:
+            covered, presence = _covered_by_subject(aligned, chances * covered, covered, shadows)
+            held = Detection(whole, presence) if presence.any() else None
+        aligned.valid &= ~covered
     weights = clear_ghosts(aligned)
     is_suspect = not has_person and may_hold_subject(aligned, weights)
     if not has_person:
@@ -58,7 +65,7 @@ def build_plate(device: Device, views: list[View], has_person: bool) -> Mosaic:
     shares = (weights > 0) * np.where(is_near, 1e-3, 1) / (1 + misfits**2) ** 4
     unseen = UNKNOWN if has_person else GUESSED
     pixels = _blend(filters, views, shares.astype(np.float32), cell, unseen)
-    return Mosaic(pixels, has_person, is_suspect, motion)
+    return Mosaic(pixels, has_person, is_suspect, motion, held)
 
 
 def _align(filters: GridFilters, views: list[View], cell: int) -> AlignedFrames:
@@ -87,6 +94,23 @@ def _covered_by_people(aligned: AlignedFrames, chances: Floats, moves: Truths) -
     alike = aligned.misfits(aligned.mode(durations * ~covered)) < DIFFERS
     votes = (np.where(covered & (chances > 0.5), 1, -0.5) * alike * durations).sum(axis=0)
     return covered | aligned.filtered(votes > 0, dilate=PERSON_MARGIN)
+
+
+def _covered_by_subject(
+    aligned: AlignedFrames, chances: Floats, covered: Truths, shadows: bool
+) -> tuple[Truths, Floats]:
+    """`covered` with what people hold, and `Mosaic.held`."""
+    things = find_held(aligned, chances, shadows=shadows)
+    if not things.any():
+        return covered, np.zeros(aligned.grid, np.float32)
+    reach = aligned.filtered(things.any(axis=0), dilate=PERSON_MARGIN)
+    covered = covered | aligned.filtered(things, dilate=PERSON_MARGIN)
+    # Only the plate can outline a thing, so it reaches as close as it can.
+    closely = aligned.filtered(things | (chances > MAYBE_PERSON), dilate=3)
+    covered = np.where(reach & covered.all(axis=0), closely, covered)
+    unseen = aligned.filtered(reach & covered.all(axis=0), dilate=3)
+    presence = (things | (chances > 0.5)).mean(axis=0, dtype=np.float32)
+    return covered, presence * unseen
 
 
 def _blend(

@@ -57,6 +57,10 @@ class Detection(NamedTuple):
         scale = (self.box[2:] - self.box[:2]) / self.mask.shape[::-1]
         return np.asarray(np.reshape(corners, (2, 2)) * scale + self.box[:2]).ravel()
 
+    def moved(self, homography: NDArray[np.floating]) -> "Detection":
+        corners = np.c_[self.box.reshape(2, 2), (1, 1)] @ homography.T
+        return Detection((corners[:, :2] / corners[:, 2:]).ravel(), self.mask)
+
     def bounds(self) -> Box | None:
         """The person's box in the frame. Of a hazy mask only the core counts, which may be plain
         to see in a tighter box."""

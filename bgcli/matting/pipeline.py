@@ -29,13 +29,15 @@ class MattePipeline:
         self.shape = shape = plate.pixels.shape[:2]
         self.fitter = None
         if plate.is_known:
-            self.fitter = PlateFitter(device, plate.pixels, settings, is_empty=plate.is_empty)
+            # A held thing's shadow stays in the plate, and moves although the camera does not.
+            is_empty = plate.is_empty and plate.held is None
+            self.fitter = PlateFitter(device, plate.pixels, settings, is_empty=is_empty)
         self.method = (
             model
             if isinstance(model, NetworkMatte)
             else ClassicalMatte(device, shape, settings, plate.motion)
         )
-        self.tracker = None
+        self.held, self.tracker = plate.held, None
         if isinstance(model, PersonSegmenter) and plate.people is not None:
             self.tracker = PersonTracker(model, shape, plate.people)
         self.unknown = device.upload(unknown_plate(*shape).pixels) if self.tracker else None
@@ -71,6 +73,8 @@ class MattePipeline:
         people = self.tracker.find(frame) if self.tracker else []
         if people and self.fitter and self.fitter.is_lost:
             plate = self.unknown
+        elif people and self.fitter and self.held:
+            people = [*people, self.held.moved(np.linalg.inv(self.fitter.placement.homography))]
         has_plate = plate is not self.unknown
         is_relit = has_plate and self.fitter is not None and self.fitter.has_changed
         is_new, self._last_plate = is_relit or plate is not self._last_plate, plate

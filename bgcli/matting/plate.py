@@ -40,6 +40,8 @@ class Plate:
     is_suspect: bool = False
     """Whether a subject who hardly moves may have been taken for the room."""
     motion: Detection | None = None
+    held: Detection | None = None
+    """Where the room is never seen behind what people hold."""
 
     def __post_init__(self) -> None:
         self.is_given = self.pixels.shape[2] == 3
@@ -123,12 +125,11 @@ def find_plate(
             f"the camera moves in {info.name}, or the scene changes, so it has no one background; "
             "film from a tripod, or keep one still shot with --start and --end"
         )
-    mosaic = build_plate(device, placed, has_person)
+    mosaic = build_plate(device, placed, has_person, shadows=settings.shadows)
     # A passer-by is worth following, but not a thing that turned out to be part of the room.
     followed = people if people and mosaic.has_person == has_person else None
-    return Plate(
-        mosaic.pixels, keyframes.seen, video.damage, followed, mosaic.is_suspect, mosaic.motion
-    )
+    hints = mosaic.is_suspect, mosaic.motion, mosaic.held
+    return Plate(mosaic.pixels, keyframes.seen, video.damage, followed, *hints)
 
 
 def _is_shaky(placed: list[View], views: list[View]) -> bool:

@@ -18,6 +18,10 @@ from bgcli.media import Pixels
 CELL = 8
 MARGIN = 0.03
 """Round a person, as a share of the longer side, edges may be their hair or their shadow."""
+REACH = 0.2
+"""Beside and below their head, edges this far away may be those of a thing that they hold."""
+LEAST_ROOM = 0.25
+"""The share of the picture that must lie out of reach, for the camera to be judged by it alone."""
 
 
 class View(NamedTuple):
@@ -89,7 +93,17 @@ def _without_people(device: Device, view: View) -> Pixels:
     if not view.people:
         return view.frame
     height, width, _ = view.frame.shape
-    mask = device.upload((view.chance_of_person(device, CELL)[None] > 0.3) * np.uint8(UNKNOWN))
-    GridFilters(device).dilate(mask, 2 * int(MARGIN * max(height, width) / CELL) + 1)
-    marks = device.download(mask[0]).repeat(CELL, axis=0).repeat(CELL, axis=1)
+    people = view.chance_of_person(device, CELL) > 0.3
+    near, in_reach = (_widened(device, people, share) for share in (MARGIN, REACH))
+    in_reach[: people.any(axis=1).argmax()] = 0
+    in_reach |= near
+    cells = in_reach if (in_reach == 0).mean() > LEAST_ROOM else near
+    marks = cells.repeat(CELL, axis=0).repeat(CELL, axis=1)
     return np.dstack([view.frame, marks[:height, :width]])
+
+
+def _widened(device: Device, people: NDArray[np.bool_], share: float) -> Pixels:
+    """`UNKNOWN` within that share of the longer side from people, and 0 elsewhere."""
+    mask = device.upload(people[None] * np.uint8(UNKNOWN))
+    GridFilters(device).dilate(mask, 2 * int(share * max(people.shape)) + 1)
+    return device.download(mask[0])

@@ -38,10 +38,14 @@ def find_mode(y: int, x: int, stack: Array, weights: Array, tolerance: float, mo
         mode[channel, y, x] = colour[channel]
 
 
+def allowed_variance(scene: Array, noise: Number, y: Number, x: Number) -> Number:
+    return noise**2 + (PER_CONTRAST * contrast_at(scene, y, x)) ** 2
+
+
 @kernel(axes=2, lanes=16)
 def measure_misfit(y: int, x: int, frame: Array, scene: Array, noise: float, misfit: Array) -> None:
     """The distance from the scene; up to 1 is what noise and a trembling edge can do."""
-    allowed = noise**2 + (PER_CONTRAST * contrast_at(scene, y, x)) ** 2
+    allowed = allowed_variance(scene, noise, y, x)
     misfit[y, x] = sqrt(squared_distance(colour_at(frame, y, x), colour_at(scene, y, x)) / allowed)
 
 
