@@ -52,13 +52,21 @@ class Trial(NamedTuple):
 
 class PlateFitter:
     def __init__(
-        self, device: Device, plate: Pixels, settings: MatteParameters, *, is_empty: bool = True
+        self,
+        device: Device,
+        plate: Pixels,
+        settings: MatteParameters,
+        *,
+        is_empty: bool = True,
+        restless: NDArray[np.bool_] | None = None,
     ) -> None:
         """A plate that is not empty holds the subject, whose movement is not the camera's.
 
-        Then only the upper left and right count, and both must have moved.
+        Then only the upper left and right count, and both must have moved. Edges never count
+        in `restless`, a coarse mask of the picture.
         """
         self.device, self.settings, self.is_empty = device, settings, is_empty
+        self.restless = restless
         self.shape: tuple[int, int] = plate.shape[:2]
         self.unseen = plate[..., 3] if plate.shape[2] == 4 else None
         self.least_steepness = max(LEAST_STEEPNESS, NOISE_PEAK * _noise_of(plate))
@@ -183,6 +191,9 @@ class PlateFitter:
         edges = self.device.empty((3, rows * columns), np.int32)
         self.device.launch(matte_plate.find_edges, edges.shape[1:], plate, side, columns, edges)
         down, across, steepness = self.device.download(edges)
+        if self.restless is not None:
+            tall, wide = self.restless.shape
+            steepness = steepness * ~self.restless[down * tall // height, across * wide // width]
         # Of a plain wall's edges, those that are only noise would hide the real ones.
         steep = steepness >= max(self.least_steepness, np.percentile(steepness, 97) / 4)
         parts = [steep]

@@ -46,8 +46,8 @@ class Clues(NamedTuple):
     """Cells that show the room, where soft shadows come and go."""
 
 
-def find_held(aligned: AlignedFrames, chances: Floats, *, shadows: bool) -> Truths:
-    """(T, h, w): where each frame shows a held thing."""
+def find_held(aligned: AlignedFrames, chances: Floats, *, shadows: bool) -> tuple[Truths, Truths]:
+    """(T, h, w): where each frame shows a held thing, and where a soft shadow that moves."""
     darkest = DARKEST_SHADOW if shadows else 1.0
     stack = Stack(aligned.frames, aligned.upload(aligned.valid), aligned.tolerance, darkest)
     found, sure = chances > 0.5, chances > SURE
@@ -57,7 +57,7 @@ def find_held(aligned: AlignedFrames, chances: Floats, *, shadows: bool) -> Trut
     stack = stack._replace(free=aligned.upload(free))
     clues = _find_clues(aligned, stack, people, doubtful=found & free)
     if clues is None:
-        return np.zeros_like(free)
+        return np.zeros_like(free), np.zeros_like(free)
     around = free & aligned.filtered(clues.zone, dilate=SURROUNDINGS)
     things, room = clues.samples, around & (~clues.zone | (clues.motion == STILL))
     shade = _colours(aligned, stack, clues.shade & free)
@@ -70,7 +70,7 @@ def find_held(aligned: AlignedFrames, chances: Floats, *, shadows: bool) -> Trut
         if not things.any():
             break
         room = around & ~aligned.filtered(things, dilate=3)
-    return things
+    return things, _dimmed(aligned, clues.shade & free & ~things)
 
 
 def _find_clues(
@@ -94,6 +94,15 @@ def _find_clues(
     soft = ways & ~is_sharp & ~_in_frames(replaced, HARDLY_EVER)
     soft = aligned.filtered(soft, remove_small=aligned.cells(SMALLEST_THING))
     return Clues(zone, motion, ways & (replaced | (motion == MOVING)), soft & apart)
+
+
+def _dimmed(aligned: AlignedFrames, shade: Truths) -> Truths:
+    """The marked cells that are darker than they are at other times."""
+    cells, dimmed = shade.any(axis=0), np.zeros_like(shade)
+    levels = aligned.device.download(aligned.frames)[:, :, cells].sum(axis=1)
+    lit = (levels * shade[:, cells]).max(axis=0)
+    dimmed[:, cells] = levels < lit - 2 * aligned.tolerance
+    return dimmed & shade
 
 
 def _in_frames(masks: Truths, share: float) -> Truths:

@@ -27,6 +27,15 @@ LEAST_STIR = 0.01
 """The share of a person's cells that moves, on average. A coat on a hook has less."""
 
 
+class Held(NamedTuple):
+    """What the matte needs to know where people hold something."""
+
+    presence: Detection
+    """How often the subject covers the cells round the thing that the plate lacks."""
+    restless: Truths
+    """Where the plate may have edges of the thing's shadow, which move without the camera."""
+
+
 class Mosaic(NamedTuple):
     pixels: Pixels
     """(H, W, 4): blue, green, red and uncertainty."""
@@ -34,8 +43,7 @@ class Mosaic(NamedTuple):
     is_suspect: bool
     motion: Detection | None
     """Where a person's outline and textures move."""
-    held: Detection | None
-    """Round what people hold, how often the subject covers the cells that the plate lacks."""
+    held: Held | None
 
 
 def build_plate(device: Device, views: list[View], has_person: bool, *, shadows: bool) -> Mosaic:
@@ -52,8 +60,13 @@ def build_plate(device: Device, views: list[View], has_person: bool, *, shadows:
         motion = Detection(whole, stirs.astype(np.float32))
         has_person = bool(covered.any())
         if has_person:
-            covered, presence = _covered_by_subject(aligned, chances * covered, covered, shadows)
-            held = Detection(whole, presence) if presence.any() else None
+            chances *= covered
+            things, shaded = find_held(aligned, chances, shadows=shadows)
+            if things.any():
+                covered, presence = _with_things(aligned, chances, covered, things)
+                restless = aligned.filtered(stirs, dilate=2 * PERSON_MARGIN + 1)
+                held = Held(Detection(whole, presence), restless)
+            covered |= shaded
         aligned.valid &= ~covered
     weights = clear_ghosts(aligned)
     is_suspect = not has_person and may_hold_subject(aligned, weights)
@@ -96,13 +109,10 @@ def _covered_by_people(aligned: AlignedFrames, chances: Floats, moves: Truths) -
     return covered | aligned.filtered(votes > 0, dilate=PERSON_MARGIN)
 
 
-def _covered_by_subject(
-    aligned: AlignedFrames, chances: Floats, covered: Truths, shadows: bool
+def _with_things(
+    aligned: AlignedFrames, chances: Floats, covered: Truths, things: Truths
 ) -> tuple[Truths, Floats]:
-    """`covered` with what people hold, and `Mosaic.held`."""
-    things = find_held(aligned, chances, shadows=shadows)
-    if not things.any():
-        return covered, np.zeros(aligned.grid, np.float32)
+    """`covered` with what people hold, and `Held.presence`."""
     reach = aligned.filtered(things.any(axis=0), dilate=PERSON_MARGIN)
     covered = covered | aligned.filtered(things, dilate=PERSON_MARGIN)
     # Only the plate can outline a thing, so it reaches as close as it can.

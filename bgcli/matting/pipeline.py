@@ -29,9 +29,10 @@ class MattePipeline:
         self.shape = shape = plate.pixels.shape[:2]
         self.fitter = None
         if plate.is_known:
-            # A held thing's shadow stays in the plate, and moves although the camera does not.
-            is_empty = plate.is_empty and plate.held is None
-            self.fitter = PlateFitter(device, plate.pixels, settings, is_empty=is_empty)
+            restless = plate.held.restless if plate.held else None
+            self.fitter = PlateFitter(
+                device, plate.pixels, settings, is_empty=plate.is_empty, restless=restless
+            )
         self.method = (
             model
             if isinstance(model, NetworkMatte)
@@ -74,7 +75,8 @@ class MattePipeline:
         if people and self.fitter and self.fitter.is_lost:
             plate = self.unknown
         elif people and self.fitter and self.held:
-            people = [*people, self.held.moved(np.linalg.inv(self.fitter.placement.homography))]
+            to_frame = np.linalg.inv(self.fitter.placement.homography)
+            people = [*people, self.held.presence.moved(to_frame)]
         has_plate = plate is not self.unknown
         is_relit = has_plate and self.fitter is not None and self.fitter.has_changed
         is_new, self._last_plate = is_relit or plate is not self._last_plate, plate

@@ -12,7 +12,7 @@ from bgcli.kernels.matte.evidence import GUESSED
 from bgcli.kernels.matte.plate import UNKNOWN
 from bgcli.matting.footage import check_pixels
 from bgcli.matting.keyframes import Keyframes
-from bgcli.matting.mosaic import build_plate
+from bgcli.matting.mosaic import Held, build_plate
 from bgcli.matting.person import Detection, PersonSegmenter
 from bgcli.matting.settings import MatteParameters
 from bgcli.matting.views import View, duration_of, find_people, register, share_with_people
@@ -40,8 +40,7 @@ class Plate:
     is_suspect: bool = False
     """Whether a subject who hardly moves may have been taken for the room."""
     motion: Detection | None = None
-    held: Detection | None = None
-    """Where the room is never seen behind what people hold."""
+    held: Held | None = None
 
     def __post_init__(self) -> None:
         self.is_given = self.pixels.shape[2] == 3

@@ -1,5 +1,7 @@
 """The keyframes, with the people in them, brought onto one of their number."""
 
+from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -75,31 +77,47 @@ def register(
 ) -> list[View]:
     """The views that can be brought onto the one numbered `typical`, working outward from it."""
     middle = [view.number for view in views].index(typical)
-    reference = _without_people(device, views[middle])
-    placed = []
+    near, in_reach = _round_people(device, views[middle])
+    # Before a plain wall, the edges of a held thing would pass for those of the room.
+    if in_reach is not None:
+        followed = takewhile(bool, _follow(device, views, middle, in_reach, settings))
+        if len(placed := [view for view in followed if view]) == len(views):
+            return placed
+    return [view for view in _follow(device, views, middle, near, settings) if view]
+
+
+def _follow(
+    device: Device,
+    views: list[View],
+    middle: int,
+    unknown: Pixels | None,
+    settings: MatteParameters,
+) -> Iterator[View | None]:
+    """Each view in its place, or None if it has none. What moves in `unknown` is not the camera."""
+    reference = views[middle].frame
+    if unknown is not None:
+        height, width, _ = reference.shape
+        marks = unknown.repeat(CELL, axis=0).repeat(CELL, axis=1)
+        reference = np.dstack([reference, marks[:height, :width]])
     for part in views[middle:], views[:middle][::-1]:
-        fitter = PlateFitter(device, reference, settings, is_empty=bool(views[middle].people))
+        fitter = PlateFitter(device, reference, settings, is_empty=unknown is not None)
         for view in part:
             fitter.follow(device.upload(view.frame), after_gap=True)
-            if not fitter.is_lost:
-                light, placement = fitter.last_fit.light, fitter.placement
-                moved = None if placement is fitter.home else placement.homography
-                placed.append(view._replace(light=light, homography=moved, shift=placement.shift))
-    return placed
+            light, placement = fitter.last_fit.light, fitter.placement
+            moved = None if placement is fitter.home else placement.homography
+            placed = view._replace(light=light, homography=moved, shift=placement.shift)
+            yield None if fitter.is_lost else placed
 
 
-def _without_people(device: Device, view: View) -> Pixels:
-    """The frame with people marked as unknown, so that their moves are not the camera's."""
+def _round_people(device: Device, view: View) -> tuple[Pixels | None, Pixels | None]:
+    """The cells near people, and those in their reach if that leaves enough of the room."""
     if not view.people:
-        return view.frame
-    height, width, _ = view.frame.shape
+        return None, None
     people = view.chance_of_person(device, CELL) > 0.3
     near, in_reach = (_widened(device, people, share) for share in (MARGIN, REACH))
     in_reach[: people.any(axis=1).argmax()] = 0
     in_reach |= near
-    cells = in_reach if (in_reach == 0).mean() > LEAST_ROOM else near
-    marks = cells.repeat(CELL, axis=0).repeat(CELL, axis=1)
-    return np.dstack([view.frame, marks[:height, :width]])
+    return near, in_reach if (in_reach == 0).mean() > LEAST_ROOM else None
 
 
 def _widened(device: Device, people: NDArray[np.bool_], share: float) -> Pixels:
