@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from bgcli.kernels.matte import held as kernels
 from bgcli.kernels.matte.evidence import LEVELS, weigh_borders
-from bgcli.kernels.matte.held import MOVING, REPLACED, STILL, Stack
+from bgcli.kernels.matte.held import MOVING, REPLACED, SHARP, STILL, Stack
 from bgcli.matting.aligned import AlignedFrames, Floats, Truths
 
 DARKEST_SHADOW = 0.45
@@ -25,6 +25,8 @@ SMALLEST_WAY, SMALLEST_THING, LARGEST_LABEL = 0.0003, 0.001, 0.05
 """As shares of the picture."""
 WIDEST = 0.25
 """From the person to the far edge of a plain thing, as a share of the longer side."""
+FARTHEST = 0.35
+"""The same for any thing. What goes on further, or hangs from above, is a hedge or a curtain."""
 SURROUNDINGS = 17
 """The side of the square round the zone's cells in which the room's colours are counted."""
 COLOUR_VOTE, RARE_COLOUR = 0.4, 2e-4
@@ -39,7 +41,7 @@ class Clues(NamedTuple):
     zone: Truths
     """(h, w): where a thing may be."""
     motion: NDArray[np.int8]
-    """Whether each cell's detail is `MOVING` or `STILL`."""
+    """Whether each cell's detail is `STILL`, `MOVING` or `SHARP`."""
     samples: Truths
     """Cells that show a thing, or the room that it has just left."""
     shade: Truths
@@ -60,13 +62,20 @@ def find_held(aligned: AlignedFrames, chances: Floats, *, shadows: bool) -> tupl
         return np.zeros_like(free), np.zeros_like(free)
     around = free & aligned.filtered(clues.zone, dilate=SURROUNDINGS)
     things, room = clues.samples, around & (~clues.zone | (clues.motion == STILL))
+    beyond = ~aligned.filtered(
+        _in_frames(people, 0), dilate=2 * int(FARTHEST * max(aligned.grid)) + 1
+    )
+    beyond[0] = True
     shade = _colours(aligned, stack, clues.shade & free)
     for _ in range(ROUNDS):
         on, off = _colours(aligned, stack, things), 2 * _colours(aligned, stack, room) + shade
-        parts = free & _split(aligned, stack, clues, (on - off) / (on + off + RARE_COLOUR))
+        leanings = ((on - off) / (on + off + RARE_COLOUR)).astype(np.float32)
+        parts = free & _split(aligned, stack, clues, leanings)
         parts |= free & _labels(aligned, parts, people)
+        things = _moving(aligned, stack, parts, people)
+        things &= ~_elected(aligned, things, (things & beyond).view(np.int8))
         # One frame that takes a thing for the room would put it into the plate.
-        things = _agreed(aligned, stack, _moving(aligned, stack, parts, people), THING_QUORUM)
+        things = _agreed(aligned, stack, things, THING_QUORUM)
         if not things.any():
             break
         room = around & ~aligned.filtered(things, dilate=3)
@@ -90,10 +99,10 @@ def _find_clues(
     zone = _zone(aligned, ways, _in_frames(people, 0.5))
     device.launch(kernels.follow_detail, free.shape, stack, aligned.upload(zone), verdicts)
     motion = device.download(verdicts)
-    is_sharp = aligned.filtered(_in_frames(motion == MOVING, HARDLY_EVER), dilate=3)
+    is_sharp = aligned.filtered(_in_frames(motion == SHARP, HARDLY_EVER), dilate=3)
     soft = ways & ~is_sharp & ~_in_frames(replaced, HARDLY_EVER)
     soft = aligned.filtered(soft, remove_small=aligned.cells(SMALLEST_THING))
-    return Clues(zone, motion, ways & (replaced | (motion == MOVING)), soft & apart)
+    return Clues(zone, motion, ways & (replaced | (motion >= MOVING)), soft & apart)
 
 
 def _dimmed(aligned: AlignedFrames, shade: Truths) -> Truths:
@@ -176,7 +185,7 @@ def _elected(
 
 def _agreed(aligned: AlignedFrames, stack: Stack, masks: Truths, least: float) -> Truths:
     """The cells that are marked in more than that share of the frames in which they look alike."""
-    device, disputed = aligned.device, masks.any(axis=0) & ~masks.all(axis=0)
+    device, disputed = aligned.device, np.asarray(masks.any(axis=0) & ~masks.all(axis=0))
     given = aligned.upload(masks), aligned.upload(disputed)
     agreed = device.empty(masks.shape, np.uint8)
     device.launch(kernels.agree_over_time, masks.shape, stack, *given, least, agreed)

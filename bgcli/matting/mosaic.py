@@ -113,7 +113,7 @@ def _with_things(
     aligned: AlignedFrames, chances: Floats, covered: Truths, things: Truths
 ) -> tuple[Truths, Floats]:
     """`covered` with what people hold, and `Held.presence`."""
-    reach = aligned.filtered(things.any(axis=0), dilate=PERSON_MARGIN)
+    reach = aligned.filtered(np.asarray(things.any(axis=0)), dilate=PERSON_MARGIN)
     covered = covered | aligned.filtered(things, dilate=PERSON_MARGIN)
     # Only the plate can outline a thing, so it reaches as close as it can.
     closely = aligned.filtered(things | (chances > MAYBE_PERSON), dilate=3)

@@ -10,11 +10,12 @@ from .scene import allowed_variance
 
 SHADOW_TINT = 0.04
 """The change of hue that a shadow may bring, as a share of the light that it takes."""
-CHANGED, FAINT_DETAIL = 1.5, 2.0
+CHANGED, FAINT_DETAIL, SHARP_DETAIL = 1.5, 2.0, 4.0
 """In units of noise."""
 RELIT, REPLACED = 1, 2
 """How a cell differs from the scene: only in its light, or in its colour."""
-MOVING, STILL = 1, -1
+STILL, MOVING, SHARP = -1, 1, 2
+"""What a cell's detail does. `SHARP` moves too, and is more than a soft shadow could draw."""
 FEW, MOST = 0.3, 0.8
 """The share of the frames that have the same detail, if it is moving and if it is still."""
 MOST_COMPARED = 16
@@ -76,7 +77,7 @@ def compare_with_scene(t: int, y: int, x: int, stack: Stack, scene: Array, chang
 
 @kernel(axes=3, lanes=16)
 def follow_detail(t: int, y: int, x: int, stack: Stack, zone: Array, motion: Array) -> None:
-    """`MOVING` or `STILL`, by how many frames have this one's detail. A plain cell gets 0."""
+    """Whether detail moves, by how many frames have this one's detail. A plain cell gets 0."""
     verdict, count = i8(0), motion.shape[0]
     if zone[y, x] != 0:
         own, is_free = detail_in(stack, t, y, x)
@@ -87,7 +88,8 @@ def follow_detail(t: int, y: int, x: int, stack: Stack, zone: Array, motion: Arr
                 detail, counts = detail_in(stack, turn * count // compared, y, x)
                 seen += f32(counts)
                 alike += f32(counts and squared_distance(own, detail) < 0.25 * power)
-            verdict = i8(MOVING) if alike < FEW * seen else i8(0)
+            if alike < FEW * seen:
+                verdict = i8(SHARP) if power > (SHARP_DETAIL * stack.tolerance) ** 2 else i8(MOVING)
             verdict = i8(STILL) if alike > MOST * seen else verdict
     motion[t, y, x] = verdict
 
@@ -107,7 +109,8 @@ def weigh_held(
     if stack.free[t, y, x] == 0:
         found = FOR_PERSON
     elif zone[y, x] != 0:
-        found = votes[colour_index(colour_in(stack, t, y, x))] + FOR_DETAIL * f32(motion[t, y, x])
+        found = votes[colour_index(colour_in(stack, t, y, x))]
+        found += FOR_DETAIL * f32(min(motion[t, y, x], MOVING))
     evidence[y, x] = found
 
 

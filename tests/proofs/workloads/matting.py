@@ -4,13 +4,16 @@ from bgcli import matte
 from bgcli.kernels.matte import alpha as matte_alpha
 from bgcli.kernels.matte import backdrop as matte_backdrop
 from bgcli.kernels.matte import cut as matte_cut
-from bgcli.kernels.matte import distance, inpainting, props
+from bgcli.kernels.matte import distance, held, inpainting, props
 from bgcli.kernels.matte import evidence as matte_evidence
 from bgcli.kernels.matte import network as matte_network
 from bgcli.kernels.matte import plate as matte_plate
 from bgcli.kernels.matte import scene as matte_scene
 from bgcli.kernels.matte import seeds as matte_seeds
+from bgcli.matting.aligned import AlignedFrames
 from bgcli.matting.backdrop import Blur
+from bgcli.matting.grids import GridFilters
+from bgcli.matting.held import find_held
 from bgcli.matting.person import PersonSegmenter, draw_people
 from bgcli.matting.pipeline import MattePipeline
 from bgcli.matting.plate import Plate, unknown_plate
@@ -72,6 +75,20 @@ def matting_people(device):
             blur = Blur(device, VideoInfo(WIDTH, HEIGHT), 0.02)
             pipeline = MattePipeline(device, plate, settings, blur, segmenter)
             yield from pipeline.apply(frames[:3], np.zeros(3))
+
+
+@proves(held)
+def matting_held(device):
+    """The disc swings beside a person, who fills a strip of the picture."""
+    frames = clip([47, 50, 53, 51, 45, 43, 48, 0, 0])[:-2].transpose(0, 3, 1, 2).astype(np.float32)
+    chances = np.zeros_like(frames[:, 0])
+    chances[:, 10:, 15:38] = 1
+    with device.current():
+        planes, counts = np.ascontiguousarray(frames), np.ones(len(frames), np.float32)
+        aligned = AlignedFrames(GridFilters(device), planes, chances >= 0, counts)
+        things, shaded = find_held(aligned, chances, shadows=True)
+    assert things[:, 45, 50].all()
+    return things, shaded
 
 
 @proves(matte_network)
