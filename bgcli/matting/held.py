@@ -32,6 +32,8 @@ SURROUNDINGS = 17
 COLOUR_VOTE, RARE_COLOUR = 0.4, 2e-4
 STILL_EDGE = 0.6
 """The share of a still edge that does not count as a border."""
+CREVICE = 7
+"""In cells. A narrower gap, as between legs, changes as a thing does."""
 ROUNDS = 3
 LEAST_OUTLINE = 4
 """In votes of cells."""
@@ -66,12 +68,13 @@ def find_held(aligned: AlignedFrames, chances: Floats, *, shadows: bool) -> tupl
         _in_frames(people, 0), dilate=2 * int(FARTHEST * max(aligned.grid)) + 1
     )
     beyond[0] = True
+    clear = free & ~aligned.filtered(people, close=CREVICE)
     shade = _colours(aligned, stack, clues.shade & free)
     for _ in range(ROUNDS):
         on, off = _colours(aligned, stack, things), 2 * _colours(aligned, stack, room) + shade
         leanings = ((on - off) / (on + off + RARE_COLOUR)).astype(np.float32)
-        parts = free & _split(aligned, stack, clues, leanings)
-        parts |= free & _labels(aligned, parts, people)
+        parts = clear & _split(aligned, stack, clues, leanings)
+        parts |= clear & _labels(aligned, parts, people)
         things = _moving(aligned, stack, parts, people)
         things &= ~_elected(aligned, things, (things & beyond).view(np.int8))
         # One frame that takes a thing for the room would put it into the plate.
@@ -79,6 +82,8 @@ def find_held(aligned: AlignedFrames, chances: Floats, *, shadows: bool) -> tupl
         if not things.any():
             break
         room = around & ~aligned.filtered(things, dilate=3)
+    else:
+        things |= clear & _labels(aligned, things, people)
     return things, _dimmed(aligned, clues.shade & free & ~things)
 
 

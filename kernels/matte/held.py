@@ -22,6 +22,7 @@ MOST_COMPARED = 16
 FOR_PERSON, FOR_ROOM, FOR_DETAIL = 0.5, -2.0, 0.25
 FADED, SELDOM = 0.45, 0.15
 """An edge moves if less than this much of its step is left, in more than this share of frames."""
+OVERSHOOT = 1.5
 VOTE_FOR_STILL, VOTE_IN_DOUBT = -2, -1
 
 
@@ -149,13 +150,17 @@ def vote_on_outline(
     ]
     vote = i8(0)
     if things[t, y, x] != 0 and (before or after):
-        row, column = (y - dy if before else y + dy), (x - dx if before else x + dx)
-        inside, outside = colour_in(stack, t, y, x), colour_in(stack, t, row, column)
+        down, across = (-dy if before else dy), (-dx if before else dx)
+        line = [colour_in(stack, t, y + n * down, x + n * across) for n in (-1, 0, 1)]
+        # The mask may reach one cell past the edge.
+        back = i32(squared_distance(*line[:2]) > OVERSHOOT**2 * squared_distance(*line[1:]))
+        inner, outer = [(y + (n - back) * down, x + (n - back) * across) for n in (0, 1)]
+        inside, outside = colour_in(stack, t, *inner), colour_in(stack, t, *outer)
         step = squared_distance(inside, outside)
         seen, faded, shaded = 0, 0, 0
         for other in range(things.shape[0]):
-            if stack.free[other, y, x] != 0 and value_at(stack.free, other, row, column) != 0:
-                here, there = colour_in(stack, other, y, x), colour_in(stack, other, row, column)
+            if all(value_at(stack.free, other, *at) != 0 for at in (inner, outer)):
+                here, there = colour_in(stack, other, *inner), colour_in(stack, other, *outer)
                 seen += 1
                 if squared_distance(here, there) < FADED**2 * step:
                     faded += 1
