@@ -84,6 +84,8 @@ def find_held(aligned: AlignedFrames, chances: Floats, *, shadows: bool) -> tupl
         room = around & ~aligned.filtered(things, dilate=3)
     else:
         things |= clear & _labels(aligned, things, people)
+        # What hardly leaves the network's mask is a limb of which it is unsure.
+        things = _elected(aligned, things, (~aligned.filtered(found, dilate=5)).view(np.int8))
     return things, _dimmed(aligned, clues.shade & free & ~things)
 
 
