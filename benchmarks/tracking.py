@@ -83,8 +83,13 @@ def stored(path: Path, video: Path, options: dict, *, mirrored: bool = False) ->
             command = get_ffmpeg_exe(), "-v", "error", "-y", "-i", source, *MIRRORING.split(), video
             subprocess.run(command, check=True)
         job, frames = RunJob(video, Settings.resolve(options | {"threads": 1}), rows=["tracks"]), []
+
+        class Recorder(Tracer):  # the gate needs a tracer that works
+            def add(self, more):
+                return frames.extend(more) or ()
+
         with (
-            patch.object(Tracer, "add", lambda _, more: frames.extend(more) or ()),
+            patch("bgcli.jobs.run.job.Tracer", Recorder),
             patch.object(cuts, "SECONDS", 1e9),
             patch.object(Reporter, "finish"),
         ):

@@ -116,7 +116,7 @@ def test_a_preset_does_not_shorten_the_look_ahead_of_subjects(tmp_path, monkeypa
     ffmpeg("-f", "lavfi", "-i", "testsrc=s=64x48:r=5:d=40", "-g", 2, tmp_path / "in.mkv")
     pictures = []
     monkeypatch.setattr(
-        Steady, "_learn_opening", lambda _, given: pictures.append(len(given.later))
+        Steady, "_learn_opening", lambda _, near, far, parks: pictures.append(len(far))
     )
     for config in [], ["--config", "animal"]:
         assert bgcli("run", tmp_path / "in.mkv", "--subjects", 1, *config, "--json") == 0

@@ -1,7 +1,7 @@
 """Describes the connected regions of masks on their device, so that little comes to the host."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,37 +13,47 @@ from bgcli.kernels.image import blobs, components
 from bgcli.kernels.image.blobs import (
     AREA,
     BLOB_FIELDS,
+    BLUR,
     BOTTOM,
+    BRIGHTER_CELLS,
     CELLS,
     CHANGED,
     COLOUR,
+    FAMILIAR_CELLS,
     FAR,
     FIRST_PATCH,
     FRAME,
     LEFT,
     PATCH_FIELDS,
     RIGHT,
+    RIM_CELLS,
     SUM_X,
     SUM_Y,
     TOP,
     Tables,
 )
 from bgcli.kernels.image.components import Runs
+from bgcli.kernels.image.signs import MOST_BLUR
 
 Floats = NDArray[np.float32]
 Integers = NDArray[np.int64]
 
+SIGNS = slice(11, 14)
+"""The blur of a blob's rim, and the shares of it that are familiar and brighter. All are from 0
+to 1, and 0 if the model gives none."""
+
 _CHANGE = 14  # grey levels
 _LEAST_ROOM = np.array([64, 2048])  # blobs and patches
-_NOTHING = np.zeros((0, 12), np.float32), np.zeros((0, PATCH_FIELDS), np.float32)
+_NOTHING = np.zeros((0, 15), np.float32), np.zeros((0, PATCH_FIELDS), np.float32)
 
 
 class FrameBlobs(NamedTuple):
     """A frame's connected regions. Places are in cells, and cell 0 reaches from 0 to 1."""
 
     blobs: Floats
-    """(N, 12), the largest first: left, top, right, bottom, area, the x and y of its centroid,
-    the cells whose colour has just changed, three channels in grey levels, and its patches' count.
+    """(N, 15), the largest first: left, top, right, bottom, area, the x and y of its centroid,
+    the cells whose colour has just changed, three channels in grey levels, its `SIGNS`, and its
+    patches' count.
     """
     patches: Floats
     """(P, 7), blob after blob: area, x, y, changed cells, and three channels."""
@@ -56,11 +66,14 @@ class FrameBlobs(NamedTuple):
     labels: Sequence[str] = ()
     """With a classifier, one for each blob."""
 
+    def only(self, kept: NDArray[np.bool_]) -> "FrameBlobs":
+        """With some of the blobs, and holding no memory of the others."""
+        patches = self.patches[kept.repeat(self.blobs[:, -1].astype(np.intp))]
+        labels = [*compress(self.labels, kept)]
+        return self._replace(blobs=self.blobs[kept], patches=patches, labels=labels)
+
     def largest(self, count: int) -> "FrameBlobs":
-        """With only so many blobs, and holding no memory of the others."""
-        blobs = self.blobs[:count].copy()
-        patches = self.patches[: int(blobs[:, -1].sum())].copy()
-        return self._replace(blobs=blobs, patches=patches, labels=self.labels[:count])
+        return self.only(np.arange(len(self.blobs)) < count)
 
 
 NO_BLOBS = FrameBlobs(*_NOTHING, 0.0, 0)
@@ -106,6 +119,7 @@ class BlobFinder(MaskFilters):
         masks: DeviceArray,
         colours: DeviceArray,
         *,
+        signs: DeviceArray | None = None,
         level: int = 1,
         least_area: int = 1,
         most: int | None = None,
@@ -125,6 +139,8 @@ class BlobFinder(MaskFilters):
         def add_patches(runs: Runs, tables: Tables) -> None:
             launch(blobs.allot_patches, tables.blobs.shape[:1], tables)
             launch(blobs.fill_patches, runs.counts.shape, runs, colours, changed, tables)
+            if signs is not None:
+                launch(blobs.add_signs, runs.counts.shape, runs, signs, masks.shape[1], tables)
 
         changes = self.count_foreground(changed)
         rows, patches, changes = self._measure(masks, least_area, add_patches, changes)
@@ -167,6 +183,12 @@ def _means(sums: Integers, level: int) -> Floats:
     return means.astype(np.float32)
 
 
+def _signs(rows: Integers) -> Floats:
+    blur = rows[:, BLUR] / (MOST_BLUR * np.maximum(rows[:, RIM_CELLS], 1))
+    shares = rows[:, [FAMILIAR_CELLS, BRIGHTER_CELLS]] / rows[:, [CELLS]]
+    return np.column_stack([blur, shares]).astype(np.float32)
+
+
 def _by_frame(
     rows: Integers, patches: Integers, changes: Integers, cells: int, level: int, most: int | None
 ) -> list[FrameBlobs]:
@@ -186,7 +208,7 @@ def _by_frame(
     kept = np.minimum(found, most or len(rows))
     order = order[np.arange(len(rows)) < np.repeat(found.cumsum() - found + kept, found)]
     firsts, lengths = firsts[order], lengths[order]
-    figures = *_edges(rows[order]), _means(totals[order], level), lengths
+    figures = *_edges(rows[order]), _means(totals[order], level), _signs(rows[order]), lengths
     described = np.column_stack(figures).astype(np.float32)
     offsets = np.concatenate([[0], lengths.cumsum()])
     means = _means(patches[np.arange(offsets[-1]) + (firsts - offsets[:-1]).repeat(lengths)], level)

@@ -93,12 +93,16 @@ class Index(Database):
 
     def put_glance(self, piece: int, glance: Glance) -> None:
         *plain, heat = glance
-        self.insert("scenes", [(piece, *plain, _packed({"heat": heat}, squeeze=True))])
+        arrays = {"heat": heat, "checksum": np.array(zlib.crc32(glance.picture))}
+        self.insert("scenes", [(piece, *plain, _packed(arrays, squeeze=True))])
 
     def glances(self, piece: int) -> Iterator[Glance]:
         for _, *plain, packed in self._each("scenes", "*", "piece = ?", piece):
             with self.reading():
-                glance = Glance._make([*plain, _unpacked(packed)["heat"]])
+                arrays = _unpacked(packed)
+                glance = Glance._make([*plain, arrays["heat"]])
+                if zlib.crc32(glance.picture) != arrays["checksum"]:
+                    raise self.damaged("a picture has changed")
             yield glance
 
     def put_tracks(self, table: Tracks) -> None:

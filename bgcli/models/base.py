@@ -84,6 +84,8 @@ class Subtractor(ABC):
         self.frames_learnt = 0
         self.keeps_background = True
         """A job that needs neither `background` nor `save` may turn this off, to spare work."""
+        self.gives_signs = False
+        """A job that tracks turns this on, for `segment`."""
         self._shape: FrameShape | None = None
         self._filters = MaskFilters(device)
         self._scratch = Scratch(device)

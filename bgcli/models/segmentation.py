@@ -42,15 +42,20 @@ class Segmentation(NamedTuple):
     """One grey level in `colours`."""
     move_log: DeviceArray | None = None
     """For `camera_moves`, from a model that notices them."""
+    signs: DeviceArray | None = None
+    """(T, rows, columns) as in `kernels.image.signs`, from a model that `gives_signs` and can."""
 
     def copy(self) -> "Segmentation":
         """One that outlasts the model's next call."""
-        return self._replace(labels=self.labels.copy(), colours=self.colours.copy())
+        signs = None if self.signs is None else self.signs.copy()
+        return self._replace(labels=self.labels.copy(), colours=self.colours.copy(), signs=signs)
 
     def fill(self, part: slice, source: "Segmentation") -> None:
         self.labels[part], self.colours[part] = source.labels, source.colours
         if self.masks is not None:
             self.masks[part] = source.masks
+        if self.signs is not None:
+            self.signs[part] = source.signs
 
 
 def watched_cells(watched: NDArray[np.uint8], factor: int) -> NDArray[np.uint8]:

@@ -1,12 +1,12 @@
 """Decides which tracks are objects, and not noise, leaves, rain or a lamp that blinks."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from bgcli.kernels.tracking.tables import SHARED, are_alike
 from bgcli.tracking.activity import Journeys, find_journeys, find_stirring
 from bgcli.tracking.clutter import Clutter
+from bgcli.tracking.features import Features, features_of
+from bgcli.tracking.nuisances import find_nuisances
 from bgcli.tracking.tables import (
     Flags,
     Numbers,
@@ -17,29 +17,9 @@ from bgcli.tracking.tables import (
     copied,
     lengths,
     norms,
-    reach_of,
     rise,
 )
-
-
-class Features(NamedTuple):
-    """Of each track."""
-
-    area: Numbers
-    length: Numbers
-    seconds: Numbers
-    reach: Numbers
-    path: Numbers
-    """The sum of its steps, or of a long track's in the time for which clutter counts."""
-    returns: Numbers
-    """How often it was missed and found again."""
-    is_small: Flags
-    is_large: Flags
-    is_lasting: Flags
-    """Whether it is there for long without flickering, as no clutter is."""
-    is_far: Flags
-    """Whether it has gone further than anything sways."""
-    is_fleeting: Flags
+from bgcli.tracking.weather import find_weather
 
 
 def confirm(rows: Rows, scene: Scene) -> Rows:
@@ -50,7 +30,7 @@ def confirm(rows: Rows, scene: Scene) -> Rows:
     tracks, tuning, judged = Runs.of(rows["track"]), scene.tuning, copied(rows)
     rows = _without_leaps(rows, tracks, scene)
     journeys, is_under_way = find_journeys(rows, tracks, scene)
-    features, stirs = _features(rows, tracks, journeys, scene), find_stirring(rows, tracks, scene)
+    features, stirs = features_of(rows, tracks, journeys, scene), find_stirring(rows, tracks, scene)
     has_arrived = _arrivals(rows, tracks, features, scene)
     turns = tuning.hits * np.where(features.is_large, 2, 1)  # an animal has leeway
     sways = (features.path > turns * features.reach) & ~features.is_far & ~has_arrived
@@ -75,60 +55,23 @@ def confirm(rows: Rows, scene: Scene) -> Rows:
         is_long & (journeys.seconds > tuning.pause), levels.min(axis=0), levels.max(axis=0)
     )
     travels &= _travel_scores(journeys, features, levels.clip(0), scene) >= 1
+    travels &= (features.seconds > tuning.pause) | (features.reach > tuning.minor * features.length)
     travels &= ~_is_cluster(rows, tracks, features, scene)
     has_arrived &= clutter.level(tracks.first) - is_nothing < tuning.calm
 
     is_present = _presences(rows, tracks, features, stirs, travels, sways, scene)
-    is_real = (
-        travels | has_arrived | is_present | tracks.max(rows["confirmed"]) | bool(scene.subjects)
-    )
+    around = (clutter.level((tracks.first + tracks.last) // 2) - is_nothing).clip(0)
+    is_nuisance = find_nuisances(rows, tracks, features, journeys, around, scene)
+    is_weather = find_weather(rows, tracks, features, scene) & (not scene.subjects)
+    is_real = (travels | has_arrived | is_present) & ~is_nuisance & ~tracks.min(is_weather)
+    is_real |= tracks.max(rows["confirmed"]) | bool(scene.subjects)
     is_visit = has_arrived[tracks.index] & (
         tracks.begins | (features.seconds < tuning.pause)[tracks.index]
     )
     judged["confirmed"] = is_real[tracks.index]
-    judged["moving"] = (
-        (is_under_way | stirs) & ~(sways & (not scene.subjects))[tracks.index]
-    ) | is_visit
+    is_idle = is_weather | (sways & (not scene.subjects))[tracks.index]
+    judged["moving"] = ((is_under_way | stirs) & ~is_idle) | is_visit
     return judged
-
-
-def _features(rows: Rows, tracks: Runs, journeys: Journeys, scene: Scene) -> Features:
-    tuning, area, length = (
-        scene.tuning,
-        tracks.mean(rows["area"]),
-        tracks.mean(lengths(rows["box"])),
-    )
-    seconds, reach = rows["time"][tracks.last] - rows["time"][tracks.first], reach_of(rows, tracks)
-    is_large, longest = area > tuning.large * scene.cells, np.zeros(len(tracks))
-    np.maximum.at(longest, journeys.track, journeys.distance)
-    far = np.minimum(2 * length, max(scene.width, scene.height) / 4) + scene.slack
-    returns, is_small = (
-        tracks.sum((rise(rows["frame"]) > 1) & ~tracks.begins),
-        area < tuning.small * scene.cells,
-    )
-    # Leaves flicker, and may be linked into a chain. What never flickers need not go as far.
-    is_steady = (seconds > tuning.looks) & (tuning.looks * returns < seconds)
-    is_far, is_lasting = np.where(is_large | is_steady, reach, longest) > far, is_steady & ~is_small
-    is_far |= is_lasting & (reach > length + scene.slack)
-    # An animal in a well gets nowhere, but it roams. What sways keeps to a line.
-    is_broad = _breadths(rows, tracks) > tuning.spread * length
-    is_in_view = (seconds > tuning.looks) & (
-        tracks.sum(scene.frames_in(rows)) * scene.interval * tuning.slight > seconds
-    )
-    is_far |= is_in_view & is_broad & (reach > tuning.similar * length)
-    return Features(
-        area,
-        length,
-        seconds,
-        reach,
-        path=tracks.sum(norms(rows["step"])) * tuning.memory / np.maximum(seconds, tuning.memory),
-        returns=returns,
-        is_small=is_small,
-        is_large=is_large,
-        is_lasting=is_lasting,
-        is_far=is_far,
-        is_fleeting=(seconds < tuning.moment) & ~is_large,
-    )
 
 
 def _without_leaps(rows: Rows, tracks: Runs, scene: Scene) -> Rows:
@@ -142,13 +85,6 @@ def _without_leaps(rows: Rows, tracks: Runs, scene: Scene) -> Rows:
     rows = copied(rows)
     rows["step"][is_leap & stays[tracks.index]] = 0
     return rows
-
-
-def _breadths(rows: Rows, tracks: Runs) -> Numbers:
-    """The standard deviation of each track's places across their main axis."""
-    x, y = (each - tracks.mean(each)[tracks.index] for each in tracks.accumulate(rows["step"]).T)
-    xx, yy, xy = (tracks.mean(each) for each in (x * x, y * y, x * y))
-    return np.asarray(np.sqrt(np.maximum((xx + yy) / 2 - np.hypot((xx - yy) / 2, xy), 0)))
 
 
 def _travel_scores(

@@ -61,6 +61,8 @@ def cut(rows: Rows, scene: Scene) -> Segments:
     sums = _running_looks(rows, scene)
     heads, tails = (_ends(rows, runs, way, sums, scene) for way in (1, -1))
     travels = scene.travels(rows, owners) | owners.max(rows["confirmed"])
+    lasts = rows["time"][owners.last] - rows["time"][owners.first] > 2 * scene.tuning.pause
+    travels |= lasts & (owners.mean(rows["area"]) > scene.tuning.large * scene.cells)
     travelling = rows["body"][owners.last[travels]]
     travels = travels[owners.index[runs.first]] | np.isin(heads.rows["body"], travelling)
     patience = np.where(travels, _patience(rows, runs, tails, scene), -np.inf)

@@ -47,6 +47,9 @@ ROW = np.dtype(
         ("shade", "f4"),  # the mean first channel of its own patches
         ("step", "f4", 2),  # its move since its last step, if that is now more than jitter
         ("colours", "f4", 3 * PARTS),
+        ("blur", "f4"),  # these three are its blob's signs
+        ("familiar", "f4"),
+        ("brighter", "f4"),
         ("lone", "?"),  # a view that tells the scale
     ]
 )

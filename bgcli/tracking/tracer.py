@@ -14,6 +14,7 @@ from bgcli.tracking.landmarks import landmarks
 from bgcli.tracking.scale import Views, fit_scale, is_lone
 from bgcli.tracking.tables import FRAME, NO_ROWS, Numbers, Rows, in_order, joined, stored
 from bgcli.tracking.tracklets import Follower
+from bgcli.tracking.weather import RainFilter
 
 BLOCK, _LONG_BLOCK = 200, 1500  # frames of a file
 _BLOCK_PATCHES = 2**20  # which shorten those in a crowd
@@ -75,7 +76,7 @@ class Tracer:
         self._scene = scene._replace(scale=fit_scale(self._views.rows, scene))
         self._is_prompt, self._may_be_quiet = is_prompt, is_piece and not is_prompt
         self._device = get_device("cpu", 1)  # each frame waits for the last, so a card is no help
-        self._follower = Follower(self._device)
+        self._follower, self._without_rain = Follower(self._device), RainFilter(scene.tuning)
         self.spots, self._labels, self._is_first = NO_ROWS, {"": 0}, True
         self._block: list[FrameBlobs] = []
         self._stamps: list[tuple[int, float, float]] = []  # of its frames
@@ -94,6 +95,8 @@ class Tracer:
                 self.spots = landmarks(frame.picture)
             if frame.left_out:  # too many to describe are noise, and an object is among the largest
                 frame = frame.largest(_MOST_IN_NOISE)
+            if not self._scene.subjects:
+                frame = self._without_rain(frame, time)
             self._stamps.append((number, time, share))
             self._block.append(frame)
             self._patches += len(frame.patches) + _PATCHES_FOR_A_ROW * len(frame.blobs)

@@ -9,7 +9,7 @@ import numpy as np
 
 from bgcli.devices import Device
 from bgcli.devices.base import Step
-from bgcli.image.blobs import FrameBlobs
+from bgcli.image.blobs import SIGNS, FrameBlobs
 from bgcli.kernels.tracking import tables as columns
 from bgcli.kernels.tracking.gating import gate
 from bgcli.kernels.tracking.tables import BODIES, CONTESTED, LAST_NUMBER, NOW, ROWS, Footage, Work
@@ -46,7 +46,7 @@ class Follower:
         if not (any(sizes) or len(self._bodies)):
             return np.zeros(0, ROW)
         footage, order = _footage(frames, sizes, np.diff(times), scene)
-        first_blobs, labels = footage.first_blobs, labels[order]
+        first_blobs, labels, signs = footage.first_blobs, labels[order], footage.blobs[:, SIGNS]
         work = self._work(max(sizes), max(len(frame.patches) for frame in frames))
         uploaded = Footage._make([*map(device.upload, footage[:-2]), *footage[-2:]])
         steps: list[Step] = []
@@ -66,8 +66,8 @@ class Follower:
             settle()
             counts = device.download(work.counts)
             if counts[ROWS] > _SPARE_ROWS:
-                found.append(self._take_rows(work, counts, labels, scene.tuning))
-        rows = joined(*found, self._take_rows(work, counts, labels, scene.tuning))
+                found.append(self._take_rows(work, counts, labels, signs, scene.tuning))
+        rows = joined(*found, self._take_rows(work, counts, labels, signs, scene.tuning))
         self._bodies = device.download(work.bodies)[: counts[BODIES]].copy()
         self._tags = device.download(work.tags)[: counts[BODIES]].copy()
         self._last_number = counts[LAST_NUMBER]
@@ -105,7 +105,9 @@ class Follower:
         tags[bodies[chosen], columns.BLOB] = blobs[chosen]
         self._device.copy_in(work.tags, tags)
 
-    def _take_rows(self, work: Work, counts: Numbers, labels: Numbers, tuning: Tuning) -> Rows:
+    def _take_rows(
+        self, work: Work, counts: Numbers, labels: Numbers, signs: Numbers, tuning: Tuning
+    ) -> Rows:
         figures = self._device.download(work.rows)[: counts[ROWS]]
         tags = self._device.download(work.row_tags)[: counts[ROWS]]
         counts[ROWS] = 0
@@ -125,6 +127,7 @@ class Follower:
             rows["view"] == columns.SHARED, stands_out, figures[:, columns.VISIBLE] > 0.5
         )
         rows["label"] = np.where(rows["view"] == columns.WHOLE, labels[blobs], 0)
+        rows["blur"], rows["familiar"], rows["brighter"] = signs[blobs].T
         return rows
 
 

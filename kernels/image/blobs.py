@@ -20,10 +20,12 @@ from ..language import (
     u8,
 )
 from .components import Runs, extent, number_of, root_of
+from .signs import BRIGHTER, FAMILIAR, MOST_BLUR, ON_RIM
 
 # The columns of a blob. Left and top are negated, so that all four edges are maxima.
 LEFT, TOP, RIGHT, BOTTOM, FRAME, CELLS, FIRST_PATCH = range(7)
-BLOB_FIELDS = 7
+RIM_CELLS, BLUR, FAMILIAR_CELLS, BRIGHTER_CELLS = range(7, 11)
+BLOB_FIELDS = 11
 FAR = 2**16
 # The columns of a patch. Three channels start at COLOUR.
 AREA, SUM_X, SUM_Y, CHANGED, COLOUR = range(5)
@@ -86,6 +88,24 @@ def bound_blobs(t: int, x: int, runs: Runs, tables: Tables) -> None:
             top, end = extent(runs, t, run, x)
             for column, bound in (LEFT, FAR - x), (TOP, FAR - top), (RIGHT, x + 1), (BOTTOM, end):
                 atomic_max(tables.blobs, (blob, column), i64(bound))
+
+
+@kernel(axes=2, lanes=1, local_atomics=True)
+def add_signs(t: int, x: int, runs: Runs, signs: Array, height: int, tables: Tables) -> None:
+    """`signs` may be coarser than the masks, which have this `height`."""
+    column = x * signs.shape[2] // runs.counts.shape[1]
+    for run in range(runs.counts[t, x]):
+        blob = blob_of(runs, t, run, x)
+        if blob >= 0:
+            top, end = extent(runs, t, run, x)
+            sums = [0 for _ in range(4)]
+            for y in range(top, end):
+                row = y if height == signs.shape[1] else y * signs.shape[1] // height
+                found = i32(signs[t, row, column])
+                for place, bits in enumerate((ON_RIM, MOST_BLUR, FAMILIAR, BRIGHTER)):
+                    sums[place] += (found & bits) // (bits & -bits)
+            for field, amount in enumerate(sums, RIM_CELLS):
+                atomic_add(tables.blobs, (blob, field), i64(amount))
 
 
 def grid_of(blobs: Pixels, blob: Number) -> Number:

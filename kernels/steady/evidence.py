@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..image.colour import difference, dot, squared_distance, squared_length
 from ..image.sampling import SIDES
-from ..language import Array, Number, Registers, any_lane, i16, kernel, sqrt, u8
+from ..language import Array, Constant, Number, Registers, any_lane, i16, kernel, sqrt, u8
 from . import shadows
 from .model import (
     BLACK,
@@ -21,6 +21,8 @@ from .model import (
     QUIET,
     SCORE,
     SHADED,
+    SHIFT_X,
+    SHIFT_Y,
     STANDS_OUT,
     STILL,
     STILL_ENOUGH,
@@ -44,8 +46,18 @@ SLOPE_SHARE = 0.3
 TEXTURE_DEVIATIONS = 2.5
 MOST_EVIDENCE = 1.5
 SHADOW_EVIDENCE = -0.6
-DARKEST_SHADOW = 0.25
+DARKEST_SHADOW = 0.15
 """Of the light. The sky and the walls light even a hard shadow better than this."""
+WAVERING_DOUBT = 0.3
+"""Against a shadow where the texture is never the same twice, as on water."""
+SHAKE = 2.0
+"""In pixels."""
+RIM_STEP = 0.9
+"""On a shadow's rim, the light further in is under this share."""
+GLARE, GLARE_DOUBT = 1.5, 0.5
+"""Brighter light washes texture out, so a tinted one is also judged as at this gain."""
+LEDGE, LEDGE_STEEPNESS, LEDGE_BLACK = 0.15, 10.0, 20.0
+"""Glare spreads toward the camera, and makes no level edge of this share of the luma."""
 LEARNT_SHARE = 0.8
 """Of the learnt variances. Some of what they hold came from objects."""
 CALM_SLOPE, CALM_TEXTURE = 10.0, 1.0
@@ -97,10 +109,36 @@ def luma_noise(luma: Number, unit: Number) -> Number:
     return (LUMA_NOISE * unit) ** 2 + (LIGHT_NOISE * unit**2 * luma) ** 2
 
 
-def largest_change_around(frame: Array, model: Array, y: Number, x: Number) -> Number:
-    """Of luma, squared."""
-    places = ((y + GLOW_REACH * dy, 0, x + GLOW_REACH * dx) for dy, dx in SIDES)
+def largest_change_around(
+    frame: Array, model: Array, y: Number, channel: Number, x: Number, reach: Constant
+) -> Number:
+    """Squared."""
+    places = ((y + reach * dy, channel, x + reach * dx) for dy, dx in SIDES)
     return max((field_at(frame, *place) - field_at(model, *place)) ** 2 for place in places)
+
+
+def depth_of_shade(
+    frame: Array, model: Array, y: Number, x: Number, light: Number, unit: Number
+) -> Number:
+    """The share of light that is left, or on a rim, that which is left further in.
+
+    A penumbra has an edge of its own that hides the ground's texture, so it goes with its umbra.
+    """
+    places = ((y + GLOW_REACH * dy, 0, x + GLOW_REACH * dx) for dy, dx in SIDES)
+    darkest = min(
+        (field_at(frame, *place) + BLACK * unit) / (field_at(model, *place) + BLACK * unit)
+        for place in places
+    )
+    return darkest if (light < 1) & (darkest < RIM_STEP * light) else light
+
+
+def opacity_of_glare(
+    table: Array, place: Number, expected: Registers, light: Number, ledge: Number
+) -> Number:
+    """`ledge` is the new level edge, as a share of the luma."""
+    as_milder = shadows.opacity(table, shadows.in_light(place, min(light, GLARE)), expected, light)
+    opacity = min(shadows.opacity(table, place, expected, light), as_milder + GLARE_DOUBT)
+    return max(opacity, (ledge - LEDGE) * LEDGE_STEEPNESS)
 
 
 def weigh_fully(
@@ -133,24 +171,37 @@ def weigh_fully(
     texture_miss = change / (wavering + (SLOPE_NOISE * unit) ** 2 + SLOPE_SHARE**2 * edge)
     evidence = min(sqrt(miss) * (1.0 / settings.threshold) - 1.0, MOST_EVIDENCE)
     texture = min(sqrt(texture_miss) * (1 / TEXTURE_DEVIATIONS) - 0.5, MOST_EVIDENCE)
-    calm = max(1.0 - wavering * (1 / CALM_SLOPE**2), 0.0) * maturity(scene)
+    unsteady = min(wavering * (1 / CALM_SLOPE**2), 1.0)
+    calm = (1.0 - unsteady) * maturity(scene)
     evidence += settings.texture_weight * texture * (1.0 + CALM_TEXTURE * calm)
 
     kind, place, shown, possible = MATCHES, -1, 0.0, 0.0
     if miss > settings.threshold**2:
         kind, distance = DIFFERS, squared_distance(colour, expected)
         if settings.detect_shadows & (light > DARKEST_SHADOW):
-            place = shadows.bin_of(colour, expected, light)
-            opacity = shadows.opacity(shadow_table, place, expected, light)
+            place, opacity = shadows.bin_of(colour, expected, light), 0.0
+            if (light > 1) & shadows.is_tinted(place):
+                ledge = abs(slope[1]) - GLARE * light * sqrt(edge)
+                ledge *= (1.0 - unsteady) / (colour[0] + LEDGE_BLACK * unit)
+                opacity = opacity_of_glare(shadow_table, place, expected, light, ledge)
+            else:
+                depth = depth_of_shade(frame, model, y, x, light, unit) if unsteady < 1 else light
+                deeper = shadows.in_light(place, depth)
+                opacity = shadows.opacity(shadow_table, deeper, expected, light)
+                opacity += WAVERING_DOUBT * unsteady if light < 1 else 0.0
+                opacity = opacity if depth > DARKEST_SHADOW else MOST_EVIDENCE
             evidence = min(evidence, max(opacity, SHADOW_EVIDENCE))
             kind = SHADED if (opacity < 0) & (light < 1) else DIFFERS
             if y % shadows.ROW_STEP == 0:
                 shown, possible = shadows.texture_sample(slope, colour, model, y, x, unit)
+                # An edge that shake has put beside its place looks like texture in the shade.
+                is_shaken = squared_length((scene[SHIFT_X], scene[SHIFT_Y])) > SHAKE**2
+                shown *= 1.0 - unsteady if is_shaken & (light < 1) else 1.0
         is_far = (miss > (STANDING_OUT * settings.threshold) ** 2) & (
             distance > STANDING_OUT_LEVELS**2
         )
         kind = STANDS_OUT if is_far & (evidence > 0) else kind
-        if distance < GLOW**2 * largest_change_around(frame, model, y, x):
+        if distance < GLOW**2 * largest_change_around(frame, model, y, 0, x, GLOW_REACH):
             kind, evidence = MATCHES, min(evidence, 0.0)
     result.shadow_samples[y, 1, x], result.shadow_samples[y, 2, x] = i16(shown), i16(possible)
     for field, value in enumerate((miss, texture_miss, change, edge)):

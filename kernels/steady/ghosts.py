@@ -3,16 +3,15 @@
 from ..image.colour import difference
 from ..image.labels import BACKGROUND
 from ..language import Array, Number, clamp, i8, kernel, loop
-from .model import CONFIRMED, STILL, colour_at, field_at, has_returned
+from .model import CONFIRMED, STILL, colour_at, has_returned
 
 OUTLINE_REACH = 3
-X_REACH = 2
 TRUSTED_AFTER = 50.0
 # How much of the model's edge an object's outline must have, in a new and a trusted background.
 NEW_EDGE_SHARE = 1.1
 TRUSTED_EDGE_SHARE = 0.6
 MOVING_VOTE = 0.5
-RETURNED_FOR, RETURNED_AGAINST = 0.05, 4.0
+RETURNED_FOR, RETURNED_AGAINST = 0.05, 3.0
 """Weights where the lasting background is back: there a little outline in the model is enough."""
 VOTE_ONE = 25.0
 
@@ -23,19 +22,8 @@ def step_between(planes: Array, here: Number, there: Number) -> Number:
     )
 
 
-def mean_step_between(planes: Array, here: Number, there: Number) -> Number:
-    """Over an X of pixels at each place. Gravel and leaves average out, and an outline stays."""
-    steps = [0.0 for _ in range(3)]
-    for turn in loop(2 * X_REACH + 1):
-        dy, dx = turn - X_REACH, (turn - X_REACH) * (1 - 2 * (turn % 2))
-        for channel in range(3):
-            inner, outer = (field_at(planes, y + dy, channel, x + dx) for y, x in (here, there))
-            steps[channel] += inner - outer
-    return sum(abs(step) for step in steps) * (1 / (2 * X_REACH + 1))
-
-
 def outline_vote(
-    frame: Array, model: Array, mask: Array, y: Number, x: Number, share: Number, step: Number
+    frame: Array, model: Array, mask: Array, y: Number, x: Number, share: Number
 ) -> Number:
     """An object has its outline in the frame, and a ghost has its outline in the model."""
     vote = 0.0
@@ -44,13 +32,9 @@ def outline_vote(
         row = clamp(y + (0 if side < 2 else reach), 0, frame.shape[0] - 1)
         outside = row, clamp(x + (reach if side < 2 else 0), 0, frame.shape[2] - 1)
         if mask[0, *outside] == BACKGROUND:
-            seen, known = (step(each, (y, x), outside) for each in (frame, model))
+            seen, known = (step_between(each, (y, x), outside) for each in (frame, model))
             vote += (seen - share * known) / (seen + known + 10.0)
     return vote
-
-
-def cast(vote: Number) -> Number:
-    return i8(clamp(vote * VOTE_ONE, -127.0, 127.0))
 
 
 @kernel(axes=2, lanes=16)
@@ -61,10 +45,10 @@ def vote_on_ghosts(
     vote = 0.0
     if mask[0, y, x] != BACKGROUND:
         share = NEW_EDGE_SHARE if model[y, CONFIRMED, x] < TRUSTED_AFTER else TRUSTED_EDGE_SHARE
-        vote = outline_vote(frame, model, mask, y, x, share, step_between)
+        vote = outline_vote(frame, model, mask, y, x, share)
         if has_returned(frame[y, 0, x], model, y, x):
             vote *= RETURNED_AGAINST if vote < 0 else RETURNED_FOR
         if model[y, STILL, x] < 2:
             vote = max(vote, 0.0) + MOVING_VOTE
     objects[0, y, x] = mask[0, y, x]
-    votes[0, y, x] = cast(vote)
+    votes[0, y, x] = i8(clamp(vote * VOTE_ONE, -127.0, 127.0))

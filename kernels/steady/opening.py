@@ -1,10 +1,10 @@
 """A first background, from pictures that lie ahead in a file."""
 
 from ..image.colour import squared_distance, squared_length
-from ..image.labels import BACKGROUND
 from ..language import Array, Number, Pixels, Registers, clamp, f32, i16, kernel, loop, rint, sqrt
-from .ghosts import MOVING_VOTE, TRUSTED_AFTER, cast, mean_step_between, outline_vote
+from .ghosts import TRUSTED_AFTER
 from .learning import set_background
+from .light import NO_CHANGE
 from .model import (
     AGE,
     BLACK,
@@ -13,8 +13,6 @@ from .model import (
     MEAN,
     PAIRS,
     TEXTURE_VARIANCE,
-    UNIT,
-    UPSET,
     colour_at,
     field_at,
     light_of,
@@ -28,30 +26,40 @@ CORE_SHARE, CORES = 0.2, 10.0
 STEP_SHARE, STEP_SCALE = 0.2, 2.5
 """This quantile of the steps between pictures, times this, is the deviation of what flutters."""
 LEAST_FLUTTER = 5.0
-CLEAR_CHANGE = 30.0
-"""In grey levels. A pixel that differs by less may be only the rim of its region's mask."""
+CHROMA_REACH, CHROMA_SHARE = 10.0, 0.2
+"""Waves and leaves stray in chroma by these levels, plus this share of how far their luma does."""
+ANOTHER_COLOUR, LEAST_VARIANCE = 3.0, 4.0
+"""In deviations, and squared grey levels."""
 LUMA, SLOPE, STEP = range(3)
 """The planes of `deviations`."""
 POOL_ROWS, POOL_COLUMNS, POOL_STEP = (-2, 0, 2), 13, 12
 
 
 @kernel(axes=2, lanes=16)
-def store_frame(y: int, x: int, frame: Array, cells: Pixels) -> None:
-    for channel, value in enumerate(colour_at(frame, y, x)):
+def store_frame(y: int, x: int, frame: Array, scene: Array, cells: Pixels, relights: bool) -> None:
+    """If it `relights`, as the frame would be in the model's light."""
+    pairs = zip(light_of(scene), NO_CHANGE, strict=True)
+    gain, offset, tint_u, tint_v = tuple(each if relights else same for each, same in pairs)
+    luma = clamp((frame[y, 0, x] - offset) / gain, 0.0, 255.0)
+    chromas = (
+        clamp((frame[y, n, x] - tint * (luma + BLACK)) / gain, -127.0, 127.0)
+        for n, tint in ((1, tint_u), (2, tint_v))
+    )
+    for channel, value in enumerate((luma, *chromas)):
         cells[y, x, channel] = i16(rint(value * LEVEL))
 
 
-def commonest_luma(pictures: Pixels, y: Number, x: Number) -> Number:
-    """That of the picture which most others are close to."""
-    most, luma = -1.0, i16(0)
+def commonest_colour(pictures: Pixels, y: Number, x: Number) -> Registers:
+    """That of the picture which most others are close to, with its luma as it is stored."""
+    most, luma, u, v = -1.0, i16(0), 0.0, 0.0
     for n in range(0, pictures.shape[0], 3):
         here, support = load_cell(pictures, (n, y, x)), 0.0
         for other in range(0, pictures.shape[0], 2):
             distance = squared_distance(here, load_cell(pictures, (other, y, x)))
             support += 1.0 / (distance + LIKENESS**2) if other != n else 0.0
         if support > most:
-            most, luma = support, pictures[n, y, x, 0]
-    return luma
+            most, luma, u, v = support, pictures[n, y, x, 0], here[1], here[2]
+    return luma, u, v
 
 
 def quantile(
@@ -85,14 +93,15 @@ def slope_in(pictures: Pixels, n: Number, y: Number, x: Number) -> Registers:
 
 @kernel(axes=2, lanes=16)
 def start_from_mode(y: int, x: int, pictures: Pixels, model: Array, deviations: Array) -> None:
-    """The mean and spread of the pictures whose luma lies near the commonest."""
-    mode = commonest_luma(pictures, y, x)
+    """The mean and spread of the pictures whose colour lies near the commonest."""
+    mode, mode_u, mode_v = commonest_colour(pictures, y, x)
     core = quantile(distance_from, pictures, y, x, mode, CORE_SHARE)
     centre, reach = f32(mode) * (1 / LEVEL), core * CORES + 2.0
     count, sums, products, slopes = 0.0, [0.0 for _ in range(5)], [0.0 for _ in PAIRS], 0.0
     for n in range(pictures.shape[0]):
         luma, u, v = load_cell(pictures, (n, y, x))
-        if abs(luma - centre) <= reach:
+        away, hue = abs(luma - centre), abs(u - mode_u) + abs(v - mode_v)
+        if (away <= reach) & (hue <= CHROMA_REACH + CHROMA_SHARE * away):
             values = luma - centre, u, v, *slope_in(pictures, n, y, x)
             count, slopes = count + 1.0, slopes + squared_length(values[3:])
             for place, value in enumerate(values):
@@ -134,61 +143,20 @@ def pool_spreads(y: int, x: int, deviations: Array, model: Array) -> None:
 
 
 @kernel(axes=2, lanes=16)
-def vote_on_outlines(
-    y: int,
-    x: int,
-    frame: Array,
-    model: Array,
-    mask: Array,
-    objects: Array,
-    votes: Array,
-    scene: Array,
-    witness: Pixels,
-    share: float,
-) -> None:
-    """A ghost's outline has less than this share of the strength that it has in the model.
-
-    The ground that it bares must be in a second picture too, or it is only something passing.
-    """
-    vote = 0.0
-    if mask[0, y, x] != BACKGROUND:
-        other = load_cell(witness, (y, x))
-        to_frame, to_model = (
-            squared_distance(other, colour_at(each, y, x)) for each in (frame, model)
-        )
-        vote = outline_vote(frame, model, mask, y, x, share, mean_step_between) + (
-            MOVING_VOTE if to_model < to_frame else 0.0
-        )
-        change = squared_distance(colour_at(frame, y, x), colour_at(model, y, x))
-        vote *= change / (change + (CLEAR_CHANGE * scene[UNIT]) ** 2)
-    objects[0, y, x] = mask[0, y, x]
-    votes[0, y, x] = cast(vote)
-
-
-@kernel(axes=2, lanes=16)
-def uncover(
-    y: int,
-    x: int,
-    frame: Array,
-    model: Array,
-    scene: Array,
-    mask: Array,
-    objects: Array,
-    deviations: Array,
-) -> None:
-    """Where a later picture shows a ghost, it shows the ground that a thing hides at first."""
-    if (mask[0, y, x] != BACKGROUND) & (objects[0, y, x] == BACKGROUND) & (scene[UPSET] == 0):
-        gain, offset, tint_u, tint_v = light_of(scene)
-        luma = clamp((frame[y, 0, x] - offset) / gain, 0.0, 255.0)
-        chromas = (
-            (frame[y, n, x] - tint * (luma + BLACK)) / gain
-            for n, tint in ((1, tint_u), (2, tint_v))
-        )
-        set_background(model, y, x, (luma, *chromas), TRUSTED_AFTER)
+def adopt(y: int, x: int, pictures: Pixels, sources: Array, side: int, model: Array) -> None:
+    """Where no picture of the empty scene has the commonest colour, that is a subject's."""
+    known, nearest, sums = colour_at(model, y, x), 1e9, [0.0 for _ in range(3)]
+    for n in range(sources.shape[0]):
+        colour = load_cell(pictures, (max(sources[n, y // side, x // side], 0), y, x))
+        nearest = min(nearest, squared_distance(colour, known))
+        for channel in range(3):
+            sums[channel] += colour[channel]
+    is_another = nearest > ANOTHER_COLOUR**2 * (model[y, COVARIANCE, x] + LEAST_VARIANCE)
+    if is_another & (sources[0, y // side, x // side] >= 0):
+        mean = tuple(total / f32(sources.shape[0]) for total in sums)
+        set_background(model, y, x, mean, TRUSTED_AFTER)
         for entry in range(1, len(PAIRS)):
             model[y, COVARIANCE + entry, x] = 0.0
-        model[y, COVARIANCE, x] = pooled_variance(deviations, y, LUMA, x)
-        model[y, TEXTURE_VARIANCE, x] = pooled_variance(deviations, y, SLOPE, x)
 
 
 @kernel(axes=2, lanes=16)

@@ -2,34 +2,29 @@
 
 from ..image.colour import squared_distance
 from ..image.labels import label
-from ..image.sampling import AROUND, SIDES, value_at
-from ..language import Array, Constant, Number, Registers, atomic_add, clamp, f32, i8, i32, kernel
+from ..image.sampling import SIDES, value_at
+from ..language import Array, Constant, Number, Registers, clamp, f32, i8, i32, kernel
 from .evidence import ONE, SMOOTHED, Comparison, Settings
 from .model import (
     ARRIVED,
     BACKGROUND_FLICKER,
-    FRAME_TICKS,
-    FRAMES_LEARNT,
     MATCHES,
     SCORE,
     STANDS_OUT,
     STILL,
     STILL_ENOUGH,
-    TICKS_A_SECOND,
     colour_at,
     field_at,
     has_jumped,
     maturity,
-    rate_per_frame,
     read_next_row,
 )
-from .view import SPECKS
 
 STRONG = 0.6
 STRONG_VOTE = 20
 WEAK_VOTE = 5.0
 """For each unit of a score that is not strong."""
-GRADUAL_VOTE, FAMILIAR_VOTE = -2.0, -12.0
+GRADUAL_VOTE, FAMILIAR_VOTE = -2.0, -18.0
 NEIGHBOURS = (
     *((0, 3), (0, -3), (3, 0), (-3, 0)),
     *((4, 4), (4, -4), (-4, 4), (-4, -4)),
@@ -37,16 +32,12 @@ NEIGHBOURS = (
 )
 CALM, RESTLESS = 0.015, 0.06
 """Levels of the background's flicker."""
-RESTLESS_DISCOUNT = 0.5
+RESTLESS_DISCOUNT = 0.7
 FAMILIAR = 0.5
 """A familiar colour is within this share of its own change from a neighbour's background."""
 CANDIDATE = -0.05
 """A last score above this was foreground, or would have been but for the vote."""
 SPECK_REACH = 4
-WEATHER, WEATHER_RATE = 12.0, 0.02
-"""With more new pixels of specks than this in the usual frame, they are snow, rain or glitter."""
-TIME_LAPSE = 2.0 * TICKS_A_SECOND
-"""In frames this far apart whatever moves is new in each, so new specks are no sign of weather."""
 
 
 @kernel(axes=2, lanes=32)
@@ -97,12 +88,10 @@ def decide(
     frame: Array,
     model: Array,
     scene: Array,
-    view: Array,
     sums: Array,
     compared: Comparison,
     mask: Array,
     votes: Array,
-    new_specks: Array,
     settings: Settings,
     speck_vote: float,
     tent: Constant,
@@ -122,10 +111,7 @@ def decide(
         colour, restless, has_arrived = colour_at(frame, y, x), restlessness(model, y, x), True
         if learning:
             has_arrived = (model[y, ARRIVED, x] > 0) | has_jumped(colour, model, y, x, scene)
-        is_snowing = view[SPECKS] >= WEATHER
-        vote = support(
-            score, last_score if learning else 1.0, 1.0 if is_snowing else restless, scene
-        )
+        vote = support(score, last_score if learning else 1.0, restless, scene)
         vote = vote if has_arrived else GRADUAL_VOTE
         is_speck &= has_arrived & (restless == 0)
         if is_speck:
@@ -133,18 +119,6 @@ def decide(
             is_speck = all(value_at(compared.classes, *place) <= MATCHES for place in around)
         if (restless > 0) & (model[y, STILL, x] < STILL_ENOUGH):
             vote += restless * (FAMILIAR_VOTE - vote) if is_familiar(colour, model, y, x) else 0.0
-        if learning & is_speck:
-            is_new = all(field_at(model, y + dy, SCORE, x + dx) < CANDIDATE for dy, dx in AROUND)
-            atomic_add(new_specks, 0, i32(is_new))
-        is_speck &= not is_snowing
     compared.residuals[y, SMOOTHED, x] = score
     mask[0, y, x] = label((score > 0) | is_speck)
     votes[0, y, x] = i8(speck_vote if is_speck else vote)
-
-
-@kernel(axes=1, lanes=1)
-def learn_weather(_: int, new_specks: Array, scene: Array, view: Array) -> None:
-    rate = max(rate_per_frame(WEATHER_RATE, scene), 1.0 / (scene[FRAMES_LEARNT] + 5.0))
-    specks = f32(new_specks[0]) if scene[FRAME_TICKS] < TIME_LAPSE else 0.0
-    view[SPECKS] = max(view[SPECKS] + rate * (specks - view[SPECKS]), 0.001)
-    new_specks[0] = 0

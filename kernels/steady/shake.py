@@ -21,9 +21,11 @@ CELL = 4
 REACH = 4
 """In cells, so shifts of up to 16 pixels and a little more are found."""
 CANDIDATES = (2 * REACH + 1) ** 2
-SEARCH_ROW_STEP, FIT_ROW_STEP = 3, 8
+SEARCH_ROWS, SEARCH_ROW_STEP, FIT_ROW_STEP = 15, 3, 8
 SLOPE_SUMS = 6
-SHIFT_MARGIN = 0.1
+MISS, WORST_MISS = range(2)
+CAP = 320
+SHIFT_MARGIN = 0.17
 LEAST_SHIFT = 0.25
 """Smaller ones are noise, and would only blur the frame."""
 
@@ -40,29 +42,34 @@ def sum_cells(y: int, x: int, planes: Array, cells: Array) -> None:
 
 @kernel(axes=3, lanes=32)
 def rate_shifts(
-    candidate: int, row: int, column: int, frame: Array, model: Array, costs: Array
+    candidate: int, row: int, column: int, frame: Array, model: Array, costs: Array, step: int
 ) -> None:
     """Compares slopes, which a change of light hardly touches; objects count only up to a cap."""
-    y, x = SEARCH_ROW_STEP * row + REACH, column + REACH
-    top = SEARCH_ROW_STEP * row + candidate // (2 * REACH + 1)
+    y, x = step * row + REACH, column + REACH
+    top = step * row + candidate // (2 * REACH + 1)
     left = column + candidate % (2 * REACH + 1)
-    base = frame[top, left] - model[y, x]
-    miss = sum(
-        abs(frame[top + a, left + b] - model[y + a, x + b] - base) for a, b in ((0, 1), (1, 0))
+    seen, known = (
+        tuple(cells[i + a, j + b] - cells[i, j] for a, b in ((0, 1), (1, 0)))
+        for cells, i, j in ((frame, top, left), (model, y, x))
     )
-    atomic_add(costs, candidate, i32(min(miss, 160)))
+    for tally, slopes in (MISS, difference(seen, known)), (WORST_MISS, (*seen, *known)):
+        atomic_add(costs, (tally, candidate), i32(min(sum(abs(each) for each in slopes), CAP)))
+
+
+def mismatch(costs: Array, candidate: Number) -> Number:
+    """As a share of what the slopes allow, so that a shift gains nothing by finding calm water."""
+    return f32(costs[MISS, candidate] + 1) / f32(costs[WORST_MISS, candidate] + 1)
 
 
 @kernel(axes=1, lanes=1)
 def choose_shift(_: int, costs: Array, scene: Array) -> None:
     """A shift must clearly beat standing still, or it would follow waves."""
     best = CANDIDATES // 2
-    least = costs[best] - i32(f32(costs[best]) * SHIFT_MARGIN)
+    least = mismatch(costs, best) * (1.0 - SHIFT_MARGIN)
     for candidate in range(CANDIDATES):
-        cost = costs[candidate]
+        cost = mismatch(costs, candidate)
         best, least = candidate if cost < least else best, min(cost, least)
-    for candidate in range(CANDIDATES):
-        costs[candidate] = 0
+        costs[MISS, candidate] = costs[WORST_MISS, candidate] = 0
     scene[SHIFT_X] = f32((best % (2 * REACH + 1) - REACH) * CELL)
     scene[SHIFT_Y] = f32((best // (2 * REACH + 1) - REACH) * CELL)
     scene[SETTLED] = 0.0

@@ -2,7 +2,7 @@
 
 from ..language import Number, clamp, kernel, sqrt
 from .motion import has_travelled, predict, slack_of
-from .regions import hypot, length_of, overhang, overlap, region_at, sides, widened
+from .regions import hypot, is_cut, length_of, overhang, overlap, region_at, sides, widened
 from .tables import (
     AGE,
     BLOB,
@@ -84,7 +84,11 @@ def costs_of(frame: Frame, body: Number, blob: Number, doubt: Number) -> Number:
     alone = (outside + (unlike if is_remnant else 2.0 * unlike)) / 2.0 + youth
     lacking = clamp(2.0 - seen.area / own.area, 0.0, 1.0)
     together = outside + tuning.sharing * (1.0 + 2.0 * lacking) + tuning.hits * youth
-    return alone, (FAR if is_half or outside > 2.0 else together)
+    # What leaves the picture is last seen at the border. Further in lies only debris.
+    is_debris = (
+        seen.area < tuning.minor * own.area and is_cut(frame, own) and not is_cut(frame, seen)
+    )
+    return (FAR if is_debris else alone), (FAR if is_half or outside > 2.0 else together)
 
 
 def weigh_blobs(frame: Frame, body: Number) -> None:

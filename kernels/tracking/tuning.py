@@ -27,6 +27,8 @@ class Tuning(NamedTuple):
     """Two objects narrow to this share of the slighter one's thickness where they touch."""
     broad_waist: float = 0.9
     """The same for a crowd's worth of area, which is seldom one object."""
+    neck: float = 0.45
+    """The same while the scale is unknown, so that it is not learnt from a pair."""
     head: float = 0.25
     """The share of a walker's height that lies above the shoulders, with some to spare."""
     near: float = 0.5
@@ -123,3 +125,29 @@ class Tuning(NamedTuple):
     """The most blobs that may lately have come to nothing at a place, without raising doubt."""
     rain: float = 0.15
     """What a fleeting traveller counts for as clutter, everywhere in the picture."""
+
+    # Nuisances
+    outline: float = 0.1
+    """The least sharpness of an object's rim, from 0 to 1. One that stays put needs more."""
+    glimpse: float = 0.33
+    """The same for a bright thing that is hardly seen."""
+    bright: float = 0.9
+    """With this share of it brighter than the background, a thing may be light, or lit closely."""
+    familiar: float = 0.6
+    """With this share of it in the colours of the background nearby, it may be that, swaying."""
+    native: float = 0.85
+    """With this share it is, unless it gets a length away."""
+    dapple: float = 0.38
+    """By so much that share exceeds the sharpness of a fleck of sun among others."""
+    steep: float = 0.5
+    """The least slope at which snow and rain come down."""
+    mostly: float = 0.7
+    """The share of a streak of rain that is brighter and new, and of a glint's life by its lamp."""
+    thin: float = 0.15
+    """The most that a streak is broad, for its height."""
+    pale: float = 0.6
+    """The least share of a flake that is brighter. Its mask has a rim that may not be."""
+    flakes: float = 12.0
+    """So many in a dozen seconds are weather."""
+    torn: float = 0.7
+    """The share of the picture's width that no visitors fill from one frame to the next."""

@@ -14,6 +14,7 @@ from .regions import (
     owned_region,
     put_region,
     region_at,
+    sides,
     stature_of,
 )
 from .tables import (
@@ -106,13 +107,25 @@ def is_object(frame: Frame, region: Region, whole: Region) -> Number:
     return could_be_whole(frame, region) and not (is_short or is_speck)
 
 
+def is_sturdy(frame: Frame, region: Region, whole: Region) -> Number:
+    """A fair share of it, and no limb."""
+    width, height = sides(region)
+    return region.area > frame.tuning.minor * whole.area and width * frame.tuning.similar > height
+
+
 def looks_like_two(frame: Frame, body: Number, other: Number) -> Number:
     """Whether it has a waist with an object on either side. `other` may own one side afterward."""
     work, scale, tuning = frame.work, frame.scale, frame.tuning
     own, verdict = owned_region(work, body), False
     bulk = bulk_of(frame, own)
     is_of_scale = bulk > tuning.pair and bulk < tuning.crowd**2  # else it is another kind of object
-    if is_of_scale and (scale.is_upright or not is_cut(frame, own)):
+    if not scale.is_known:
+        if own.area > tuning.large * frame.footage.width * frame.footage.height:
+            waist = cut_at_waist(work, body, other, 0.0)
+            verdict = waist < tuning.neck and all(
+                is_sturdy(frame, owned_region(work, each), own) for each in (body, other)
+            )
+    elif is_of_scale and (scale.is_upright or not is_cut(frame, own)):
         shoulders = own.top + tuning.head * usual_height(scale, own.bottom)
         waist = cut_at_waist(work, body, other, shoulders if scale.is_upright else 0.0)
         is_narrow = waist < (
@@ -169,7 +182,7 @@ def observe(frame: Frame, blob: Number) -> None:
             box = Region(*[seen[field] if is_raw else own[field] for field in range(7)])
             is_carried = view == SHARED and is_mark(frame, body)
             take_step(frame, body, box, work.tags[body, PARTED] == 0 and not is_carried)
-            if scale.is_upright or (scale.is_known and has_travelled(frame, body)):
+            if scale.is_upright or has_travelled(frame, body):
                 divide(frame, body)
 
 

@@ -105,7 +105,8 @@ def test_key_frames_are_spread_over_the_stretch(name):
         whole = np.concatenate([batch.frames for batch in video.batches()])
     batches = list(key_frames(video.info, 1, 7, 3))
     times = np.concatenate([batch.times for batch in batches])
-    assert len(times) >= 2 and times == pytest.approx([1, 3, 5][-len(times) :], abs=0.5)
+    assert len(times) >= 2 and 4.5 <= times[-1] < 7
+    assert times[:-1] == pytest.approx([1, 3][1 - len(times) :], abs=0.5)
     frames = np.concatenate([batch.frames for batch in batches])
     assert np.array_equal(frames, whole[np.rint(times * 25).astype(int)])
     assert not list(key_frames(video.info, 20, 30, 3))

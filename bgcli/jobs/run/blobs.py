@@ -36,6 +36,7 @@ class BlobDescriber:
         frames = self._finder.describe(
             cells.labels,
             cells.colours,
+            signs=cells.signs,
             level=cells.level,
             least_area=self._least_area,
             most=_MOST_BLOBS,

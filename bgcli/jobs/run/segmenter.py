@@ -58,6 +58,7 @@ class Segmenter:
         cell = factor * info.width / width, factor * info.height / height
         self.grid = Grid(info.width, info.height, *cell, info.interval)
         wants_blobs = self._wanted.tracks or info.selection.shortest
+        self.model.gives_signs = bool(wants_blobs)
         self._describer = BlobDescriber(settings, self.model, info) if wants_blobs else None
 
     def preview_of(self, video: Video) -> Preview | None:

@@ -175,6 +175,8 @@ def key_frames(
             from bgcli.media.reading.samples import KeyFrames
 
             times = [start + (end - start) * index / most for index in range(most)]
+            if info.segments[-1].header.indexed:  # its seeks go back, so this finds the last one
+                times[-1] = max(times[-1], end - info.interval)
             selection = replace(info.selection, start=start, end=end, step=1, shortest=None)
             video = KeyFrames(info, selection, times, threads)
         with video:

@@ -53,11 +53,11 @@ class Camera:
         cells = [zeros(shape, np.int16) for _ in range(2)]
         for planes, small in zip(pair, cells, strict=True):
             launch(shake.sum_cells, shape, planes, small)
-        costs, sums = zeros((shake.CANDIDATES,), np.int32), zeros((shake.SLOPE_SUMS,), np.int64)
+        costs, sums = zeros((2, shake.CANDIDATES), np.int32), zeros((shake.SLOPE_SUMS,), np.int64)
         best = zeros((3,), np.float32)
         rows, columns = (side - 2 * shake.REACH - 1 for side in shape)
-        grid = shake.CANDIDATES, rows // shake.SEARCH_ROW_STEP, columns
-        launch(shake.rate_shifts, grid, *cells, costs)
+        step = min(max(rows // shake.SEARCH_ROWS, 1), shake.SEARCH_ROW_STEP)
+        launch(shake.rate_shifts, (shake.CANDIDATES, rows // step, columns), *cells, costs, step)
         launch(shake.choose_shift, (1,), costs, scene)
         for turn in range(SHIFT_ROUNDS):
             launch(shake.sum_slopes, (height // shake.FIT_ROW_STEP, width), *pair, scene, sums)

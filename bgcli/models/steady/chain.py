@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,16 @@ from numpy.typing import NDArray
 from bgcli.devices import Device, DeviceArray
 from bgcli.devices.base import Step
 from bgcli.image.cleanup import MaskFilters
-from bgcli.kernels.language import Kernel
-from bgcli.kernels.steady import evidence, ghosts, learning, opening, pictures, regions, shadows
+from bgcli.kernels.steady import (
+    evidence,
+    ghosts,
+    learning,
+    opening,
+    pictures,
+    regions,
+    shadows,
+    signs,
+)
 from bgcli.kernels.steady.model import CYCLE, SCENE_FIELDS
 from bgcli.models.state import State
 from bgcli.models.steady.camera import Camera
@@ -34,7 +43,7 @@ class Chain:
         self._single_plans: dict[object, Step] = {}
         self._steps: list[Step] = []
         self._sequences: dict[int | None, list[Step]] = {}
-        self._plans: dict[tuple[range, int | None], Step] = {}
+        self._plans: dict[tuple[range, int | None, bool], Step] = {}
         self._direct = device
         self.device = device.recorder(self._steps)
         self.filters = MaskFilters(self.device)
@@ -50,8 +59,6 @@ class Chain:
         )
         self.moves, self._moves_taken = zeros((2 + pictures.MOVES_KEPT,), np.int64), 0
         self.deviations = zeros(self.frame.shape, np.float32)
-        self._witness = zeros((*self.grid, 3), np.int16)
-        self._new_specks = zeros((1,), np.int32)
         self.sums = zeros(self.grid, np.int16)
         self._shadow_counts = zeros((shadows.BANDS, 2, shadows.BINS), np.int32)
         self._frozen_view = zeros(self.view.shape, np.float32)
@@ -60,6 +67,7 @@ class Chain:
             zeros((1, *self.grid), np.int8),
             zeros(self.grid, np.uint8),
         )
+        self._steadied_signs = zeros(self.grid, np.uint8)
         self._make_room(1)
 
     def cells_for(self, count: int) -> DeviceArray:
@@ -74,9 +82,11 @@ class Chain:
         launch(pictures.load_frame, self.grid, self.cells[0], self.frame)
         launch(learning.start, self.grid, self.frame, self.model, confirmed)
 
-    def run(self, span: range, learnt: int, clock: pictures.Clock) -> None:
+    def run(
+        self, span: range, learnt: int, clock: pictures.Clock, *, with_signs: bool = False
+    ) -> None:
         """Fill a span of `labels` and `scenes` from `cells`, and learn unless the rate is 0."""
-        key = span, learnt % CYCLE if clock.rate else None
+        key = span, learnt % CYCLE if clock.rate else None, with_signs
         if key not in self._plans:
             if len(self._plans) == MOST_PLANS:
                 del self._plans[next(iter(self._plans))]
@@ -91,11 +101,13 @@ class Chain:
 
     def _make_room(self, count: int) -> None:
         self.cells = self.device.empty((count, *self.grid, 3), np.int16)
-        self.labels = self.device.empty((count, *self.grid), np.uint8)
+        self.labels, self.signs = (
+            self.device.empty((count, *self.grid), np.uint8) for _ in range(2)
+        )
         self.scenes = self.device.empty((count, SCENE_FIELDS), np.float32)
         self._plans.clear()
 
-    def _plan(self, span: range, first_turn: int | None) -> Step:
+    def _plan(self, span: range, first_turn: int | None, with_signs: bool) -> Step:
         steps: list[Step] = []
         launch, grid, scene = self._direct.recorder(steps).launch, self.grid, self.scene
         for t in span:
@@ -103,9 +115,16 @@ class Chain:
             launch(pictures.load_frame, grid, self.cells[t], self.frame)
             steps += self._sequence(turn)
             launch(pictures.shift_back, grid, self.steadied_labels, scene, self.labels[t])
+            if with_signs:
+                given = self.frame, self.model, scene, self._view_in(turn), self.mask[0]
+                launch(signs.mark_signs, grid, *given, self._steadied_signs)
+                launch(pictures.shift_back, grid, self._steadied_signs, scene, self.signs[t])
             records = self.scenes[t], self.moves, float(turn is not None)
             launch(pictures.end_frame, scene.shape, scene, *records)
         return self._direct.plan(steps)
+
+    def _view_in(self, turn: int | None) -> DeviceArray:
+        return self._frozen_view if turn is None else self.view
 
     def _sequence(self, turn: int | None) -> list[Step]:
         """The launches from `frame` to `steadied_labels`."""
@@ -130,8 +149,7 @@ class Chain:
     def weigh(self, turn: int | None, parameters: Any) -> None:
         """Record the launches from `frame` to `compared`."""
         is_learning, is_thorough = turn is not None, not turn
-        view = self.view if is_learning else self._frozen_view
-        self.camera.examine(view, is_learning=is_learning, is_thorough=is_thorough)
+        self.camera.examine(self._view_in(turn), is_learning=is_learning, is_thorough=is_thorough)
         given = self.frame, self.model, self.scene, self.shadow_table, self.compared
         self.device.launch(evidence.weigh, self.grid, *given, parameters, is_thorough)
 
@@ -143,12 +161,11 @@ class Chain:
         launch(regions.smooth_columns, grid, compared.evidence, self.sums, tent)
         needed = math.ceil(parameters.min_support * scale) * regions.STRONG_VOTE
         speck_vote = min(needed / 2, 127)  # so a speck takes two pixels
-        results = compared, self.mask, self.votes, self._new_specks
+        results = compared, self.mask, self.votes
         launch(
             regions.decide,
             grid,
             *given,
-            self.view,
             self.sums,
             *results,
             parameters,
@@ -174,36 +191,20 @@ class Chain:
         launch(
             shadows.learn_table, (shadows.BINS,), self._shadow_counts, self.shadow_table, self.scene
         )
-        launch(regions.learn_weather, (1,), self._new_specks, self.scene, self.view)
         if turn == 1 and self.parameters.clear_ghosts:
-            objects = self._without_ghosts(ghosts.vote_on_ghosts)
+            objects = self.objects
+            launch(ghosts.vote_on_ghosts, grid, self.frame, model, self.mask, objects, self.votes)
+            self.filters.remove_outvoted(objects, self.votes, 0)
         given = self.frame, self.camera.unsteadied, model, self.scene, self.compared
         launch(learning.learn, grid, *given, self.mask, objects, turn)
 
-    def _without_ghosts(self, vote: Kernel, *settings: Any) -> DeviceArray:
-        given = self.frame, self.model, self.mask
-        self.device.launch(vote, self.grid, *given, self.objects, self.votes, *settings)
-        self.filters.remove_outvoted(self.objects, self.votes, 0)
-        return self.objects
-
-    def steady(self, cells: DeviceArray, result: DeviceArray) -> None:
-        """Undo one picture's shift from the model."""
-        self.run_on(cells, "steady", self.camera.undo_shake)
-        self._direct.launch(opening.store_frame, self.grid, self.frame, result)
-
-    def uncover(self, cells: DeviceArray, witness: DeviceArray, share: float) -> None:
-        """Replace the model's ghosts with what a picture shows there, if a second one agrees."""
-
-        def record() -> None:
-            self._find_regions(None)
-            objects = self._without_ghosts(
-                opening.vote_on_outlines, self.scene, self._witness, share
-            )
-            given = self.frame, self.model, self.scene, self.mask, objects, self.deviations
-            self.device.launch(opening.uncover, self.grid, *given)
-
-        self._witness[...] = witness
-        self.run_on(cells, share, record)
+    def steady(self, cells: DeviceArray, result: DeviceArray, *, relights: bool) -> None:
+        """Undo one picture's shift from the model, and its change of light."""
+        examine = partial(self.camera.examine, is_learning=False, is_thorough=True)
+        self.run_on(cells, "steady", partial(examine, self._frozen_view))
+        self._direct.launch(
+            opening.store_frame, self.grid, self.frame, self.scene, result, relights
+        )
 
     def run_on(self, cells: DeviceArray, key: object, record: Callable[[], None]) -> None:
         """Load one picture, and run the launches that `record` makes on first use."""

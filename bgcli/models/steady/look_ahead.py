@@ -32,7 +32,6 @@ KEPT_BYTES = 1 << 27
 
 Picture = tuple[float, Callable[[], DeviceArray]]
 """A frame's time, and what gives its cells."""
-Kept = dict[float, DeviceArray]
 
 
 class LookAhead:
@@ -50,8 +49,8 @@ class LookAhead:
         self._room = max(KEPT_BYTES // (2 * 3 * math.prod(grid)), FEW_KEY_FRAMES)
         self._most_near = min(NEAR_PICTURES, self._room)
 
-    def pictures(self, patience: float) -> Pictures:
-        """Far ones are taken from as many frames as a still thing stays foreground."""
+    def pictures(self, patience: float) -> tuple[Pictures, Pictures]:
+        """The opening's, and far ones from as many frames as a still thing stays foreground."""
         info, whole_file = self._info, self._outlook.lasting
         start = max(info.selection.start or 0, info.segments[0].start if info.segments else 0)
         affordable = PIXELS_READ_TWICE / (info.width * info.height) / info.rate
@@ -61,7 +60,7 @@ class LookAhead:
         frames = min(info.frames or STRETCH / info.interval, patience)
         end = start + frames * info.interval
         most = min(WHOLE_FILE_PICTURES if whole_file else FAR_PICTURES, self._room)
-        earlier: Kept = {}
+        earlier: Pictures = {}
         if (since := self._outlook.since) is not None:
             since = max(since, start - patience * info.interval)
             share = max(FEW_KEY_FRAMES, round(most * (start - since) / (end - since)))
@@ -74,9 +73,9 @@ class LookAhead:
             further = max(STRETCH if whole_file else OPENING, affordable)
             stop = max(min(end, middle + further, info.selection.end or end), middle)
         pictures = self._keep(self._read(start, middle, stop), middle, (stop - middle) / most)
-        near = [cells for time, cells in pictures.items() if time < middle - _ROUNDING]
-        later = dict(islice(pictures.items(), len(near), None)) | keys
-        return Pictures(near, [later[time] for time in sorted(later)], [*earlier.values()])
+        near = {time: cells for time, cells in pictures.items() if time < middle - _ROUNDING}
+        far = earlier | pictures | keys
+        return near, {time: far[time] for time in sorted(far) if time not in near}
 
     def _read(self, start: float, middle: float, stop: float) -> Iterator[Picture]:
         """Thinned to suit the opening. Going on past it spares decoding from a key frame again."""
@@ -99,7 +98,7 @@ class LookAhead:
         with reopen(info, threads=self._outlook.threads, start=start, end=end, **thinning) as video:
             yield from self._pictures_of(video.batches(planes=self._planes))
 
-    def _key_frames(self, info: VideoInfo, start: float, end: float, most: int) -> Kept:
+    def _key_frames(self, info: VideoInfo, start: float, end: float, most: int) -> Pictures:
         keys = key_frames(
             info, start, end, most, planes=self._planes, threads=self._outlook.threads
         )
@@ -115,11 +114,14 @@ class LookAhead:
     def _cells_of(self, upload: Callable[[], Frames], index: int) -> DeviceArray:
         return self._shrink(upload()[index : index + 1])[0]
 
-    def _keep(self, pictures: Iterable[Picture], middle: float = 0.0, spacing: float = 0.0) -> Kept:
+    def _keep(
+        self, pictures: Iterable[Picture], middle: float = 0.0, spacing: float = 0.0
+    ) -> Pictures:
         """Of every frame before `middle`, and then `spacing` apart."""
-        kept: Kept = {}
-        due, opening = middle - _ROUNDING, 0
+        kept: Pictures = {}
+        due, opening, last = middle - _ROUNDING, 0, None
         for time, cells in pictures:
+            last = time, cells
             if time >= due:
                 due = max(due + spacing, time)
             elif time < middle - _ROUNDING and opening < self._most_near:
@@ -127,6 +129,8 @@ class LookAhead:
             else:
                 continue
             kept[time] = cells()
+        if last and last[0] not in kept:  # a subject may leave only at the very end
+            kept[last[0]] = last[1]()
         return kept
 
     def _upload(self, batch: Batch) -> Frames:

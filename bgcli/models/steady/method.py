@@ -83,6 +83,7 @@ class Steady(Subtractor):
     _interval = 1 / TICKS_A_SECOND  # seconds, usually, from one frame to the next
     _thinned = 0.0
     _patience = PATIENCE
+    _signs_due: DeviceArray = ()  # where those of the frames that are about to come belong
 
     def _factor(self, shape: FrameShape) -> int:
         """How many pixels along each side make one working pixel."""
@@ -117,7 +118,7 @@ class Steady(Subtractor):
         if outlook.look_ahead and info.repeatable:
             with self.device.current():
                 look = LookAhead(self, self._shrink, self._chain.grid, info, outlook)
-                self._learn_opening(look.pictures(self._absorb_frames))
+                self._learn_opening(*look.pictures(self._absorb_frames), parks=not outlook.lasting)
 
     def reach(self, interval: float, *, lasting: bool) -> float | None:
         """A new start would lengthen a short patience, and shorten a long history."""
@@ -143,9 +144,10 @@ class Steady(Subtractor):
         self._scaler.shrink(frames, cells)
         return cells
 
-    def _learn_opening(self, pictures: Pictures) -> None:
-        if pictures.near:
-            worth = learn_opening(self.device, self._chain, self._clock(None), pictures)
+    def _learn_opening(self, near: Pictures, far: Pictures, *, parks: bool) -> None:
+        if near:
+            clock = self._clock(None)
+            worth = learn_opening(self.device, self._chain, clock, near, far, parks=parks)
             self.frames_learnt = self._picture_begins = worth
             self._chain.take_moves(None)  # they are still to come
 
@@ -170,8 +172,12 @@ class Steady(Subtractor):
     ) -> Segmentation:
         self._paces = [] if times is None else self._pace.of(times, self._interval, self._thinned)
         if self.cell_size() == 1:
+            grid = len(frames) * self.gives_signs, *self._chain.grid
+            signs = self._signs_due = self.device.empty(grid, np.uint8)
             found = super().segment(frames, rate, with_masks=with_masks)
-            return found._replace(move_log=self._chain.moves)
+            return found._replace(
+                move_log=self._chain.moves, signs=signs if self.gives_signs else None
+            )
         if rate == 0 and not self.frames_learnt:
             self._learn_plate(frames[:1])
         count, factor, masks = len(frames), self._scaler.factor, None
@@ -182,11 +188,17 @@ class Steady(Subtractor):
         self._filters.remove_small(labels, -(-self.clean_up.min_area // factor**2))
         if with_masks:
             self._filters.clean(masks, self.clean_up)
-        cells = self._chain.cells[:count]
-        return Segmentation(labels, cells, masks, factor, LEVEL, self._chain.moves)
+        cells, signs = (
+            self._chain.cells[:count],
+            self._chain.signs[:count] if self.gives_signs else None,
+        )
+        return Segmentation(labels, cells, masks, factor, LEVEL, self._chain.moves, signs)
 
     def _segment(self, frames: DeviceArray, masks: DeviceArray, rate: float | None) -> None:
         self._label(frames.reshape(-1, *self.shape), masks.reshape(-1, *self.shape[:2]), rate)
+        if count := min(len(frames), len(self._signs_due)):
+            self._signs_due[:count] = self._chain.signs[:count]
+            self._signs_due = self._signs_due[count:]
 
     def _label(self, frames: Frames, masks: DeviceArray | None, rate: float | None) -> DeviceArray:
         chain, count = self._chain, len(frames)
@@ -197,7 +209,12 @@ class Steady(Subtractor):
         paces, self._paces, first = self._paces[:count] or [1.0] * count, self._paces[count:], 0
         for pace, alike in groupby(paces):
             span, learnt = range(first, first + len([*alike])), self.frames_learnt
-            chain.run(span, learnt + first * (rate != 0), self._clock(rate, pace))
+            chain.run(
+                span,
+                learnt + first * (rate != 0),
+                self._clock(rate, pace),
+                with_signs=self.gives_signs,
+            )
             first = span.stop
         if masks is not None:
             self._scaler.enlarge(chain.labels[:count], cells, frames, masks)

@@ -12,6 +12,10 @@ def describe_blobs(device):
     for channels, dtype, level in (3, np.int16, 64), (1, np.uint8, 1):
         colours = random.integers(0, 40 * level, (*masks.shape, channels)).astype(dtype)
         finder = BlobFinder(device)
-        for frame in finder.describe(masks, device.upload(colours), level=level, least_area=3):
+        given = {"level": level, "least_area": 3}
+        given["signs"] = device.upload(
+            random.integers(0, 128, masks.shape, np.uint8)[:, ::channels].copy()
+        )
+        for frame in finder.describe(masks, device.upload(colours), **given):
             yield from frame[:2]
             yield np.array([frame.unrest])

@@ -2,6 +2,7 @@ import numpy as np
 
 import bgcli
 from bgcli.kernels.steady import (
+    choice,
     evidence,
     ghosts,
     learning,
@@ -12,9 +13,9 @@ from bgcli.kernels.steady import (
     regions,
     shadows,
     shake,
+    signs,
     view,
 )
-from bgcli.models.steady.opening import Pictures
 from tests import scenes
 from tests.proofs.workloads import proves
 from tests.proofs.workloads.models import exercise
@@ -30,7 +31,7 @@ def steady_model(device):
         yield from model.state_arrays().values()
 
 
-@proves(opening, view)
+@proves(choice, opening, view)
 def steady_looking_ahead(device):
     """A thing that leaves, a speck, waves, and then new light and a new view."""
     frames = scenes.with_noise(scenes.still(30, scenes.backdrop(70, 90)))
@@ -42,13 +43,23 @@ def steady_looking_ahead(device):
     model = bgcli.create("steady", device=device)
     model.prepare(frames.shape[1:])
     with device.current():
-        cells = list(model._shrink(device.upload(frames)))
-        model._learn_opening(Pictures(cells[:14], cells[18:], cells[14:18]))
+        cells = [*enumerate(model._shrink(device.upload(frames)))]
+        model._learn_opening(dict(cells[:14]), dict(cells[14:]), parks=True)
     yield from model.state_arrays().values()
     yield model.apply_batch(frames)
     yield model.background()
     yield device.download(model._chain.moves)
     yield from model.state_arrays().values()
+
+
+@proves(signs)
+def steady_signs(device):
+    frames = scenes.shake(scenes.busy(14, 70, 91), 3)[0]
+    model = bgcli.create("steady", device=device)
+    model.prepare(frames.shape[1:])
+    model.gives_signs = True
+    with device.current():
+        yield device.download(model.segment(device.upload(frames), None, with_masks=False).signs)
 
 
 @proves(lookout)
